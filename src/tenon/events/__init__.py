@@ -1,0 +1,1 @@
+"""Event types and the one dispatcher."""

@@ -1,0 +1,14 @@
+"""The record of a change to one file."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+EditAction = Literal["create", "update", "delete", "move"]
+
+
+class FileEdit(Struct, frozen=True, omit_defaults=True):
+    path: str  # from the project's root, with forward slashes; absolute if outside it
+    action: EditAction
+    diff: str  # unified
+    moved_from: str | None = None

@@ -1,0 +1,27 @@
+"""One line for any exception, pointing at the author's code rather than Tenon's."""
+
+import os
+import sys
+
+from tenon.core.errors import TenonError
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, SyntaxError) and error.filename:
+        return f"SyntaxError: {error.msg} ({error.filename}:{error.lineno})"
+    message = str(error) if isinstance(error, TenonError) else f"{type(error).__name__}: {error}"
+    return message + _place(error)
+
+
+def _place(error: BaseException) -> str:
+    from traceback import walk_tb
+
+    places = [(frame.f_code.co_filename, line) for frame, line in walk_tb(error.__traceback__)]
+    foreign = [place for place in places if not place[0].startswith((_PACKAGE, "<"))]
+    authored = [
+        place for place in foreign if not place[0].startswith((sys.prefix + "/lib", sys.base_prefix + "/lib"))
+    ]
+    unexpected = [] if isinstance(error, TenonError) else foreign or places
+    return "".join(f" ({name}:{line})" for name, line in (authored or unexpected)[-1:])

@@ -1,0 +1,40 @@
+"""Where Tenon's state and the user's project are."""
+
+import os
+from pathlib import Path
+
+
+def tenon_home() -> Path:
+    return Path(os.environ.get("TENON_HOME") or "~/.tenon").expanduser().absolute()
+
+
+def project_root(cwd: Path) -> Path:
+    """The git root above `cwd`, or else `cwd`."""
+    return next((folder for folder in (cwd, *cwd.parents) if os.path.exists(folder / ".git")), cwd)
+
+
+def project_state(root: Path) -> Path:
+    """The folder, outside the project, for its sessions, undo journal and remembered answers."""
+    from hashlib import blake2b
+
+    digest = blake2b(os.fsencode(root), digest_size=8).hexdigest()
+    return tenon_home() / "projects" / f"{root.name[:40]}-{digest}"
+
+
+def make_private(folder: Path) -> Path:
+    """Create a folder, and any missing parents, that only its owner can enter."""
+    if not folder.is_dir():
+        make_private(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def write_private(path: Path, data: bytes) -> None:
+    """Replace one of Tenon's own files in one step, readable by its owner only."""
+    partial = make_private(path.parent) / f".{path.name}.{os.urandom(4).hex()}"
+    try:
+        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(data)
+        os.replace(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,59 @@
+"""Everything that `settings.toml`, a command-line option or an `Agent` argument can set."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, field
+
+from tenon.core.provider import Api, Provider, ThinkingLevel
+
+Count = Annotated[int, Meta(gt=0)]
+Amount = Annotated[float, Meta(gt=0)]
+
+
+class _Table(Struct, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class Permissions(_Table):
+    allow: list[str] = []
+    ask: list[str] = []
+    deny: list[str] = []
+
+
+class Compaction(_Table):
+    auto: bool = True
+    reserve_tokens: Count = 16_384  # at most a quarter of the window is used
+    keep_tokens: Count = 20_000  # likewise
+
+
+class Settings(_Table):
+    model: str | None = None
+    base_url: str | None = None
+    api: Api | None = None
+    thinking: ThinkingLevel | None = None  # None leaves it to the provider
+    context_window: Count | None = None
+    providers: dict[str, Provider] = {}
+    idle_timeout: Amount = 180  # seconds of silence before a stream is retried
+    retry_seconds: Annotated[float, Meta(ge=0)] | None = None  # how long an outage is waited out
+
+    intent: str = "agent"
+    max_rounds: Count = 500
+    max_cost: Amount | None = None  # US dollars
+    max_time: Amount | None = None  # seconds
+    compaction: Compaction = field(default_factory=Compaction)
+
+    confirm_edits: bool = False
+    lint_command: str | None = None
+    undo_megabytes: Count = 500
+
+    yes: bool = False
+    permissions: Permissions = field(default_factory=Permissions)
+    sandbox: bool = True
+    bash_timeout: Amount = 120
+    pass_env: list[str] = []  # secret-looking variables that shell commands may see
+
+    theme: str | None = None
+    keybindings: dict[str, str | list[str]] = {}
+    notifications: bool = True
+
+    extensions: dict[str, dict[str, Any]] = {}  # each extension's own table

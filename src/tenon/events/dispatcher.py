@@ -1,0 +1,96 @@
+"""The one dispatcher. Front ends and extensions are both just its subscribers."""
+
+from collections.abc import Callable, Mapping
+from inspect import isawaitable
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.failures import describe
+from tenon.core.spelling import did_you_mean
+from tenon.events import agent, files, session
+from tenon.events.agent import NoticeEvent
+from tenon.events.base import Event, Gate, Hook
+
+E = TypeVar("E", bound=Event)
+
+EVENT_TYPES: dict[str, type[Event]] = {
+    str(kind.__struct_config__.tag): kind
+    for module in (agent, files, session)
+    for name, kind in vars(module).items()
+    if name.endswith("Event") and kind is not Event
+}
+
+
+class _Subscription(Struct, eq=False):
+    handler: Callable[[Any], Any]
+    owner: str
+    guard: bool
+
+
+class Dispatcher:
+    def __init__(self) -> None:
+        # Tuples, so that a handler may subscribe or unsubscribe while its event is being sent.
+        self._subscriptions: dict[type[Event], tuple[_Subscription, ...]] = {}
+
+    def on(
+        self, name: str, handler: Callable[[Any], Any], *, owner: str = "", guard: bool = False
+    ) -> Callable[[], None]:
+        """Call `handler(event)` in order of subscription, guards last. Returns the way to unsubscribe."""
+        if name not in EVENT_TYPES:
+            raise UsageError(f"There is no event {name!r}.{did_you_mean(name, EVENT_TYPES)}")
+        kind, added = EVENT_TYPES[name], _Subscription(handler, owner, guard)
+        current = self._subscriptions.get(kind, ())
+        self._subscriptions[kind] = tuple(sorted((*current, added), key=lambda each: each.guard))
+
+        def unsubscribe() -> None:
+            self._subscriptions[kind] = tuple(s for s in self._subscriptions[kind] if s is not added)
+
+        return unsubscribe
+
+    def subscribe(self, listener: Callable[[Event], Any]) -> Callable[[], None]:
+        """Hear every event that is not a hook."""
+        names = [name for name, kind in EVENT_TYPES.items() if not issubclass(kind, Hook)]
+        removers = [self.on(name, listener) for name in names]
+
+        def unsubscribe() -> None:
+            for remove in removers:
+                remove()
+
+        return unsubscribe
+
+    def wants(self, kind: type[Event]) -> bool:
+        """Whether anybody listens, for events that are costly to build."""
+        return bool(self._subscriptions.get(kind))
+
+    async def emit(self, event: E) -> E:
+        """Send the event to each handler in turn, and return it with their results folded in."""
+        for subscription in self._subscriptions.get(type(event), ()):
+            try:
+                result = subscription.handler(event)
+                if result is not None and isawaitable(result):
+                    result = await result
+                if result is not None and isinstance(event, Hook):
+                    event.fold(_checked(event, result))
+            except (Exception, SystemExit) as error:
+                await self._report(event, subscription, error)
+            if isinstance(event, Hook) and event.settled:
+                break
+        return event
+
+    async def _report(self, event: Event, subscription: _Subscription, error: BaseException) -> None:
+        message = f"{subscription.owner or 'A handler'} failed on {event.type}: {describe(error)}"
+        if isinstance(event, Gate):
+            event.block, event.reason = True, message
+        if not isinstance(event, NoticeEvent):
+            await self.emit(NoticeEvent(message, "error"))
+
+
+def _checked(hook: Hook, result: object) -> Mapping[str, Any]:
+    from tenon.events.validation import check_result
+
+    if not isinstance(result, Mapping):
+        raise TenonError(f"a handler returns a dict or None, not {type(result).__name__}")
+    check_result(hook.result_type, result)
+    return result

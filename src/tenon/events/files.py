@@ -1,0 +1,59 @@
+"""Events of the edit pipeline. A `path` is relative to the project's root, or absolute if outside it."""
+
+from typing import ClassVar, Literal
+
+from tenon.core.edits import EditAction
+from tenon.events.base import Event, Gate, Hook
+
+
+class FileAccess(Gate, kw_only=True):
+    """If the path policy gives a `needs_approval` reason, some handler must return `approved`."""
+
+    result_type: ClassVar[str] = "FileAccessResult"
+    path: str
+    resolved: str  # absolute, with every link followed
+    needs_approval: str | None = None
+    approved: bool = False
+
+
+class BeforeReadEvent(FileAccess, kw_only=True):
+    # "user": they attached it. "search": one of many, so skip it rather than ask.
+    source: Literal["tool", "user", "search"] = "tool"
+
+
+class BeforeEditEvent(FileAccess, kw_only=True):
+    action: EditAction
+    diff: str
+    old: str | None  # None: the file is new
+    new: str | None  # None: it is being deleted
+
+
+class AfterEditEvent(Event):
+    path: str
+    action: EditAction
+    diff: str
+    moved_from: str | None = None
+
+
+class EditPreviewEvent(Event):
+    """A code block closed and was mapped. Nothing is written until its reply ends."""
+
+    path: str
+    diff: str = ""
+    refusal: str | None = None
+
+
+class MapCodeEvent(Hook):
+    """The mapper refused. The first handler to return `merged` supplies the file's new text."""
+
+    result_type: ClassVar[str] = "MapCodeResult"
+    path: str
+    original: str
+    edit: str
+    refusal: str
+    working_set: list[str] = []
+    merged: str | None = None
+
+    @property
+    def settled(self) -> bool:
+        return self.merged is not None
