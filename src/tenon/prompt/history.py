@@ -1,0 +1,79 @@
+"""The conversation as a prompt element."""
+
+from collections.abc import Iterable, Iterator
+from typing import Unpack
+
+from tenon.core.errors import UsageError
+from tenon.core.messages import CustomMessage, Message, ToolResultMessage, UserMessage
+from tenon.prompt.cutting import cut_message
+from tenon.prompt.elements import Dropped, Element, Options, RenderedPrompt
+from tenon.prompt.tokens import count_message
+
+_GAP = CustomMessage("omitted", "[Earlier messages were left out here to fit the context window.]")
+_NOTES = 2  # one before the request and one after it
+
+
+class History(Element):
+    """The conversation. Old turns give way first, then old tool rounds, then the largest messages are cut.
+
+    The user's request (`request`, by default the last UserMessage) and the user's messages after it stay whole.
+    """
+
+    name = "conversation"
+    holds_request = True
+
+    def __init__(
+        self, messages: Iterable[Message], *, request: Message | None = None, **options: Unpack[Options]
+    ) -> None:
+        super().__init__(**options)
+        self.messages = list(messages)
+        self._sizes = list(map(count_message, self.messages))
+        self._request = self._locate(request)
+        self.size = sum(self._sizes)
+        asked = sum(
+            self._sizes[index]
+            for index in range(self._request, len(self.messages))
+            if isinstance(self.messages[index], UserMessage)
+        )
+        self.least = min(self.size, asked + _NOTES * count_message(_GAP))
+
+    def required(self) -> Iterator[tuple[str, int]]:
+        yield "the request", self.least
+
+    def write(self, prompt: RenderedPrompt, room: int) -> None:
+        if self.size <= room:
+            prompt.messages += self.messages
+            for message, size in zip(self.messages, self._sizes, strict=True):
+                prompt.charge(self._section(message), size)
+            return
+        from tenon.prompt.pruning import prune
+
+        allowed = prune(self.messages, self._sizes, self._request, room - _NOTES * count_message(_GAP))
+        notes = 0
+        for index, (original, size) in enumerate(zip(self.messages, self._sizes, strict=True)):
+            section, kept = self._section(original), 0
+            if allowed[index]:
+                message = original if allowed[index] == size else cut_message(original, allowed[index])
+                kept = count_message(message)
+                prompt.messages.append(message)
+                prompt.charge(section, kept)
+            elif notes < _NOTES and (index == 0 or allowed[index - 1]):
+                notes += 1
+                prompt.messages.append(CustomMessage(_GAP.custom_type, _GAP.content))
+                prompt.charge(self.name, count_message(_GAP))
+            if allowed[index] < size:
+                prompt.dropped.append(Dropped(section, size - kept, not kept, original))
+
+    def _section(self, message: Message) -> str:
+        if isinstance(message, ToolResultMessage):
+            return "tool results"
+        return message.custom_type if isinstance(message, CustomMessage) else self.name
+
+    def _locate(self, request: Message | None) -> int:
+        for index in reversed(range(len(self.messages))):
+            message = self.messages[index]
+            if isinstance(message, UserMessage) and (request is None or message == request):
+                return index
+        if request is not None:
+            raise UsageError("The request given to History is not one of its UserMessages.")
+        return 0
