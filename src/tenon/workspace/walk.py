@@ -1,6 +1,6 @@
 """Listing the files of a tree as git would see them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import rignore
@@ -9,27 +9,37 @@ import rignore
 def walk(folder: Path, root: Path) -> Iterator[Path]:
     """The files under `folder` that no `.gitignore` excludes, in no set order.
 
-    Hidden files are included and `.git` is not. A link to a file is listed; a link to a folder is not entered.
+    Hidden files are included, `.git` is not. A link to a file is listed; a link to a folder is not entered.
     """
     return (path for path in entries(folder, root) if path.is_file())
 
 
 def entries(folder: Path, root: Path) -> Iterator[Path]:
     """Like `walk`, but with folders, links and special files too, for callers that stat each path anyway."""
-    in_repository = (root / ".git").exists() and folder.is_relative_to(root)
+    in_repository = any((parent / ".git").exists() for parent in (folder, *folder.parents))
+    if not in_repository and root in folder.parents:
+        # The project's rules apply but none from above it, so the walk starts at its root.
+        way = set(folder.parents)
+        found = _entries(root, False, lambda path: path not in way and not path.is_relative_to(folder))
+        if folder in found:  # otherwise it is ignored itself, but was asked for by name
+            return found
+    return _entries(folder, in_repository)
+
+
+def _entries(folder: Path, in_repository: bool, skip: Callable[[Path], bool] | None = None) -> Iterator[Path]:
     walker = rignore.walk(
         folder,
         ignore_hidden=False,
         read_ignore_files=False,
-        # Rules from above the project (a home folder that ignores `*`) must not hide it.
-        read_parents_ignores=folder != root or in_repository,
+        read_parents_ignores=in_repository,
         require_git=in_repository,
-        additional_ignores=[".git"],
+        overrides=["!.git"],
+        should_exclude_entry=skip,
     )
     while True:
         try:
             yield next(walker)
         except StopIteration:
             return
-        except OSError:  # an unreadable folder does not end the walk
+        except (OSError, ValueError):  # an unreadable folder, or a name that is not Unicode
             continue
