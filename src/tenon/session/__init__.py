@@ -1,0 +1,1 @@
+"""Conversations: their tree of entries, its file, and compaction."""

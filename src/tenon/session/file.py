@@ -1,0 +1,131 @@
+"""A session's file: locked while open, only appended to, and patient with a failing disk."""
+
+import os
+import sys
+from collections.abc import Iterator
+from io import FileIO
+from pathlib import Path
+
+from tenon.core.entries import UnknownEntry
+from tenon.core.errors import TenonError
+from tenon.core.paths import make_private, project_state
+from tenon.session import records
+from tenon.session.records import Header, Record
+
+_BUFFER = 1 << 18
+
+
+class SessionInUse(TenonError):
+    """Another process, or another `Agent` in this one, has the session open."""
+
+
+def sessions_folder(root: Path) -> Path:
+    return project_state(root) / "sessions"
+
+
+class SessionFile:
+    def __init__(self, path: Path, warnings: list[str]) -> None:
+        self.path = path
+        self._warnings = warnings
+        self._file: FileIO | None = None
+        # A write that stops halfway is later resumed at the same byte, so records never fuse.
+        self._unwritten = bytearray()
+        self._failing = False
+        self._closed = False
+
+    def lock(self) -> None:
+        """Take an existing file for this process."""
+        self._file = _open_locked(self.path, 0)
+
+    def read(self) -> Iterator[Record]:
+        """Every record that can be read. With the lock held, a torn end is cut off afterwards."""
+        damaged, recognised, line, record = [], False, b"", None
+        with open(self.path, "rb", buffering=_BUFFER) as lines:
+            for number, line in enumerate(lines, 1):
+                record = records.decode(line)
+                if number == 1 and not (isinstance(record, Header) and record.version == records.VERSION):
+                    records.check_version(line, self.path)
+                if record is None:
+                    if line.strip() and line.endswith(b"\n"):
+                        damaged.append(number)
+                    continue
+                if not isinstance(record, UnknownEntry):
+                    recognised = True
+                elif records.is_misshapen(record):
+                    damaged.append(number)
+                yield record
+        if not recognised:
+            raise TenonError(f"{self.path} is not a Tenon session, or nothing of it can be read.")
+        if damaged:
+            listed = ", ".join(map(str, damaged[:5])) + (f" and {len(damaged) - 5} more" * (len(damaged) > 5))
+            self._warnings.append(f"Skipped damaged line {listed} of {self.path}; the rest was loaded.")
+        if self._file and not line.endswith(b"\n"):
+            self._mend_end(self._file, torn=b"" if record else line)
+
+    def _mend_end(self, file: FileIO, torn: bytes) -> None:
+        if torn:
+            file.truncate(file.seek(0, os.SEEK_END) - len(torn))
+            self._warnings.append(f"Removed the incomplete last line of {self.path}; the rest was loaded.")
+        else:
+            self._unwritten += b"\n"
+
+    def append(self, data: bytes) -> None:
+        if self._closed:
+            raise TenonError("This session is closed.")
+        self._unwritten += data
+        try:
+            self._catch_up()
+        except OSError as error:
+            if not self._failing:
+                self._warnings.append(
+                    f"The session cannot be saved to {self.path}: {error.strerror}. "
+                    "It goes on in memory, and is saved as soon as that is possible."
+                )
+            self._failing = True
+        else:
+            self._failing = False
+
+    def _catch_up(self) -> None:
+        if self._file is None:
+            make_private(self.path.parent)
+            self._file = _open_locked(self.path, os.O_CREAT)
+        while self._unwritten:
+            del self._unwritten[: os.write(self._file.fileno(), self._unwritten)]
+
+    def close(self) -> None:
+        if self._unwritten and not self._closed:
+            self.append(b"")
+            if self._unwritten:
+                self._warnings.append(f"The end of the session could not be saved to {self.path}.")
+        self._closed = True
+        if self._file:
+            self._file.close()
+
+
+def _open_locked(path: Path, flags: int) -> FileIO:
+    file = FileIO(os.open(path, os.O_RDWR | os.O_APPEND | flags, 0o600), "r+")
+    if not _try_lock(file.fileno()):
+        file.close()
+        raise SessionInUse(f"Session {path.stem} is in use by another Tenon. Close that one first.")
+    return file
+
+
+def _try_lock(descriptor: int) -> bool:
+    """The system drops the lock with the process, so a crash leaves none behind."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            os.lseek(
+                descriptor, 2**31 - 2, os.SEEK_SET
+            )  # a locked byte cannot be read: take one past the end
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    except OSError:
+        pass  # a file system without locks is no reason to keep nothing
+    return True

@@ -1,0 +1,250 @@
+"""A conversation as a tree of entries, with a position in it."""
+
+import os
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from tenon.core.entries import CompactionEntry, CustomEntry, Entry, MessageEntry, TreeNode, UnknownEntry
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.messages import AssistantMessage, CustomMessage, Message, Usage
+from tenon.core.paths import write_private
+from tenon.session import records
+from tenon.session.context import build_context, message_of
+from tenon.session.file import SessionFile, sessions_folder
+from tenon.session.records import Header, Label, Name, Position, Record
+
+_TITLE_LENGTH = 120
+
+
+class _View:
+    """What follows from the current branch. It grows with each entry, so that a round costs the same."""
+
+    def __init__(self, branch: list[Entry]) -> None:
+        self.branch = branch
+        self.context, self.compacted = build_context(branch)
+        self.custom: dict[str, list[Any]] = {}
+        for entry in branch:
+            self._index(entry)
+
+    def add(self, entry: Entry) -> None:
+        self.branch.append(entry)
+        self._index(entry)
+        if message := message_of(entry):
+            self.context.append(message)
+
+    def _index(self, entry: Entry) -> None:
+        if isinstance(entry, CustomEntry):
+            self.custom.setdefault(entry.custom_type, []).append(entry.data)
+
+
+class Session:
+    def __init__(self, header: Header, path: Path | None) -> None:
+        self.path = path
+        self.name: str | None = None
+        self.leaf_id: str | None = None
+        self.labels: dict[str, str] = {}
+        self.warnings: list[str] = []  # repairs and failures, for whoever holds the session to show and clear
+        self.header = header
+        self._file = SessionFile(path, self.warnings) if path else None
+        self._held: list[bytes] | None = None  # lines that wait until something is said
+        self._entries: dict[str, Entry] = {}
+        self._usage = Usage()
+        self._cached: _View | None = None
+
+    @classmethod
+    def create(cls, root: Path, *, keep: bool = True, parent: str | None = None) -> Self:
+        """A new session. Its file appears with its first message."""
+        header = Header(records.VERSION, os.urandom(6).hex(), _now(), str(root), parent)
+        session = cls(header, sessions_folder(root) / f"{header.id}.jsonl" if keep else None)
+        session._held = []
+        return session
+
+    @classmethod
+    def open(cls, path: Path | str, *, read_only: bool = False) -> Self:
+        """Load a session and lock it. With `read_only`, it may be in use and its file is never changed."""
+        path = Path(path).absolute()
+        session = cls(Header(records.VERSION, path.stem), path)
+        file = SessionFile(path, session.warnings)
+        try:
+            if not read_only:
+                file.lock()
+            for record in file.read():
+                session._apply(record)
+        except BaseException as error:
+            file.close()
+            if isinstance(error, OSError):
+                raise TenonError(f"Cannot open the session {path}: {error.strerror}.") from None
+            raise
+        session._file = None if read_only else file
+        return session
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    @property
+    def id(self) -> str:
+        return self.header.id
+
+    def append_message(self, message: Message) -> str:
+        return self.append(MessageEntry(message))
+
+    def append_custom(self, custom_type: str, data: Any) -> str:
+        return self.append(CustomEntry(custom_type, data))
+
+    def append(self, entry: Entry) -> str:
+        """Add an entry below the current one, and move to it. Returns its id."""
+        while not entry.id or entry.id in self._entries:
+            entry.id = os.urandom(4).hex()
+        entry.parent_id, entry.timestamp = self.leaf_id, _now()
+        self._record(entry)
+        return entry.id
+
+    def adopt(self, source: "Session", branch: Sequence[Entry]) -> None:
+        """Begin with a branch of another session, labels included."""
+        for entry in branch:
+            self._write(entry, records.encode(entry))
+            self._apply(entry)
+            if entry.id in source.labels:
+                self.set_label(entry.id, source.labels[entry.id])
+
+    def move_to(self, entry_id: str | None) -> None:
+        """Make an entry the current one. None is the place before the first."""
+        self._record(Position(entry_id and self.entry(entry_id).id))
+
+    def set_name(self, name: str | None) -> None:
+        self._record(Name(_one_line(name)))
+        self._publish_name()
+
+    def set_label(self, entry_id: str, label: str | None) -> None:
+        self._record(Label(self.entry(entry_id).id, _one_line(label)))
+
+    def entry(self, entry_id: str) -> Entry:
+        if entry_id not in self._entries:
+            raise UsageError(f"This session has no entry {entry_id!r}.")
+        return self._entries[entry_id]
+
+    def entries(self) -> list[Entry]:
+        """The entries of all branches, oldest first."""
+        return list(self._entries.values())
+
+    def branch(self) -> list[Entry]:
+        """The entries from the root to the current one."""
+        return list(self._view.branch)
+
+    def path_to(self, entry_id: str | None) -> list[Entry]:
+        path = []
+        while entry_id is not None:
+            path.append(self.entry(entry_id))
+            entry_id = path[-1].parent_id
+        return path[::-1]
+
+    def route_to(self, entry_id: str | None) -> tuple[str | None, list[Entry], list[Entry]]:
+        """The last entry that both places share, then the entries left and entered, each oldest first."""
+        here, there = self._view.branch, self.path_to(entry_id)
+        shared = sum(mine is theirs for mine, theirs in zip(here, there, strict=False))
+        return here[shared - 1].id if shared else None, here[shared:], there[shared:]
+
+    def tree(self) -> list[TreeNode]:
+        """The roots: there are several once the first request has been taken back."""
+        roots: list[TreeNode] = []
+        nodes: dict[str, TreeNode] = {}
+        for entry in self._entries.values():
+            nodes[entry.id] = node = TreeNode(entry, self.labels.get(entry.id))
+            (roots if entry.parent_id is None else nodes[entry.parent_id].children).append(node)
+        return roots
+
+    def context(self) -> list[Message]:
+        """What the model sees. The list is the session's own: it grows, and must not be changed."""
+        return self._view.context
+
+    @property
+    def compacted(self) -> int:
+        """How many messages at the start of the context date from the latest compaction."""
+        return self._view.compacted
+
+    def custom(self, custom_type: str) -> list[Any]:
+        """The data of the current branch's custom entries of one type, oldest first."""
+        return list(self._view.custom.get(custom_type, ()))
+
+    def usage(self) -> Usage:
+        """What the replies on all branches have used."""
+        return self._usage
+
+    @property
+    def _view(self) -> _View:
+        if self._cached is None:
+            self._cached = _View(self.path_to(self.leaf_id))
+        return self._cached
+
+    def _record(self, record: Record) -> None:
+        # Reading the line back shows that it can be resumed, and makes memory agree with the disk.
+        line = records.encode(record)
+        stored = records.decode(line)
+        if stored is None or type(stored) is not type(record):
+            raise UsageError(f"The session cannot store a field of the wrong type in {record!r:.200}")
+        self._write(stored, line)
+        self._apply(record if isinstance(record, MessageEntry) and stored == record else stored)
+
+    def _write(self, record: Record, line: bytes) -> None:
+        if self._file is None:
+            return
+        if self._held is None:
+            self._file.append(line)
+        elif isinstance(record, MessageEntry) and not isinstance(record.message, CustomMessage):
+            self.header.title = " ".join(record.message.text[: _TITLE_LENGTH * 4].split())[:_TITLE_LENGTH]
+            self._file.append(b"".join([records.encode(self.header), *self._held, line]))
+            self._held = None
+            if self.name:
+                self._publish_name()
+        else:
+            self._held.append(line)
+
+    def _publish_name(self) -> None:
+        """Copy the name to a small file beside the session's, so that a listing need not search for it."""
+        if self.path and self._file and self._held is None:
+            with suppress(OSError):  # the session's own file has it, or has warned
+                write_private(self.path.with_suffix(".name"), (self.name or "").encode())
+
+    def _apply(self, record: Record) -> None:
+        if isinstance(record, Header):
+            self.header = record
+        elif isinstance(record, Name):
+            self.name = record.name
+        elif isinstance(record, Label):
+            self.labels.pop(record.target_id, None)
+            if record.label:
+                self.labels[record.target_id] = record.label
+        elif isinstance(record, Position):
+            self._stand_in_for(record.leaf_id)
+            self.leaf_id, self._cached = record.leaf_id, None
+        elif record.id:
+            self._stand_in_for(record.parent_id)
+            if record.id not in self._entries:
+                self._add(record)
+
+    def _stand_in_for(self, entry_id: str | None) -> None:
+        """An entry whose line is lost was written at the position of its time, so its place is known."""
+        if entry_id is not None and entry_id not in self._entries:
+            self._add(UnknownEntry(id=entry_id, parent_id=self.leaf_id))
+
+    def _add(self, entry: Entry) -> None:
+        self._entries[entry.id] = entry
+        self.leaf_id = entry.id
+        if isinstance(entry, CompactionEntry):
+            self._cached = None
+        elif self._cached:
+            self._cached.add(entry)
+        if isinstance(entry, MessageEntry) and isinstance(entry.message, AssistantMessage):
+            self._usage += entry.message.usage
+
+
+def _now() -> float:
+    return round(time.time(), 3)
+
+
+def _one_line(text: str | None) -> str | None:
+    return " ".join((text or "").split()) or None
