@@ -1,0 +1,192 @@
+"""The one way in which Tenon changes files: stage, authorise, check for staleness, journal, write."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tenon.core.edits import FileEdit
+from tenon.core.errors import TenonError
+from tenon.events.files import AfterEditEvent, BeforeEditEvent
+from tenon.mapper.diff import unified_diff
+from tenon.workspace.document import BinaryFile, Document, decode, with_line_endings
+from tenon.workspace.files import MissingFile, read_bytes, version_of
+from tenon.workspace.journal.states import Change, StaleFile, State, link_state, new_state, state_from
+from tenon.workspace.journal.threads import uninterrupted
+from tenon.workspace.policy import authorise
+
+if TYPE_CHECKING:
+    from tenon.workspace.workspace import Workspace
+
+
+class _File(Struct):
+    """One path: what was on disk when it was first touched, and what is staged. None is no file."""
+
+    path: Path
+    name: str
+    before: State | None = None
+    old: Document | None = None
+    new: Document | None = None
+    not_text: BinaryFile | None = None
+    origin: _File | None = None  # the file that was moved here
+
+    @property
+    def changed(self) -> bool:
+        return (self.old and self.old.data) != (self.new and self.new.data)
+
+
+class Transaction:
+    """Changes to any number of files. Nothing is written before `commit`, which writes all or none."""
+
+    def __init__(self, workspace: Workspace, by_user: bool) -> None:
+        self._workspace = workspace
+        self._by_user = by_user
+        self._files: dict[Path, _File] = {}
+        self._readable: set[Path] = set()
+
+    async def read(self, path: str) -> str | None:
+        """The text as staged so far, or None if there is no such file."""
+        file = await self._open_to_read(path)
+        if file.new and file.not_text:
+            raise file.not_text
+        return file.new.text if file.new else None
+
+    async def write(self, path: str, text: str, *, exact: bool = False) -> None:
+        """Stage a file's whole text. Unless `exact`, plain newlines become the file's own line endings."""
+        if not path or path.endswith(("/", os.sep)):
+            raise TenonError(f"{path!r} is not the path of a file.")
+        file = await self._open(self._workspace.resolve(path))
+        if file.new and file.not_text:
+            raise file.not_text
+        current = file.new or (None if file.not_text else file.old) or Document()
+        file.new = current.rewritten(text if exact else with_line_endings(current.text, text), file.name)
+        file.not_text = None
+
+    async def delete(self, path: str) -> None:
+        """Stage a file's removal. Of a symbolic link, that is the link and not its target."""
+        file = self._open_link(path) or await self._open(self._workspace.resolve(path))
+        if file.new is None:
+            raise MissingFile(f"{file.name} does not exist.")
+        file.new = file.origin = None
+
+    async def move(self, source: str, target: str) -> None:
+        if link := self._open_link(source):
+            raise TenonError(f"{link.name} is a symbolic link. Move it with a shell command.")
+        moved = await self._open_to_read(source)
+        file = await self._open(self._workspace.resolve(target))
+        if moved.new is None:
+            raise MissingFile(f"{moved.name} does not exist.")
+        if file is moved:
+            return
+        if file.new:
+            raise TenonError(f"Cannot move {moved.name} to {file.name}, which already exists.")
+        file.new, file.not_text = moved.new, moved.not_text
+        file.origin = moved.origin or (moved if moved.old else None)
+        moved.new = moved.origin = None
+
+    async def commit(self) -> list[FileEdit]:
+        files = [file for file in self._files.values() if file.changed]
+        edits = {file.path: self._describe(file) for file in files}
+        for file in files:
+            await self._authorise(file, edits[file.path])
+        moved = {edit.moved_from for edit in edits.values()}
+        made = [edit for edit in edits.values() if edit.path not in moved]
+        if files:
+            async with self._workspace.journal.locked():
+                await uninterrupted(self._write(files))
+        self._files.clear()
+        for edit in made:
+            await self._workspace.events.emit(
+                AfterEditEvent(edit.path, edit.action, edit.diff, edit.moved_from)
+            )
+        return made
+
+    async def _open_to_read(self, path: str) -> _File:
+        resolved = self._workspace.resolve(path)
+        if resolved not in self._readable:
+            resolved = await self._workspace.authorise_read(path, "user" if self._by_user else "tool")
+            self._readable.add(resolved)
+        return await self._open(resolved)
+
+    async def _open(self, path: Path) -> _File:
+        if path not in self._files:
+            await self._workspace.journal.recover()
+            file = await asyncio.to_thread(_load, path, self._workspace.name(path))
+            seen = None if self._by_user else self._workspace.seen.get(path)
+            if seen and file.before and seen != file.before.content:
+                raise StaleFile(file.name)
+            self._files.setdefault(path, file)
+        return self._files[path]
+
+    def _open_link(self, path: str) -> _File | None:
+        folder, name = os.path.split(path)
+        link = self._workspace.resolve(folder) / name
+        if not os.path.islink(link):
+            return None
+        state = link_state(link)
+        shown = Document(os.fsencode(state.content), text=f"link to {state.content}\n")
+        return self._files.setdefault(link, _File(link, self._workspace.name(link), state, shown, shown))
+
+    def _describe(self, file: _File) -> FileEdit:
+        path, new = self._workspace.project_path(file.path), _text(file.new)
+        if file.origin and not file.old and not file.origin.new:
+            diff = unified_diff(_text(file.origin.old), new, path)
+            return FileEdit(path, "move", diff, self._workspace.project_path(file.origin.path))
+        diff = unified_diff(_text(file.old), new, path)
+        return FileEdit(path, "delete" if not file.new else "update" if file.old else "create", diff)
+
+    async def _authorise(self, file: _File, edit: FileEdit) -> None:
+        settings = self._workspace.settings
+        objection = self._workspace.policy.objection(file.path)
+        if settings.confirm_edits and not self._by_user:
+            objection = objection or "is covered by the confirm_edits setting"
+        event = BeforeEditEvent(
+            path=edit.path,
+            resolved=str(file.path),
+            needs_approval=None if settings.yes else objection,
+            action=edit.action,
+            diff=edit.diff,
+            old=_text(file.old),
+            new=_text(file.new),
+        )
+        await authorise(self._workspace.events, event)
+
+    async def _write(self, files: list[_File]) -> None:
+        changes = [self._change(file) for file in files]
+        contents = [document.data for file in files for document in (file.old, file.new) if document]
+        await self._workspace.journal.commit(changes, contents)
+        if not self._by_user:
+            for file, change in zip(files, changes, strict=True):
+                if change.after:
+                    self._workspace.mark_seen(file.path, change.after.content)
+                else:
+                    self._workspace.seen.pop(file.path, None)
+
+    def _change(self, file: _File) -> Change:
+        like = (file.origin or file).before or new_state("file")
+        after = replace(like, content=version_of([file.new.data])) if file.new else None
+        source = self._workspace.project_path(file.origin.path) if file.origin else None
+        return Change(self._workspace.project_path(file.path), file.before, after, moved_from=source)
+
+
+def _load(path: Path, name: str) -> _File:
+    file = _File(path, name)
+    with suppress(MissingFile, FileNotFoundError):
+        data = read_bytes(path, name)
+        file.before = state_from(path.stat(), version_of([data]))
+        try:
+            file.old = file.new = decode(data, name)
+        except BinaryFile as error:  # it can still be moved or deleted
+            file.old = file.new = Document(data)
+            file.not_text = error
+    return file
+
+
+def _text(document: Document | None) -> str | None:
+    return document.text if document else None

@@ -1,0 +1,128 @@
+"""The project's files as one agent sees them."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+
+from tenon.core.errors import TenonError
+from tenon.core.paths import project_root
+from tenon.core.settings import Settings
+from tenon.events.dispatcher import Dispatcher
+from tenon.events.files import BeforeReadEvent
+from tenon.workspace.files import read_bytes, relative_to, version_of, version_on_disk
+from tenon.workspace.journal import Journal
+from tenon.workspace.policy import PathPolicy, authorise
+
+if TYPE_CHECKING:
+    from tenon.workspace.shell import Shell
+    from tenon.workspace.transaction import Transaction
+
+Source = Literal["tool", "user", "search"]
+
+
+class Snapshot(Struct, frozen=True):
+    path: Path
+    name: str
+    text: str
+    version: str
+
+
+class Workspace:
+    def __init__(
+        self, cwd: Path, events: Dispatcher, settings: Settings, parent: Workspace | None = None
+    ) -> None:
+        self.cwd = Path(os.path.realpath(cwd))
+        self.root: Path = parent.root if parent else project_root(self.cwd)
+        self.events = events
+        self.settings = settings
+        self.journal: Journal = parent.journal if parent else Journal(self.root, settings)
+        self.policy: PathPolicy = parent.policy if parent else PathPolicy(self.root)
+        self.hidden_variables: Callable[[], set[str]] = parent.hidden_variables if parent else set
+        self.seen: dict[Path, str] = {}  # the version of each file that the model last saw
+
+    @cached_property
+    def shell(self) -> Shell:
+        from tenon.workspace.shell import Shell
+
+        return Shell(self.cwd, self.settings, lambda: self.hidden_variables())
+
+    def transaction(self, *, by_user: bool = False) -> Transaction:
+        """With `by_user`, the changes are not the model's: what it has seen is neither checked nor updated."""
+        from tenon.workspace.transaction import Transaction
+
+        return Transaction(self, by_user)
+
+    def resolve(self, path: str) -> Path:
+        """The absolute path with every link followed, whether or not the file exists."""
+        try:
+            return Path(os.path.realpath(self.cwd / os.path.expanduser(path)))
+        except (ValueError, OSError):
+            raise TenonError(f"{path[:200]!r} is not a valid path.") from None
+
+    def name(self, path: Path) -> str:
+        """The path as the model sees and types it."""
+        if path.is_relative_to(self.root):
+            return os.path.relpath(path, self.cwd).replace(os.sep, "/")
+        return path.as_posix()
+
+    def project_path(self, path: Path) -> str:
+        return relative_to(self.root, path)
+
+    def allow_reading(self, folder: Path) -> None:
+        """Let the files under `folder` be read unasked, wherever it is. Guards still hear of each read."""
+        self.policy.allow_reading(folder)
+
+    async def authorise_read(self, path: str, source: Source = "tool") -> Path:
+        resolved = self.resolve(path)
+        unasked = source == "user" or self.settings.yes
+        event = BeforeReadEvent(
+            path=self.project_path(resolved),
+            resolved=str(resolved),
+            needs_approval=None if unasked else self.policy.objection_to_reading(resolved),
+            source=source,
+        )
+        await authorise(self.events, event)
+        if source != "search":
+            await self.journal.recover()
+        return resolved
+
+    async def may_read(self, path: Path) -> bool:
+        """Whether a search may look into the file. Nobody is asked."""
+        try:
+            await self.authorise_read(str(path), "search")
+        except TenonError:
+            return False
+        return True
+
+    async def read(self, path: str, source: Source = "tool") -> Snapshot:
+        """Read a file for the model, which may then edit it for as long as it stays the same."""
+        snapshot = await self.peek(await self.authorise_read(path, source))
+        self.mark_seen(snapshot.path, snapshot.version)
+        return snapshot
+
+    async def peek(self, path: Path) -> Snapshot:
+        """Read a file that is already authorised, without counting it as seen."""
+        from tenon.workspace.document import decode
+
+        def load(name: str) -> Snapshot:
+            data = read_bytes(path, name)
+            return Snapshot(path, name, decode(data, name).text, version_of([data]))
+
+        return await asyncio.to_thread(load, self.name(path))
+
+    def mark_seen(self, path: Path, version: str) -> None:
+        self.seen[path] = version
+
+    def has_seen(self, path: Path) -> bool:
+        return path in self.seen
+
+    def version(self, path: Path) -> str | None:
+        """The version now on disk, or None if there is no readable file."""
+        return version_on_disk(path)
