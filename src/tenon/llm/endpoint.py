@@ -1,0 +1,175 @@
+"""One model at one provider: sends it requests until one succeeds."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from msgspec.json import decode
+from msgspec.structs import replace
+
+from tenon.core.messages import AssistantMessage, Delta, Usage
+from tenon.core.provider import Provider, Quirk
+from tenon.core.settings import Settings
+from tenon.llm.codec import Json, encode
+from tenon.llm.errors import ContextOverflow, ModelError, ToolsUnsupported, Transient
+from tenon.llm.failures import failure, summarise
+from tenon.llm.http import Connection, HttpClient
+from tenon.llm.keys import Keys
+from tenon.llm.model import Model, ModelRequest, Retrying
+from tenon.llm.reply import ReplyBuilder
+from tenon.llm.retry import Backoff, quirk_behind
+from tenon.llm.transcript import Transcript
+from tenon.llm.wire import Wire, wire_for
+
+Listener = Callable[[Delta | Retrying], Awaitable[None]]
+PayloadEditor = Callable[[Json], Awaitable[Json]]
+
+_KEPT_TRANSCRIPTS = 8
+_MAX_ERROR_BYTES = 1 << 16
+_MAX_REPLY_BYTES = 1 << 30
+_CONCESSIONS: dict[Quirk, str] = {
+    "no_images": "Images are left out from now on",
+    "no_thinking": "The thinking level is left to the provider",
+    "no_signatures": "Earlier reasoning is left out",
+}
+
+
+class Endpoint:
+    def __init__(
+        self, model: Model, provider: Provider, settings: Settings, http: HttpClient, keys: Keys
+    ) -> None:
+        self.model = model
+        self.provider = provider
+        self._settings = settings
+        self._http = http
+        self._keys = keys
+        self._quirks = set(provider.quirks)
+        self._refused_thinking: set[str | None] = set()
+        self._transcripts: dict[str, Transcript] = {}
+        self._reached = False
+
+    async def complete(
+        self, request: ModelRequest, reply: AssistantMessage, listen: Listener, edit: PayloadEditor | None
+    ) -> None:
+        backoff = Backoff(self._settings, self._reached)
+        quirks = self._quirks | ({"no_thinking"} if request.thinking in self._refused_thinking else set())
+        wasted = 0.0
+        while True:
+            reply.content.clear()
+            reply.usage, sent = Usage(), b""
+            try:
+                if self.provider.stream:
+                    from tenon.llm.custom import stream_custom
+
+                    await stream_custom(self, request, reply, listen, self._settings.idle_timeout)
+                else:
+                    wire = wire_for(self.model, self.provider, quirks)
+                    sent, prefix = await self._encode(wire, request, edit)
+                    await self._stream(wire, request, sent, reply, listen)
+                    reply.prefix = prefix if any(part.replay for part in reply.content) else ""
+                    self._remember(quirks, request)
+                return
+            except ModelError as error:
+                pause, notice = self._recover(error, sent, quirks, backoff)
+            finally:
+                reply.usage.cost = wasted = wasted + (reply.usage.cost or self.model.cost(reply.usage))
+            reply.content.clear()
+            await listen(Retrying(max(backoff.failures, 1), pause, notice))
+            await asyncio.sleep(pause)
+
+    def _remember(self, quirks: set[Quirk], request: ModelRequest) -> None:
+        """Keep the concessions that led to success. One refused thinking level says nothing of the others."""
+        self._quirks |= quirks - {"no_thinking"}
+        if "no_thinking" in quirks:
+            self._refused_thinking.add(request.thinking)
+
+    def _recover(
+        self, error: ModelError, sent: bytes, quirks: set[Quirk], backoff: Backoff
+    ) -> tuple[float, str]:
+        """The pause before the next attempt and the reason for it. Raises the error if there is to be none."""
+        message = self._keys.redact(f"{self.model.name}: {error}")
+        final = isinstance(error, ContextOverflow | ToolsUnsupported)
+        if not final and (quirk := quirk_behind(error, sent, quirks)):
+            quirks.add(quirk)
+            return 0, f"{message.rstrip('.')}. {_CONCESSIONS.get(quirk, 'Adapting the request')}"
+        if isinstance(error, Transient):
+            if (pause := backoff.pause_after(error)) is not None:
+                return pause, message
+            message += f" (it asks for a pause of {error.wait:.0f} s)" if error.wait else ""
+        elif error.status in (401, 403):
+            message = f"{message.rstrip('.')}. {self._keys.advice(self.model.provider, self.provider)}"
+        error.args = (message,)
+        raise error from None
+
+    async def _encode(
+        self, wire: Wire, request: ModelRequest, edit: PayloadEditor | None
+    ) -> tuple[bytes, str]:
+        if "no_thinking" in wire.quirks:
+            request = replace(request, thinking=None)
+        items, prefix = self._transcript(request).encode(wire, request)
+        body = encode(wire.body(request, items) | self.provider.extra_body)
+        return encode(await edit(decode(body))) if edit else body, prefix
+
+    def _transcript(self, request: ModelRequest) -> Transcript:
+        if len(request.messages) < 3:  # a side question must not displace its conversation
+            return Transcript()
+        kept = self._transcripts
+        kept[request.cache_key] = kept.pop(request.cache_key, None) or Transcript()
+        if len(kept) > _KEPT_TRANSCRIPTS:
+            del kept[next(iter(kept))]
+        return kept[request.cache_key]
+
+    async def _stream(
+        self, wire: Wire, request: ModelRequest, body: bytes, reply: AssistantMessage, listen: Listener
+    ) -> None:
+        key = await self._keys.find(self.model.provider, self.provider)
+        if key and self.provider.key_header:
+            headers = wire.headers(None, request) | {self.provider.key_header: key}
+        else:
+            headers = wire.headers(key, request)
+        url = _join(self.model.base_url, wire.path())
+        idle = self._settings.idle_timeout
+        async with self._http.request(url, headers | self.provider.headers, body, idle) as response:
+            self._reached = True
+            if response.status >= 300:
+                raise await _refusal(response)
+            await _read_reply(wire, response, ReplyBuilder(reply), listen)
+
+
+def _join(base_url: str, path: str) -> str:
+    """Accepts a base URL that has a query, or that already ends in the protocol's path."""
+    base, _, query = base_url.strip().partition("?")
+    url = base.rstrip("/").removesuffix(path) + path
+    return f"{url}{'&' if '?' in path else '?'}{query}" if query else url
+
+
+async def _refusal(response: Connection) -> ModelError:
+    if response.status < 400:
+        place = summarise(response.headers.get("location", "another address"))
+        return ModelError(
+            f"HTTP {response.status}: redirected to {place}; if you trust it, use it as the base URL"
+        )
+    try:
+        body = await response.read_all(_MAX_ERROR_BYTES)
+    except Transient:
+        body = b""
+    return failure(body, response.status, response.headers)
+
+
+async def _read_reply(wire: Wire, response: Connection, reply: ReplyBuilder, listen: Listener) -> None:
+    reader, size = wire.reader(reply), 0
+    while True:
+        data = b"" if reader.done else await response.read()
+        if (size := size + len(data)) > _MAX_REPLY_BYTES:
+            raise ModelError("the reply does not end: it is past 1 GiB")
+        try:
+            reader.feed(data) if data else reader.close()
+            deltas = reply.take_deltas()
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise ModelError(f"the reply does not follow the {wire.model.api} protocol ({error!r})") from None
+        except ModelError:
+            reply.take_deltas()  # the caller keeps the text that came before the error
+            raise
+        for delta in deltas:
+            await listen(delta)
+        if not data:
+            return reply.finish()

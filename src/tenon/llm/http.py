@@ -1,0 +1,257 @@
+"""Streaming HTTP/1.1 on asyncio, parsed by llhttp.
+
+A general client hands over each token's chunk by itself, which costs more than all else that Tenon does
+with it. Here one read of the socket is one batch. Redirects are never followed, so a key stays with its host.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import cast
+
+from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
+
+from tenon.llm.errors import ModelError, Transient, Unreachable
+from tenon.llm.network import Address, explain, proxy_for, socks_tunnel, tls_context
+
+_CONNECT_SECONDS = 20
+_KEEP_SECONDS = 90  # gateways silently forget connections that idle for long
+_BACKLOG_BYTES = 1 << 20
+
+
+class Connection(asyncio.Protocol):
+    """One socket, and the response that is arriving on it."""
+
+    transport: asyncio.Transport
+
+    def __init__(self) -> None:
+        self.loop = asyncio.get_running_loop()
+        self.closed = self._hung_up = False
+        self._waiter: asyncio.Future[None] | None = None
+        self._expect_response(_CONNECT_SECONDS)
+
+    def _expect_response(self, idle: float) -> None:
+        self.status = 0
+        self.headers: dict[str, str] = {}
+        self._idle = idle
+        self._complete = self._keep_alive = False
+        self._problem = "the connection was closed"
+        self._pieces: list[bytes] = []
+        self._backlog = 0
+        self._heard_at = self.loop.time()
+        self.on_body = self._pieces.append  # no Python frame for each chunk
+        self._parser = HttpResponseParser(self)
+
+    @property
+    def reusable(self) -> bool:
+        fresh = self.loop is asyncio.get_running_loop() and self.loop.time() - self._heard_at < _KEEP_SECONDS
+        return fresh and self._complete and self._keep_alive and not self.closed
+
+    @property
+    def dropped(self) -> bool:
+        """Whether the other side hung up without a word, as it does with a connection that it thinks idle."""
+        return self._hung_up and not self.status
+
+    async def send(self, head: bytes, body: bytes, idle: float) -> None:
+        """Send a request and wait for the response's headers."""
+        self._expect_response(idle)
+        self.transport.write(head + body)
+        while not self.status:
+            await self._wait()
+
+    async def read(self) -> bytes:
+        """All of the body that has arrived since the last call; empty at its end."""
+        while not self._pieces and not self._complete:
+            await self._wait()
+        data = b"".join(self._pieces)
+        self._pieces.clear()
+        self._backlog = 0
+        if not self.closed:
+            self.transport.resume_reading()
+        return data
+
+    async def read_all(self, limit: int) -> bytes:
+        data = bytearray()
+        while len(data) < limit and (more := await self.read()):
+            data += more
+        return bytes(data)
+
+    def close(self) -> None:
+        if not self.closed and not self.loop.is_closed():
+            self.transport.abort()
+        self.closed = True
+
+    async def _wait(self) -> None:
+        if self.closed:
+            raise Transient(self._problem)
+        self._waiter = self.loop.create_future()
+        timer = self.loop.call_later(self._idle, self._fail, f"nothing arrived for {self._idle:g} s")
+        try:
+            await self._waiter
+        finally:
+            timer.cancel()
+
+    def _wake(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
+
+    def _fail(self, problem: str) -> None:
+        self._problem = problem
+        self.close()
+        self._wake()
+
+    # Called by asyncio.
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        self._heard_at = self.loop.time()
+        if self._complete:  # nothing was asked, so this is a farewell such as 408
+            return self.close()
+        try:
+            self._parser.feed_data(data)
+        except (HttpParserError, HttpParserUpgrade):
+            return self._fail("the answer is not valid HTTP")
+        self._backlog += len(data)
+        if self._backlog > _BACKLOG_BYTES and self._pieces:
+            self.transport.pause_reading()
+        return self._wake()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._hung_up = not self.closed
+        framed = "content-length" in self.headers or "transfer-encoding" in self.headers
+        if self._hung_up and self.status and not framed and exc is None:
+            self._complete = True
+        self.closed = True
+        self._wake()
+
+    # Called by the parser.
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self.headers[name.decode("latin-1").lower()] = value.decode("latin-1")
+
+    def on_headers_complete(self) -> None:
+        if (status := self._parser.get_status_code()) >= 200:
+            self.status, self._keep_alive = status, self._parser.should_keep_alive()
+
+    def on_message_complete(self) -> None:
+        self._complete = bool(self.status)
+
+
+class HttpClient:
+    def __init__(self) -> None:
+        self._kept: dict[str, list[Connection]] = {}
+
+    @asynccontextmanager
+    async def request(
+        self, url: str, headers: Mapping[str, str], body: bytes | None, idle: float
+    ) -> AsyncIterator[Connection]:
+        """POST `body`, or GET if it is None. Fails once the server has been silent for `idle` seconds."""
+        address = Address.parse(url)
+        proxy = proxy_for(address)
+        head = _head(address, proxy, headers, body)
+        kept = self._kept.setdefault(address.origin, [])
+        while True:
+            reused = _take_reusable(kept)
+            connection = reused or await _connect(address, proxy)
+            try:
+                await connection.send(head, body or b"", idle)
+                break
+            except BaseException as error:
+                connection.close()
+                if not (reused and connection.dropped and isinstance(error, Transient)):
+                    raise
+        try:
+            yield connection
+        except BaseException:
+            connection.close()
+            raise
+        kept.append(connection)  # the end of its body may still be on the way
+
+    def close(self) -> None:
+        for kept in self._kept.values():
+            while kept:
+                kept.pop().close()
+
+
+def _take_reusable(kept: list[Connection]) -> Connection | None:
+    while kept:
+        if (connection := kept.pop()).reusable:
+            return connection
+        connection.close()
+    return None
+
+
+def _head(address: Address, proxy: Address | None, headers: Mapping[str, str], body: bytes | None) -> bytes:
+    target = address.target
+    fields = {"host": address.authority, "user-agent": "tenon", "accept-encoding": "identity"}
+    fields |= address.credentials("authorization")
+    if proxy and proxy.scheme.startswith("http") and address.scheme == "http":
+        target = address.origin + target
+        fields |= proxy.credentials("proxy-authorization")
+    fields |= {name.lower(): value for name, value in headers.items()}
+    if body is not None:
+        fields |= {"content-type": "application/json", "content-length": str(len(body))}
+    return _encode_head(f"{'GET' if body is None else 'POST'} {target}", fields)
+
+
+def _encode_head(request: str, fields: Mapping[str, str]) -> bytes:
+    lines = [f"{request} HTTP/1.1"]
+    for name, value in fields.items():
+        lines.append(line := f"{name.title()}: {value}")
+        if not (line.isascii() and line.isprintable()):
+            raise ModelError(f"the header {name!r} holds a character that HTTP does not allow")
+    return "\r\n".join([*lines, "", ""]).encode()
+
+
+async def _connect(address: Address, proxy: Address | None) -> Connection:
+    route = f"{address.origin} through the proxy {proxy.origin}" if proxy else address.origin
+    try:
+        async with asyncio.timeout(_CONNECT_SECONDS):
+            return await (_connect_through(proxy, address) if proxy else _connect_directly(address))
+    except OSError as error:
+        reason, lasting = explain(error)
+        raise (ModelError if lasting else Unreachable)(f"cannot connect to {route}: {reason}") from None
+
+
+async def _connect_directly(address: Address) -> Connection:
+    _, connection = await asyncio.get_running_loop().create_connection(
+        Connection,
+        address.host,
+        address.port,
+        ssl=tls_context() if address.scheme == "https" else None,
+        happy_eyeballs_delay=None if address.is_loopback else 0.25,
+    )
+    return connection
+
+
+async def _connect_through(proxy: Address, address: Address) -> Connection:
+    loop = asyncio.get_running_loop()
+    socks = proxy.scheme.startswith("socks")
+    if socks:
+        _, connection = await loop.create_connection(Connection, sock=await socks_tunnel(proxy, address))
+    else:
+        connection = await _connect_directly(proxy)
+    if address.scheme == "http":
+        return connection
+    try:
+        if not socks:
+            await _open_tunnel(connection, proxy, address)
+        secured = await loop.start_tls(
+            connection.transport, connection, tls_context(), server_hostname=address.host
+        )
+    except BaseException:
+        connection.close()
+        raise
+    connection.transport = cast(asyncio.Transport, secured)
+    return connection
+
+
+async def _open_tunnel(connection: Connection, proxy: Address, address: Address) -> None:
+    target = f"{address.bracketed_host}:{address.port}"
+    head = _encode_head(f"CONNECT {target}", {"host": target, **proxy.credentials("proxy-authorization")})
+    await connection.send(head, b"", _CONNECT_SECONDS)
+    if connection.status >= 300:
+        kind = Unreachable if connection.status >= 500 else ModelError
+        raise kind(f"the proxy {proxy.origin} answered {connection.status} when asked for {target}")

@@ -1,0 +1,69 @@
+"""Images that every provider will accept. One that it rejects would spoil every later request."""
+
+from base64 import b64encode
+from io import BytesIO
+from os import PathLike, fspath
+from typing import TYPE_CHECKING
+
+from tenon.core.errors import TenonError
+from tenon.core.messages import Image
+
+if TYPE_CHECKING:
+    from PIL.Image import Image as Picture
+
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
+_READ_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
+_SENT_FORMATS = ("PNG", "JPEG", "WEBP")
+_MAX_SIDE = 2000
+_MAX_PIXELS = 150_000_000
+_MAX_BYTES = 3_500_000  # under 5 MB as base64
+_ORIENTATION = 0x0112
+
+
+def is_image(path: str | PathLike[str]) -> bool:
+    return fspath(path).lower().endswith(_SUFFIXES)
+
+
+def load_image(data: bytes, name: str) -> Image:
+    """Check that `data` is a whole image, and shrink or convert it if need be."""
+    import warnings
+
+    from PIL import Image as Pillow
+
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Pillow.open(BytesIO(data), formats=_READ_FORMATS) as picture,
+        ):
+            if picture.width * picture.height > _MAX_PIXELS:
+                raise Pillow.DecompressionBombError
+            data, kind = _fit(picture, data)
+    except Pillow.DecompressionBombError:
+        raise TenonError(f"{name} is too large: over {_MAX_PIXELS // 10**6} million pixels") from None
+    except Pillow.UnidentifiedImageError:
+        raise TenonError(f"{name} is not a PNG, JPEG, GIF, WebP, BMP or TIFF image") from None
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
+        raise TenonError(f"{name} is a damaged image: {error}") from None
+    return Image(b64encode(data).decode(), f"image/{kind.lower()}")
+
+
+def _fit(picture: "Picture", data: bytes) -> tuple[bytes, str]:
+    from PIL.ImageOps import exif_transpose
+
+    kind = picture.format or ""
+    small = max(picture.size) <= _MAX_SIDE and len(data) <= _MAX_BYTES
+    plain = not getattr(picture, "is_animated", False) and picture.getexif().get(_ORIENTATION, 1) == 1
+    if kind in _SENT_FORMATS and small and plain and picture.mode != "CMYK":
+        picture.load()  # only decoding it shows that it is whole
+        return data, kind
+    picture.draft("RGB", (_MAX_SIDE, _MAX_SIDE))
+    picture = exif_transpose(picture).convert("RGBA" if picture.has_transparency_data else "RGB")
+    picture.thumbnail((_MAX_SIDE, _MAX_SIDE))
+    if kind not in ("JPEG", "MPO") and len(data := _save(picture, "PNG")) <= _MAX_BYTES:
+        return data, "PNG"
+    return _save(picture.convert("RGB"), "JPEG"), "JPEG"
+
+
+def _save(picture: "Picture", kind: str) -> bytes:
+    picture.save(buffer := BytesIO(), kind, quality=80)
+    return buffer.getvalue()

@@ -1,0 +1,56 @@
+"""A model, and what is asked of it."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from tenon.core.messages import Message, ToolSpec, Usage
+from tenon.core.provider import Api, Price, ThinkingLevel
+
+DEFAULT_WINDOW = 128_000
+
+
+class Model(Struct):
+    provider: str
+    id: str
+    api: Api = "chat"
+    base_url: str = ""
+    context_window: int = DEFAULT_WINDOW
+    max_output: int | None = None
+    supports_tools: bool = True
+    supports_images: bool = True
+    uses_patches: bool = False
+    prices: dict[int, Price] = {}  # each holds for prompts of at least that many tokens; empty if unknown
+
+    @property
+    def name(self) -> str:
+        return f"{self.provider}/{self.id}"
+
+    def cost(self, usage: Usage) -> float:
+        if not self.prices:
+            return 0.0
+        prompt = usage.total - usage.output
+        price = self.prices[max(start for start in self.prices if start <= prompt)]
+        return (
+            usage.input * price.input
+            + usage.output * price.output
+            + usage.cache_read * (price.input if price.cache_read is None else price.cache_read)
+            + usage.cache_write * (price.input if price.cache_write is None else price.cache_write)
+        ) / 1e6
+
+
+class ModelRequest(Struct):
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+    thinking: ThinkingLevel | None = None
+    max_tokens: int | None = None
+    cache_key: str = ""  # the same for every request of one conversation
+
+
+class Retrying(Struct):
+    """An attempt failed. Whatever it streamed is void, and the request is sent again after `delay`."""
+
+    attempt: int
+    delay: float
+    error: str

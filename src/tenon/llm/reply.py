@@ -1,0 +1,99 @@
+"""Building an assistant message from fragments, whichever protocol they came by."""
+
+import os
+
+from tenon.core.messages import (
+    AssistantMessage,
+    Delta,
+    StopReason,
+    Text,
+    TextDelta,
+    Thinking,
+    ThinkingDelta,
+    ToolCall,
+    ToolCallDelta,
+)
+from tenon.core.text import without_surrogates
+from tenon.llm.codec import decode_object
+
+
+class Draft:
+    """A part of the reply that may still grow."""
+
+    __slots__ = ("arguments", "half_pair", "part")
+
+    def __init__(self, part: Text | Thinking | ToolCall) -> None:
+        self.part = part
+        self.arguments: list[str] = []
+        self.half_pair = ""  # the first half of a character whose second is yet to come
+
+
+class ReplyBuilder:
+    """Adding a fragment is one list append; `take_deltas` does the rest, once for each batch."""
+
+    def __init__(self, message: AssistantMessage) -> None:
+        self.message = message
+        self.stop: StopReason | None = None  # set once the provider has said why it stopped
+        self._drafts: list[Draft] = []
+        self._runs: list[tuple[Draft, list[str]]] = []
+        self._growing: Draft | None = None
+        self._fragments: list[str] = []
+
+    def open(self, part: Text | Thinking | ToolCall) -> Draft:
+        if isinstance(part, ToolCall):
+            part.malformed = ""  # until the reply has ended cleanly
+        self.message.content.append(part)
+        self._drafts.append(draft := Draft(part))
+        return draft
+
+    def latest(self, kind: type[Text | Thinking]) -> Draft:
+        """The last part if it is of this kind, or else a new one."""
+        if self._drafts and type(self._drafts[-1].part) is kind:
+            return self._drafts[-1]
+        return self.open(kind(""))
+
+    def add(self, draft: Draft, fragment: str) -> None:
+        if draft is not self._growing:
+            self._growing, self._fragments = draft, []
+            self._runs.append((draft, self._fragments))
+        self._fragments.append(fragment)
+
+    def take_deltas(self) -> list[Delta]:
+        runs, self._runs, self._growing = self._runs, [], None
+        deltas = [_grow(draft, "".join(fragments)) for draft, fragments in runs]
+        return [delta for delta in deltas if delta.text]
+
+    def finish(self) -> None:
+        """Settle a reply whose stream ended cleanly."""
+        calls = [(draft.part, draft.arguments) for draft in self._drafts if isinstance(draft.part, ToolCall)]
+        ids = {""}
+        for call, arguments in calls:
+            _parse_arguments(call, "".join(arguments), cut_off=self.stop == "length")
+            if call.id in ids:
+                call.id = os.urandom(5).hex()[:9]
+            ids.add(call.id)
+        message = self.message
+        message.content[:] = [p for p in message.content if isinstance(p, ToolCall) or p.text or p.replay]
+        if self.stop in ("length", "refusal"):
+            message.stop_reason = self.stop
+        else:
+            message.stop_reason = "tool_use" if calls else "stop"
+
+
+def _grow(draft: Draft, text: str) -> Delta:
+    text, draft.half_pair = draft.half_pair + text, ""
+    if "\ud800" <= text[-1:] <= "\udbff":
+        text, draft.half_pair = text[:-1], text[-1]
+    text, part = without_surrogates(text), draft.part
+    if isinstance(part, ToolCall):
+        draft.arguments.append(text)
+        return ToolCallDelta(part.name, text)
+    whole, part.text = part.text, ""  # a string with one reference grows in place, so this is linear
+    whole += text
+    part.text = whole
+    return TextDelta(text) if isinstance(part, Text) else ThinkingDelta(text)
+
+
+def _parse_arguments(call: ToolCall, raw: str, cut_off: bool) -> None:
+    arguments = {} if raw.strip() in ("", "null") and not cut_off else decode_object(raw)
+    call.arguments, call.malformed = arguments or {}, raw if arguments is None else None

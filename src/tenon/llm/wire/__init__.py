@@ -1,0 +1,66 @@
+"""One module for each wire protocol. Only the one in use is imported."""
+
+from collections.abc import Collection
+from importlib import import_module
+from typing import Any
+
+from tenon.core.messages import Image, ToolSpec, Usage
+from tenon.core.provider import Provider, Quirk, ThinkingLevel
+from tenon.llm.codec import Json
+from tenon.llm.history import Turn
+from tenon.llm.model import Model, ModelRequest
+from tenon.llm.reply import ReplyBuilder
+from tenon.llm.sse import EventReader
+
+
+class Wire:
+    """How to talk to one model."""
+
+    def __init__(self, model: Model, provider: Provider, quirks: Collection[Quirk]) -> None:
+        self.model = model
+        self.provider = provider
+        self.quirks = quirks
+
+    def path(self) -> str:
+        """What follows the base URL."""
+        raise NotImplementedError
+
+    def headers(self, key: str | None, request: ModelRequest) -> dict[str, str]:
+        return {"authorization": f"Bearer {key}"} if key else {}
+
+    def encode_turn(self, turn: Turn) -> list[Json]:
+        raise NotImplementedError
+
+    def mark_cacheable(self, item: Json) -> None:
+        """Ask for the prompt to be cached up to this item, where that takes asking."""
+
+    def body(self, request: ModelRequest, items: list[Any]) -> Json:
+        raise NotImplementedError
+
+    def reader(self, reply: ReplyBuilder) -> EventReader[Any]:
+        raise NotImplementedError
+
+
+def wire_for(model: Model, provider: Provider, quirks: Collection[Quirk]) -> Wire:
+    kind: type[Wire] = getattr(import_module(f"{__name__}.{model.api}"), f"{model.api.title()}Wire")
+    return kind(model, provider, quirks)
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.media_type};base64,{image.data}"
+
+
+def describe_tool(tool: ToolSpec, schema_field: str = "parameters") -> Json:
+    return {"name": tool.name, "description": tool.description, schema_field: tool.parameters}
+
+
+def effort(level: ThinkingLevel) -> str:
+    """A thinking level in OpenAI's words."""
+    return {"off": "none", "max": "xhigh"}.get(level, level)
+
+
+def split_usage(prompt: Any, output: Any, read: Any = 0, written: Any = 0, cost: Any = None) -> Usage:
+    """Usage from a provider whose count of the prompt includes cached tokens. Any count may be null."""
+    prompt, output, read, written = (max(0, int(count or 0)) for count in (prompt, output, read, written))
+    dollars = float(cost) if isinstance(cost, int | float) else 0.0
+    return Usage(max(0, prompt - read - written), output, read, written, dollars)
