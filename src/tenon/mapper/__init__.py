@@ -1,0 +1,1 @@
+"""The code mapper: merges a model's edit into a file's text, or refuses. No disk, no model."""

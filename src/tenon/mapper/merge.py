@@ -1,0 +1,104 @@
+"""Recognises an edit's format and merges it."""
+
+import re
+
+from tenon.mapper.checks import check_markers
+from tenon.mapper.hunks import apply_hunks
+from tenon.mapper.patches import FilePatch, split_patch
+from tenon.mapper.refusal import MergeRefused
+from tenon.mapper.replace import replace
+from tenon.mapper.rewrite import rewrite
+from tenon.mapper.snippet.solve import merge_snippet
+from tenon.mapper.source import BOM, Source, check_size, split_lines
+
+_FENCE = re.compile(r"(`{3,}|~{3,}) *([^\s`]*)[^`]*")
+_FILEPATH = re.compile(r"\s*(?://|#|--|;|%|/\*|<!--|\{/\*)\s*filepath:", re.IGNORECASE)
+_SEARCH = re.compile(r"<{5,9} ?SEARCH>?\s*")
+_DIVIDER = re.compile(r"={5,9}\s*")
+_REPLACE = re.compile(r">{5,9} ?REPLACE\s*")
+
+
+def merge(original: str, edit: str, path: str = "") -> str:
+    """The text of `original` after `edit`; raises `MergeRefused` rather than guess.
+
+    `edit` may be a snippet with `... existing code ...` markers, a whole file, SEARCH/REPLACE blocks,
+    a unified diff or a V4A patch. `path` only names the language. Untouched lines keep every byte.
+    """
+    check_size(original, edit)
+    source = Source(original)
+    edit = _unwrap(edit.removeprefix(BOM), source, path)
+    lines = split_lines(edit)
+    if not path.endswith((".diff", ".patch")):
+        if patches := split_patch(edit):
+            return _merge_patch(source, _patch_for(patches, path), path)
+        if edit.lstrip("\r\n").startswith("@@") and re.match(r"\s*@@(?:\s|$)", edit):
+            return _merge_patch(source, FilePatch(path, "update", edit.lstrip("\r\n")), path)
+    if pairs := _search_replace_pairs(lines):
+        return replace(original, pairs, path)
+    if not source.rows:
+        return rewrite(source.bom, edit, path)
+    if not edit.strip():
+        raise MergeRefused("The edit is empty.")
+    return merge_snippet(source, lines, path)
+
+
+def _unwrap(edit: str, source: Source, path: str) -> str:
+    """Drop a fence around the edit, and a `filepath:` comment at its top."""
+    lines = edit.strip().split("\n")
+    if len(lines) > 1 and (fence := _FENCE.fullmatch(lines[0].rstrip())) and lines[-1].strip() == fence[1]:
+        # In Markdown, a fence may be the content.
+        is_content = path.lower().endswith((".md", ".mdx")) and fence[2] not in (
+            "md",
+            "mdx",
+            "markdown",
+            "diff",
+        )
+        if not is_content or len(fence[1]) > 3 or _FILEPATH.match(lines[1]):
+            edit = "".join(f"{line}\n" for line in lines[1:-1])
+    first, _, rest = edit.lstrip("\r\n").partition("\n")
+    if _FILEPATH.match(first) and source.lines[:1] != [first.rstrip("\r")]:
+        return re.sub(r"\A\r?\n", "", rest)
+    return edit
+
+
+def _patch_for(patches: list[FilePatch], path: str) -> FilePatch:
+    if len({patch.path for patch in patches}) > 1:
+        raise MergeRefused(f"The patch changes several files. Send only the part for {path or 'this file'}.")
+    return FilePatch(path, patches[-1].action, "".join(patch.edit for patch in patches))
+
+
+def _merge_patch(source: Source, patch: FilePatch, path: str) -> str:
+    original = source.bom + source.text
+    if patch.action == "delete":
+        raise MergeRefused("The patch deletes the file, which a merge cannot do.")
+    if patch.action == "add":
+        if source.rows:
+            raise MergeRefused("The patch adds a file that already exists. Update it instead.")
+        return rewrite(source.bom, patch.edit, path)
+    merged = apply_hunks(source, split_lines(patch.edit))
+    check_markers(original, merged, path)
+    return merged
+
+
+def _search_replace_pairs(lines: list[str]) -> list[tuple[str, str]]:
+    """The SEARCH/REPLACE blocks, if the edit is made of them rather than about them."""
+    starts = [index for index, line in enumerate(lines) if _SEARCH.fullmatch(line)]
+    if not starts or sum(bool(line.strip()) for line in lines[: starts[0]]) > 3:
+        return []
+    pairs = []
+    for start, stop in zip(starts, [*starts[1:], len(lines)], strict=True):
+        block = lines[start + 1 : stop]
+        dividers = [index for index, line in enumerate(block) if _DIVIDER.fullmatch(line)]
+        end = next((index for index, line in enumerate(block) if _REPLACE.fullmatch(line)), None)
+        dividers = [index for index in dividers if end is not None and index < end]
+        if len(dividers) > 1:  # the others are text, such as a heading's underline
+            dividers = [index for index in dividers if block[index].rstrip() == "======="]
+        if len(dividers) != 1:
+            reason = "A SEARCH block needs one ======= line and then a >>>>>>> REPLACE line."
+            raise MergeRefused(reason, "\n".join(lines[start:stop]))
+        old, new = (
+            "".join(f"{line}\n" for line in part)
+            for part in (block[: dividers[0]], block[dividers[0] + 1 : end])
+        )
+        pairs.append((old, new))
+    return pairs

@@ -1,0 +1,1 @@
+"""Merges snippets that leave unchanged code out."""

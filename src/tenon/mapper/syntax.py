@@ -1,0 +1,175 @@
+"""Parses files, to tell whether an edit broke one."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from tenon.mapper.languages import language_of
+from tenon.mapper.source import BOM, split_lines
+
+if TYPE_CHECKING:
+    import tree_sitter
+
+Fault = tuple[int, str]  # a line number and a message
+
+LARGEST_PARSED = 400_000  # characters; parsing more would take longer than the merge is allowed
+
+_GRAMMARS = {
+    **{
+        name: (name, "language")
+        for name in ("python", "javascript", "go", "rust", "java", "c", "cpp", "bash")
+    },
+    "typescript": ("typescript", "language_typescript"),
+    "tsx": ("typescript", "language_tsx"),
+}
+_NOT_CODE = re.compile(
+    r"""\"(?:[^"\\\n]|\\.)*" | (?<!\w)'(?:[^'\\\n]|\\.)*' | `[^`\n]*` | \\.
+        | /\*.*?\*/ | (?<![:\w/])//.* | (?<!\S)(?:\#|--)\ .* | ^[ \t]*(?:/\*|\*\ ).*""",
+    re.VERBOSE | re.MULTILINE,
+)
+
+
+def parse(text: str, path: str) -> "tree_sitter.Tree | None":
+    """The syntax tree of `text` in UTF-8, or None if there is no grammar for its language."""
+    language = language_of(path, text)
+    return _parse(text, language) if language in _GRAMMARS else None
+
+
+def new_syntax_errors(before: str, after: str, path: str) -> list[str]:
+    """The errors that `after` has and `before` had not, each as "line N: message"."""
+    before, after = before.removeprefix(BOM), after.removeprefix(BOM)
+    language = language_of(path, after)
+    if language in ("prose", "ini"):
+        return []
+    has_parser = language in _GRAMMARS or language in _PARSERS
+    if has_parser and len(after) <= LARGEST_PARSED:
+        faults = _faults(after, language)
+        if not faults or not before.strip() or not _faults(before, language):
+            return [f"line {line}: {message}" for line, message in faults]
+    # A parser that failed on the old text too (macros, a dialect, a broken file) cannot judge the new.
+    return _unbalanced(before, after)
+
+
+def code_of(text: str) -> str:
+    """`text` without one-line strings and comments, as far as that can be told in any language."""
+    return _NOT_CODE.sub("", text)
+
+
+def _faults(text: str, language: str) -> list[Fault]:
+    return _PARSERS[language](text) if language in _PARSERS else _tree_faults(text, language)
+
+
+@cache
+def _grammar(language: str) -> "tree_sitter.Language":
+    import tree_sitter
+
+    package, function = _GRAMMARS[language]
+    return tree_sitter.Language(getattr(import_module(f"tree_sitter_{package}"), function)())
+
+
+def _parse(text: str, language: str) -> "tree_sitter.Tree":
+    import tree_sitter
+
+    return tree_sitter.Parser(_grammar(language)).parse(text.encode(errors="replace"))
+
+
+def _tree_faults(text: str, language: str) -> list[Fault]:
+    faults = []
+    pending = [_parse(text, language).root_node]
+    while pending:
+        node = pending.pop()
+        if node.is_missing:
+            faults.append((node.start_point[0] + 1, f"missing {node.type}"))
+        elif node.is_error:
+            found = (node.text or b"").decode(errors="replace").strip().partition("\n")[0][:60]
+            # The grammars reject a bare ampersand in JSX text, which compilers accept.
+            if not (found.startswith("&") and node.parent and node.parent.type in ("jsx_element", "string")):
+                faults.append((node.start_point[0] + 1, f"cannot parse {found!r}"))
+        elif node.has_error:
+            pending += reversed(node.children)
+    return faults
+
+
+def _python_faults(text: str) -> list[Fault]:
+    import symtable
+    import warnings
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            symtable.symtable(text, "<edit>", "exec")  # the cheapest way into Python's own parser
+    except SyntaxError as error:
+        # The file may be written for a newer Python than this one, which the grammar knows.
+        newer = re.search(
+            r"f-string|\btype \w|(?:def|class) \w+\[|\b[ft][\"']|except", f"{error.msg}{error.text}"
+        )
+        if isinstance(error, IndentationError) or not newer or _tree_faults(text, "python"):
+            return [(error.lineno or 1, error.msg)]
+    except (ValueError, RecursionError, MemoryError) as error:
+        return [(1, str(error))]
+    return []
+
+
+def _json_faults(text: str) -> list[Fault]:
+    import json
+
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError) as error:
+        return [(getattr(error, "lineno", 1), getattr(error, "msg", str(error)))]
+    return []
+
+
+def _toml_faults(text: str) -> list[Fault]:
+    import tomllib
+
+    try:
+        tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        return [(int(line[1]) if line else text.count("\n") + 1, str(error).partition(" (at ")[0])]
+    return []
+
+
+def _yaml_faults(text: str) -> list[Fault]:
+    import yaml
+
+    try:
+        for _ in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+            pass
+    except (yaml.YAMLError, UnicodeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        return [(mark.line + 1 if mark else 1, getattr(error, "problem", None) or "not valid YAML")]
+    return []
+
+
+_PARSERS: dict[str, Callable[[str], list[Fault]]] = {
+    "python": _python_faults,
+    "json": _json_faults,
+    "toml": _toml_faults,
+    "yaml": _yaml_faults,
+}
+
+
+def _unbalanced(before: str, after: str) -> list[str]:
+    """Brackets that the changed lines leave further from balance than they were."""
+    old, new = split_lines(before), split_lines(after)
+    old_counts, new_counts = Counter(old), Counter(new)
+    removed, added = (
+        code_of("\n".join(lines.elements())) for lines in (old_counts - new_counts, new_counts - old_counts)
+    )
+    for pair in ("{}", "[]", "()"):
+        if change := _excess(added, pair) - _excess(removed, pair):
+            was = _excess(code_of(before), pair)
+            if abs(was + change) > abs(was):
+                line = next(
+                    (n for n, (a, b) in enumerate(zip(old, new, strict=False), 1) if a != b), len(new)
+                )
+                return [f"line {line}: unmatched {pair[change < 0]!r} in the changes from here on"]
+    return []
+
+
+def _excess(code: str, pair: str) -> int:
+    return code.count(pair[0]) - code.count(pair[1])
