@@ -3,9 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from tenon.core.entries import BranchSummaryEntry, Entry, MessageEntry, Moved
-from tenon.core.messages import UserMessage
-from tenon.events.agent import NoticeEvent
+from tenon.core.entries import BranchSummaryEntry, Moved
 from tenon.events.session import (
     SessionBeforeForkEvent,
     SessionBeforeSwitchEvent,
@@ -15,7 +13,7 @@ from tenon.events.session import (
     SessionTreeEvent,
 )
 from tenon.session.context import build_context
-from tenon.session.session import Session
+from tenon.session.session import Route, Session
 
 if TYPE_CHECKING:
     from tenon.intents.services import Services
@@ -52,10 +50,11 @@ class SessionControl:
     async def fork(self, entry_id: str) -> Moved | None:
         """Copy the conversation up to an entry into a new session."""
         source = self._services.session
-        leaf_id, moved = _destination(source.entry(entry_id))
+        route = source.route_to(entry_id)
         event = await self._services.events.emit(SessionBeforeForkEvent(entry_id))
         if event.cancel:
             return None
+        leaf_id, moved = route.leaf_id, Moved(route.taken_back)
         if event.skip_conversation_restore:
             leaf_id, moved = source.leaf_id, Moved()
         fork = self._fresh(parent=str(source.path) if source.path else None)
@@ -74,32 +73,31 @@ class SessionControl:
     ) -> Moved | None:
         services, session = self._services, self._services.session
         old_leaf_id = session.leaf_id
-        leaf_id, moved = _destination(session.entry(target_id))
-        ancestor_id, left, entered = session.route_to(leaf_id)
-        messages, _ = build_context(left)
+        route = session.route_to(target_id)
+        messages, _ = build_context(route.left)
         event = SessionBeforeTreeEvent(
-            target_id, old_leaf_id, ancestor_id, messages, summarize, None, instructions, label
+            target_id, old_leaf_id, route.ancestor_id, messages, summarize, None, instructions, label
         )
         if (await services.events.emit(event)).cancel:
             return None
         summary = event.summary
         if summary is None and summarize and messages:
-            window = (await services.open_model()).context_window
+            window = (await services.current_model()).context_window
             summary = await services.compactor.summarise_branch(messages, window, event.instructions)
         if rewind_files:
-            await self._rewind(left, entered)
-        session.move_to(leaf_id)
+            await self._rewind(route)
+        session.move_to(route.leaf_id)
         labelled = session.append(BranchSummaryEntry(summary, old_leaf_id)) if summary else target_id
         if event.label:
             session.set_label(labelled, event.label)
         await services.events.emit(SessionTreeEvent(session.leaf_id, old_leaf_id, summary))
-        return moved
+        return Moved(route.taken_back)
 
-    async def _rewind(self, left: list[Entry], entered: list[Entry]) -> None:
-        undo, redo = ([entry.id for entry in entries] for entries in (left, entered))
+    async def _rewind(self, route: Route) -> None:
+        undo, redo = ([entry.id for entry in entries] for entries in (route.left, route.entered))
         edits = await self._services.workspace.journal.rewind(self._services.session.id, undo, redo)
         paths = ", ".join(dict.fromkeys(edit.path for edit in edits))
-        await self._services.events.emit(NoticeEvent(f"Restored {paths}" if paths else "No file changed."))
+        await self._services.notify(f"Restored {paths}" if paths else "No file changed.")
 
     async def _switch_cancelled(self, reason: Literal["new", "resume"], target: str | None) -> bool:
         return (await self._services.events.emit(SessionBeforeSwitchEvent(reason, target))).cancel
@@ -110,16 +108,9 @@ class SessionControl:
 
     async def _replace(self, session: Session) -> str | None:
         """Returns the previous session's file."""
-        previous, self._services.session = self._services.session, session
+        previous = self._services.session
         previous.close()
-        for each in (previous, session):
-            while each.warnings:
-                await self._services.events.emit(NoticeEvent(each.warnings.pop(0), "warning"))
+        session.warnings[:0] = previous.warnings
+        self._services.session = session
+        await self._services.report_repairs()
         return str(previous.path) if previous.path else None
-
-
-def _destination(entry: Entry) -> tuple[str | None, Moved]:
-    """Choosing one of the user's own messages means taking it back, to say something else."""
-    if isinstance(entry, MessageEntry) and isinstance(entry.message, UserMessage):
-        return entry.parent_id, Moved(entry.message.text)
-    return entry.id, Moved()

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Literal
 
 from tenon.core.errors import TenonError
-from tenon.core.messages import AssistantMessage, Message
+from tenon.core.messages import AssistantMessage, Message, UserMessage
 from tenon.core.settings import Settings
 from tenon.events.agent import NoticeEvent
 from tenon.events.dispatcher import Dispatcher
@@ -37,6 +37,8 @@ class _Meter:
     def _count(self, message: Message, is_fresh: bool) -> None:
         tokens = count_message(message)
         self.estimate += tokens
+        if isinstance(message, UserMessage):
+            self.floor = 0  # what had to stay for the last request can now go
         # The usage of a reply that a compaction kept describes a context that is gone.
         usage = message.usage if is_fresh and isinstance(message, AssistantMessage) else None
         if usage and usage.total > usage.output:

@@ -17,6 +17,11 @@ def message_of(entry: Entry) -> Message | None:
     return None
 
 
+def is_attachment(message: Message | None) -> bool:
+    """Whether it holds files of the working set, which are sent again if a compaction drops them."""
+    return isinstance(message, CustomMessage) and message.custom_type == "files"
+
+
 def messages_of(entries: Sequence[Entry]) -> list[Message]:
     return [message for entry in entries if (message := message_of(entry))]
 
@@ -55,7 +60,7 @@ def _summary(compaction: CompactionEntry) -> Message:
 def clip_output(message: Message, limit: int | None) -> Message:
     if limit is None or not isinstance(message, ToolResultMessage | CustomMessage):
         return message
-    if len(message.content) <= limit:
+    if len(message.content) <= limit or is_attachment(message):
         return message
     # Its details go too: they would claim that the model has the whole of a file.
     return replace(message, content=clip(message.content, limit), details=None)

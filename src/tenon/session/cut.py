@@ -7,7 +7,7 @@ from tenon.core.entries import CompactionEntry, Entry
 from tenon.core.errors import TenonError
 from tenon.core.messages import AssistantMessage, Message, ToolResultMessage, UserMessage
 from tenon.prompt.tokens import count_message, count_text
-from tenon.session.context import clip_output, message_of, split_at_compaction
+from tenon.session.context import clip_output, is_attachment, message_of, split_at_compaction
 from tenon.session.files import files_touched
 
 _SHORTEST_CLIP = 200  # characters
@@ -81,28 +81,35 @@ class Cut:
                 break
             if isinstance(message, UserMessage | AssistantMessage):
                 index = candidate
+        if self._live and index == len(self._live) - 1 and isinstance(self._live[index], UserMessage):
+            while index > self._earliest and is_attachment(self._live[index - 1]):
+                index -= 1  # a request that is still unanswered keeps what came with it
         return index
 
     def _divide(self, index: int) -> None:
         self._index = index
         self._requests = self._open_requests()
-        # The summariser sees the requests too, but they alone are no reason to call it.
-        self.messages = self._live[:index] if index > len(self._requests) else []
+        # Requests stay and attachments come back, so they alone are no reason for a summary.
+        older = self._live[:index]
+        self.messages = older if index > len(self._requests) + sum(map(is_attachment, older)) else []
         self._clip = _clip_to_fit(self._live[index:], self._most)
 
     def _open_requests(self) -> list[int]:
         """The user's messages in the turn that the cut falls in: the request, and what steered it."""
         found: list[int] = []
+        speakers = (
+            each for each in self._live[self._index :] if isinstance(each, UserMessage | AssistantMessage)
+        )
+        following = next(speakers, None)
         for index in reversed(range(self._index)):
             message = self._live[index]
-            if (
-                isinstance(message, AssistantMessage)
-                and message.stop_reason == "stop"
-                and not message.tool_calls
-            ):
-                break
             if isinstance(message, UserMessage):
                 found.append(index)
+            elif not isinstance(message, AssistantMessage):
+                continue
+            elif _is_final(message) and not isinstance(following, AssistantMessage):  # else it was sent back
+                break
+            following = message
         # The user's latest words stay whatever their size; then the turn's first, then the newest that fit.
         superseded = any(isinstance(message, UserMessage) for message in self._live[self._index :])
         chosen = [] if superseded else found[:1]
@@ -115,8 +122,12 @@ class Cut:
         return sorted(chosen)
 
 
+def _is_final(reply: AssistantMessage) -> bool:
+    return reply.stop_reason == "stop" and not reply.tool_calls
+
+
 def _clip_to_fit(messages: Sequence[Message], tokens: int) -> int | None:
-    """The length to which tool results and attachments are cut so that the messages fit, if that helps."""
+    """The length to which tool results are cut so that the messages fit, if that helps."""
 
     def size(limit: int | None) -> int:
         return sum(count_message(clip_output(message, limit)) for message in messages)

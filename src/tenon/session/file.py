@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from io import FileIO
 from pathlib import Path
 
-from tenon.core.entries import UnknownEntry
+from tenon.core.entries import MessageEntry, UnknownEntry
 from tenon.core.errors import TenonError
 from tenon.core.paths import make_private, project_state
 from tenon.session import records
@@ -17,6 +17,10 @@ _BUFFER = 1 << 18
 
 class SessionInUse(TenonError):
     """Another process, or another `Agent` in this one, has the session open."""
+
+
+class NotASession(TenonError):
+    """The file has neither a header nor an entry that can be read."""
 
 
 def sessions_folder(root: Path) -> Path:
@@ -49,18 +53,17 @@ class SessionFile:
                     if line.strip() and line.endswith(b"\n"):
                         damaged.append(number)
                     continue
-                if not isinstance(record, UnknownEntry):
-                    recognised = True
-                elif records.is_misshapen(record):
+                recognised = recognised or isinstance(record, Header | MessageEntry)
+                if line[0] == 0 or (isinstance(record, UnknownEntry) and records.is_misshapen(record)):
                     damaged.append(number)
                 yield record
         if not recognised:
-            raise TenonError(f"{self.path} is not a Tenon session, or nothing of it can be read.")
+            raise NotASession(f"{self.path} is not a Tenon session, or nothing of it can be read.")
         if damaged:
             listed = ", ".join(map(str, damaged[:5])) + (f" and {len(damaged) - 5} more" * (len(damaged) > 5))
             self._warnings.append(f"Skipped damaged line {listed} of {self.path}; the rest was loaded.")
         if self._file and not line.endswith(b"\n"):
-            self._mend_end(self._file, torn=b"" if record else line)
+            self._mend_end(self._file, torn=line if record is None and line.strip() else b"")
 
     def _mend_end(self, file: FileIO, torn: bytes) -> None:
         if torn:

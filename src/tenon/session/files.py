@@ -8,6 +8,7 @@ import msgspec
 from tenon.core.edits import FileEdit
 from tenon.core.entries import CustomEntry, Entry, MessageEntry
 from tenon.core.messages import CustomMessage, ToolResultMessage
+from tenon.session.context import is_attachment
 
 
 def edits_of(entry: Entry) -> list[FileEdit]:
@@ -32,7 +33,7 @@ def files_touched(entries: Sequence[Entry]) -> tuple[list[str], list[str]]:
     for entry in entries:
         changed += (edit.path for edit in edits_of(entry))
         message = entry.message if isinstance(entry, MessageEntry) else None
-        if isinstance(message, CustomMessage) and message.custom_type == "files":
+        if isinstance(message, CustomMessage) and is_attachment(message):
             read += attached_files(message)
         elif isinstance(message, ToolResultMessage) and message.tool_name == "read":
             read += filter(None, [_field(message.details, "path", str)])

@@ -1,13 +1,15 @@
 """Finding a project's sessions without loading them."""
 
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from tenon.core.entries import SessionInfo
 from tenon.core.errors import TenonError
+from tenon.core.text import harmless
 from tenon.session import records
-from tenon.session.file import SessionInUse, sessions_folder
+from tenon.session.file import NotASession, SessionInUse, sessions_folder
 from tenon.session.session import Session
 
 _HEADER_BYTES = 16_384
@@ -25,6 +27,12 @@ def list_sessions(root: Path) -> list[SessionInfo]:
     return found
 
 
+def describe_session(info: SessionInfo) -> str:
+    """One line, for a picker."""
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(info.modified))
+    return harmless(f"{info.id}  {when}  {(info.name or info.title)[:70]}")
+
+
 def open_latest(root: Path) -> Session | None:
     """The session that was last written to and is not in use."""
     passed_over = []
@@ -32,11 +40,13 @@ def open_latest(root: Path) -> Session | None:
         try:
             session = Session.open(path)
         except SessionInUse:
-            passed_over.append(Path(path).stem)
-            continue
-        if passed_over:
-            session.warnings.append(f"Continuing {session.id}: {', '.join(passed_over)} is open elsewhere.")
-        return session
+            passed_over.append(f"{Path(path).stem} is open elsewhere")
+        except NotASession:
+            passed_over.append(f"{Path(path).stem} cannot be read")
+        else:
+            if passed_over:
+                session.warnings.append(f"Continuing session {session.id}: {', '.join(passed_over)}.")
+            return session
     return None
 
 

@@ -7,16 +7,26 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+from msgspec import Struct, ValidationError, convert
+
 from tenon.core.entries import CompactionEntry, CustomEntry, Entry, MessageEntry, TreeNode, UnknownEntry
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.messages import AssistantMessage, CustomMessage, Message, Usage
+from tenon.core.messages import AssistantMessage, CustomMessage, Message, Usage, UserMessage
 from tenon.core.paths import write_private
 from tenon.session import records
-from tenon.session.context import build_context, message_of
+from tenon.session.context import build_context, is_attachment, message_of
 from tenon.session.file import SessionFile, sessions_folder
 from tenon.session.records import Header, Label, Name, Position, Record
 
 _TITLE_LENGTH = 120
+
+
+class Route(Struct):
+    leaf_id: str | None  # where it ends
+    ancestor_id: str | None  # the last entry that both places share
+    left: list[Entry]  # oldest first
+    entered: list[Entry]
+    taken_back: str  # the text of the user's message, if that was the target
 
 
 class _View:
@@ -142,11 +152,16 @@ class Session:
             entry_id = path[-1].parent_id
         return path[::-1]
 
-    def route_to(self, entry_id: str | None) -> tuple[str | None, list[Entry], list[Entry]]:
-        """The last entry that both places share, then the entries left and entered, each oldest first."""
-        here, there = self._view.branch, self.path_to(entry_id)
+    def route_to(self, target_id: str) -> Route:
+        """What going to an entry involves. Going to one of the user's messages takes that message back."""
+        here, there, text = self._view.branch, self.path_to(target_id), ""
+        if isinstance(target := message_of(there[-1]), UserMessage):
+            text = target.text
+            there.pop()
+            while there and is_attachment(message_of(there[-1])):
+                there.pop()
         shared = sum(mine is theirs for mine, theirs in zip(here, there, strict=False))
-        return here[shared - 1].id if shared else None, here[shared:], there[shared:]
+        return Route(_last_id(there), _last_id(here[:shared]), here[shared:], there[shared:], text)
 
     def tree(self) -> list[TreeNode]:
         """The roots: there are several once the first request has been taken back."""
@@ -171,7 +186,7 @@ class Session:
         return list(self._view.custom.get(custom_type, ()))
 
     def usage(self) -> Usage:
-        """What the replies on all branches have used."""
+        """What all branches have used, with their summaries and sub-agents."""
         return self._usage
 
     @property
@@ -240,6 +255,13 @@ class Session:
             self._cached.add(entry)
         if isinstance(entry, MessageEntry) and isinstance(entry.message, AssistantMessage):
             self._usage += entry.message.usage
+        elif isinstance(entry, CustomEntry) and entry.custom_type == "tenon.usage":
+            with suppress(ValidationError):
+                self._usage += convert(entry.data, Usage)
+
+
+def _last_id(entries: Sequence[Entry]) -> str | None:
+    return entries[-1].id if entries else None
 
 
 def _now() -> float:

@@ -10,7 +10,7 @@ from tenon.core.messages import AssistantMessage, CustomMessage, Message, ToolRe
 from tenon.llm.errors import ContextOverflow
 from tenon.prompt.tokens import count_text
 from tenon.session.compaction import Ask
-from tenon.session.context import clip
+from tenon.session.context import clip, is_attachment
 from tenon.session.files import attached_files
 
 SYSTEM = (
@@ -102,7 +102,7 @@ def _block(message: Message, limit: int) -> str:
         outcome = "Error from" if message.is_error else "Result of"
         return f"[{outcome} {message.tool_name}] {clip(message.content, limit)}"
     if isinstance(message, CustomMessage):
-        if message.custom_type == "files":
+        if is_attachment(message):
             return f"[Attached files] {', '.join(attached_files(message))}"
         return f"[Context: {message.custom_type}] {message.content}"
     return f"[User] {message.content}" + " [image]" * len(message.images)
