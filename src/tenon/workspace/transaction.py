@@ -6,6 +6,7 @@ import asyncio
 import os
 from contextlib import suppress
 from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -18,7 +19,6 @@ from tenon.mapper.diff import unified_diff
 from tenon.workspace.document import BinaryFile, Document, decode, with_line_endings
 from tenon.workspace.files import MissingFile, read_bytes, version_of
 from tenon.workspace.journal.states import Change, StaleFile, State, link_state, new_state, state_from
-from tenon.workspace.journal.threads import uninterrupted
 from tenon.workspace.policy import authorise
 
 if TYPE_CHECKING:
@@ -97,14 +97,19 @@ class Transaction:
             await self._authorise(file, edits[file.path])
         moved = {edit.moved_from for edit in edits.values()}
         made = [edit for edit in edits.values() if edit.path not in moved]
-        if files:
-            async with self._workspace.journal.locked():
-                await uninterrupted(self._write(files))
-        self._files.clear()
-        for edit in made:
-            await self._workspace.events.emit(
-                AfterEditEvent(edit.path, edit.action, edit.diff, edit.moved_from)
-            )
+        changes = [self._change(file) for file in files]
+        contents = [document.data for file in files for document in (file.old, file.new) if document]
+        written = Event()
+        try:
+            if changes:
+                await self._workspace.journal.commit(changes, contents, written.set)
+        finally:
+            if written.is_set():  # even if the task was cancelled meanwhile
+                self._files.clear()
+                self._mark_seen(changes)
+                for edit in made:
+                    event = AfterEditEvent(edit.path, edit.action, edit.diff, edit.moved_from)
+                    await self._workspace.events.emit(event)
         return made
 
     async def _open_to_read(self, path: str) -> _File:
@@ -157,22 +162,18 @@ class Transaction:
         )
         await authorise(self._workspace.events, event)
 
-    async def _write(self, files: list[_File]) -> None:
-        changes = [self._change(file) for file in files]
-        contents = [document.data for file in files for document in (file.old, file.new) if document]
-        await self._workspace.journal.commit(changes, contents)
-        if not self._by_user:
-            for file, change in zip(files, changes, strict=True):
-                if change.after:
-                    self._workspace.mark_seen(file.path, change.after.content)
-                else:
-                    self._workspace.seen.pop(file.path, None)
-
     def _change(self, file: _File) -> Change:
         like = (file.origin or file).before or new_state("file")
         after = replace(like, content=version_of([file.new.data])) if file.new else None
-        source = self._workspace.project_path(file.origin.path) if file.origin else None
-        return Change(self._workspace.project_path(file.path), file.before, after, moved_from=source)
+        return Change(self._workspace.project_path(file.path), file.before, after)
+
+    def _mark_seen(self, changes: list[Change]) -> None:
+        for change in [] if self._by_user else changes:
+            path = self._workspace.root / change.path
+            if change.after:
+                self._workspace.mark_seen(path, change.after.content)
+            else:
+                self._workspace.seen.pop(path, None)
 
 
 def _load(path: Path, name: str) -> _File:

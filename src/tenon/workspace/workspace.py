@@ -22,6 +22,7 @@ from tenon.workspace.policy import PathPolicy, authorise
 
 if TYPE_CHECKING:
     from tenon.workspace.shell import Shell
+    from tenon.workspace.shell_process import Process
     from tenon.workspace.transaction import Transaction
 
 Source = Literal["tool", "user", "search"]
@@ -51,10 +52,17 @@ class Workspace:
     def shell(self) -> Shell:
         from tenon.workspace.shell import Shell
 
-        return Shell(self.cwd, self.settings, lambda: self.hidden_variables())
+        def time_command(process: Process) -> None:
+            ended = self.journal.command_started()
+            asyncio.gather(process.exited, process.silent).add_done_callback(lambda _: ended())
+
+        shell = Shell(self.cwd, self.settings, lambda: self.hidden_variables())
+        shell.on_start = time_command
+        self.allow_reading(shell.spill_folder)
+        return shell
 
     def transaction(self, *, by_user: bool = False) -> Transaction:
-        """With `by_user`, the changes are not the model's: what it has seen is neither checked nor updated."""
+        """With `by_user`, they are not the model's changes: what it has seen is not checked or updated."""
         from tenon.workspace.transaction import Transaction
 
         return Transaction(self, by_user)
@@ -119,9 +127,6 @@ class Workspace:
 
     def mark_seen(self, path: Path, version: str) -> None:
         self.seen[path] = version
-
-    def has_seen(self, path: Path) -> bool:
-        return path in self.seen
 
     def version(self, path: Path) -> str | None:
         """The version now on disk, or None if there is no readable file."""

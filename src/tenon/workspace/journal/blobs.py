@@ -30,9 +30,12 @@ class Blobs:
 
     def add(self, data: bytes) -> str:
         version = version_of([data])
-        return version if self.size(version) == len(data) > 0 else self.add_pieces([data])
+        return version if self.size(version) == len(data) > 0 else self._add_pieces([data])
 
-    def add_pieces(self, pieces: Iterable[bytes]) -> str:
+    def add_file(self, path: str | Path) -> str:
+        return self._add_pieces(read_pieces(path))
+
+    def _add_pieces(self, pieces: Iterable[bytes]) -> str:
         partial = self._prefix + "partial"
         try:
             with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:

@@ -22,7 +22,7 @@ def replayed(changes: Iterable[Change], disk: Disk, blobs: Blobs) -> list[Change
     """One change a path that does to the files, as they are now, what `changes` did to them then."""
     planned: dict[str, Change] = {}
     conflicts = []
-    for change in _joined(changes):
+    for change in joined(changes):
         earlier = planned.get(change.path)
         found = earlier.after if earlier else disk[change.path]
         if found and found.kind == "file" and not earlier and not same_content(found, change.before):
@@ -47,7 +47,7 @@ def fitted(changes: list[Change], disk: Disk, *, skip_blocked: bool = False) -> 
     for path, change in sorted(plan.items(), reverse=True):  # what is in a folder comes before it
         if problem := _obstacle(path, change, plan, disk):
             if change.after and not skip_blocked:
-                raise Conflict(f"Cannot write {change.path}: {problem}.")
+                raise Conflict(f"{change.path} cannot be written, as {problem}.")
             del plan[path]
     for path in [path for path, change in plan.items() if change.after]:
         for folder in path.parents:
@@ -78,7 +78,7 @@ def _obstacle(path: Path, change: Change, plan: dict[Path, Change], disk: Disk) 
     return None
 
 
-def _joined(changes: Iterable[Change]) -> list[Change]:
+def joined(changes: Iterable[Change]) -> list[Change]:
     """Changes to a path that follow on from each other, as one."""
     chains: dict[str, list[Change]] = {}
     for change in changes:

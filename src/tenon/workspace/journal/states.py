@@ -31,7 +31,6 @@ class Change(Struct, frozen=True, omit_defaults=True):
     path: str  # from the project's root, or absolute
     before: State | None  # None: nothing is there
     after: State | None
-    moved_from: str | None = None
     replaced: bool = False  # by another file, so its hard links did not change with it
 
     def reversed(self) -> "Change":

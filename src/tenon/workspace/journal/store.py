@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from tenon.core.errors import TenonError
 from tenon.core.paths import make_private, write_private
-from tenon.workspace.files import read_pieces
+from tenon.workspace.files import version_of
 from tenon.workspace.journal.blobs import Blobs
 from tenon.workspace.journal.planner import fitted
 from tenon.workspace.journal.records import Log, Record, decode, encode
@@ -76,11 +76,26 @@ class Store:
             Writer(self.root, self.blobs, pending.id).roll_back(pending.changes)
         self._pending.unlink()
 
+    def keep_text(self, version: str, text: str) -> None:
+        data = text.encode("utf-8", "surrogatepass")
+        if version_of([data]) == version:  # the usual case, in which commits and checkpoints share the copy
+            os.utime(self.blobs.folder / self.blobs.add(data))
+        elif version.isalnum():
+            write_private(self.blobs.folder / f"{version}text", data)
+            self.blobs.added_bytes += len(data)
+
+    def kept_text(self, version: str) -> str | None:
+        for name in (f"{version}text", version):
+            with suppress(OSError, UnicodeDecodeError):
+                if name in self.blobs:
+                    return self.blobs.read(name).decode("utf-8", "surrogatepass")
+        return None
+
     def _check_stored(self, changes: list[Change]) -> None:
         for change in changes:
             before, after = change.before, change.after
             if before and before.kind == "file" and before.content not in self.blobs:
-                self.blobs.add_pieces(read_pieces(self.root / change.path))
+                self.blobs.add_file(self.root / change.path)
             if after and after.kind == "file" and after.content not in self.blobs:
                 raise TenonError(f"The undo journal no longer holds that version of {change.path}.")
 
@@ -94,6 +109,4 @@ class Store:
             if change.after and found.st_nlink > 1:
                 twin = names.setdefault((found.st_dev, found.st_ino), change)
                 if twin.after != change.after:
-                    raise TenonError(
-                        f"{twin.path} and {change.path} are hard links to one file. Edit only one."
-                    )
+                    raise TenonError(f"{twin.path} and {change.path} are one file, hard-linked. Edit one.")

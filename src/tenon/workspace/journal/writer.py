@@ -9,6 +9,7 @@ from pathlib import Path
 from tenon.core.errors import TenonError
 from tenon.workspace.files import version_of
 from tenon.workspace.journal.blobs import Blobs
+from tenon.workspace.journal.planner import fitted
 from tenon.workspace.journal.states import Change, Disk, State, kind_of, same_content
 
 
@@ -48,8 +49,6 @@ class Writer:
 
     def roll_back(self, changes: list[Change]) -> None:
         """Take back whatever part of `apply` happened. What somebody changed since is left alone."""
-        from tenon.workspace.journal.planner import fitted
-
         self._remove_staged(changes)
         disk = Disk(self._root)
         back = [
@@ -151,7 +150,8 @@ def _is_torn(found: bytes, old: bytes, new: bytes) -> bool:
     """Whether overwriting `old` with `new`, and perhaps then with `old` again, was cut short at `found`."""
     position = 0
     for source in (old, new, old):
-        position += len(os.path.commonprefix([found[position:], source[position:]]))
+        end = min(len(found), len(source))
+        position = next((at for at in range(position, end) if found[at] != source[at]), max(position, end))
     return position == len(found) >= min(len(old), len(new))
 
 
