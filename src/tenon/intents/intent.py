@@ -1,0 +1,88 @@
+"""What an intent is: a factory of invocations, each of which prompts for one request and consumes its replies."""
+
+from typing import Any
+
+from msgspec import Struct, field
+
+from tenon.core.callbacks import resolved
+from tenon.core.failures import describe
+from tenon.core.messages import AssistantMessage, Message, ToolCall, ToolResultMessage
+from tenon.core.outcome import Outcome
+from tenon.intents.services import Services
+from tenon.prompt import Element, Group, History, System
+from tenon.tools.tool import Tool
+
+
+class Request(Struct):
+    message: Message  # usually the user's
+    services: Services
+    outcome: Outcome = field(default_factory=Outcome)
+    record: dict[str, Any] = {}  # JSON that is stored in the session when the request ends
+
+    @property
+    def text(self) -> str:
+        return self.message.text
+
+
+class Intent:
+    name = ""
+    description = ""  # shown in the command menu, and to the model for `--intent auto`
+    instructions = ""  # the start of the system prompt
+
+    def claims(self, request: Request) -> bool:
+        """Whether to take a request for which the user chose no intent."""
+        return False
+
+    def invoke(self, request: Request) -> "Invocation":
+        return Invocation(self, request)
+
+
+class Invocation:
+    """A plain conversation with no files and no tools. The methods stand in the order of their calls."""
+
+    def __init__(self, intent: Intent, request: Request) -> None:
+        self.intent, self.request, self.services = intent, request, request.services
+        self.system_prompt = ""  # `write_system_prompt`'s, after `before_agent_start` handlers
+
+    async def write_system_prompt(self) -> str:
+        return "\n\n".join(filter(None, (await self.system_parts()).values()))
+
+    async def system_parts(self) -> dict[str, str]:
+        """The parts of the system prompt by name. They must not vary between requests without need."""
+        parts = {"instructions": self.intent.instructions}
+        for name, section in list(self.services.sections.items()):
+            try:
+                parts[name] = str(await resolved(section(self.intent.name)) or "")
+            except Exception as error:
+                await self.services.notify(f"The prompt section {name!r} failed: {describe(error)}", "error")
+        return parts
+
+    async def gather_context(self, message: Message) -> list[Message]:
+        """Messages to put before one from the user: the first, and each that steers."""
+        return []
+
+    async def refresh_context(self) -> list[Message]:
+        """Messages to append before a model call, such as files that a compaction took away."""
+        return []
+
+    def tools(self) -> list[Tool]:
+        return []
+
+    def build_prompt(self) -> Element:
+        return Group(System(self.system_prompt), History(self.services.session.context()))
+
+    def begin_reply(self) -> None:
+        """A reply starts, or starts over after a retry."""
+
+    async def read_reply(self, text: str) -> None:
+        """The next piece of the reply's text."""
+
+    async def review_result(self, call: ToolCall, result: ToolResultMessage) -> None:
+        """Amend a tool's result before it is stored."""
+
+    async def process_response(self, reply: AssistantMessage) -> Message | None:
+        """Act on a reply that called no tool. A returned message gets the model another round."""
+        return None
+
+    async def finish(self) -> None:
+        """The request is over, however it ended."""
