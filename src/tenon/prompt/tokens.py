@@ -11,19 +11,21 @@ _REMEMBERED = 50_000
 
 # Tokenizers split where the kind of character changes, and split some kinds further. So each byte costs
 # some eighths of a token, and so does each bit by which its kind differs from that of the byte before.
+# The numbers were fitted to the cl100k, o200k and SmolLM2 tokenizers; later rows override earlier ones.
 _KINDS = (  # first byte, last byte, kind, eighths
-    (0x00, 0x1F, 0b0011, 8),  # control characters
-    (0x21, 0x7F, 0b0011, 3),  # punctuation
-    (0x09, 0x0A, 0b0011, 4),
-    (0x0D, 0x0D, 0b0011, 1),
-    (0x20, 0x20, 0b0000, 1),
-    (0x30, 0x39, 0b1100, 8),  # many models spell numbers digit by digit
-    (0x41, 0x5A, 0b0110, 3),
-    (0x61, 0x7A, 0b0000, 2),
-    (0x80, 0xBF, 0b0000, 2),  # the rest of a UTF-8 sequence
-    (0xC0, 0xDF, 0b0000, 4),
-    (0xE0, 0xEF, 0b0000, 8),
-    (0xF0, 0xFF, 0b1111, 8),
+    (0x00, 0x1F, 0b00000000, 8),  # control characters
+    (0x21, 0x7F, 0b00010000, 3),  # punctuation
+    (0x09, 0x09, 0b01000101, 3),  # tab
+    (0x0A, 0x0A, 0b00110000, 2),  # line feed
+    (0x0D, 0x0D, 0b00000000, 1),  # carriage return
+    (0x20, 0x20, 0b00100000, 1),  # space
+    (0x30, 0x39, 0b11001111, 6),  # digits, which many models spell one by one
+    (0x41, 0x5A, 0b00110001, 4),  # capitals
+    (0x61, 0x7A, 0b00000000, 2),  # small letters
+    (0x80, 0xBF, 0b01011111, 2),  # the rest of a UTF-8 sequence
+    (0xC0, 0xDF, 0b01111111, 3),  # Greek, Cyrillic, Arabic, accents
+    (0xE0, 0xEF, 0b00110001, 1),  # Chinese, Japanese, Korean, Indic scripts
+    (0xF0, 0xFF, 0b01100100, 5),  # emoji
 )
 
 

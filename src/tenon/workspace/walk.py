@@ -14,19 +14,22 @@ def walk(folder: Path, root: Path) -> Iterator[Path]:
     return (path for path in entries(folder, root) if path.is_file())
 
 
-def entries(folder: Path, root: Path) -> Iterator[Path]:
+def entries(folder: Path, root: Path, depth: int | None = None) -> Iterator[Path]:
     """Like `walk`, but with folders, links and special files too, for callers that stat each path anyway."""
     in_repository = any((parent / ".git").exists() for parent in (folder, *folder.parents))
     if not in_repository and root in folder.parents:
         # The project's rules apply but none from above it, so the walk starts at its root.
         way = set(folder.parents)
-        found = _entries(root, False, lambda path: path not in way and not path.is_relative_to(folder))
+        limit = None if depth is None else depth + len(folder.parts) - len(root.parts)
+        found = _entries(root, False, limit, lambda path: path not in way and not path.is_relative_to(folder))
         if folder in found:  # otherwise it is ignored itself, but was asked for by name
             return found
-    return _entries(folder, in_repository)
+    return _entries(folder, in_repository, depth)
 
 
-def _entries(folder: Path, in_repository: bool, skip: Callable[[Path], bool] | None = None) -> Iterator[Path]:
+def _entries(
+    folder: Path, in_repository: bool, depth: int | None, skip: Callable[[Path], bool] | None = None
+) -> Iterator[Path]:
     walker = rignore.walk(
         folder,
         ignore_hidden=False,
@@ -34,6 +37,7 @@ def _entries(folder: Path, in_repository: bool, skip: Callable[[Path], bool] | N
         read_parents_ignores=in_repository,
         require_git=in_repository,
         overrides=["!.git"],
+        max_depth=depth,
         should_exclude_entry=skip,
     )
     while True:
