@@ -1,0 +1,85 @@
+"""The `bash` tool."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from tenon.core.errors import TenonError
+from tenon.tools.tool import ToolResult, ToolRun
+
+if TYPE_CHECKING:
+    from tenon.workspace.shell import Launcher
+    from tenon.workspace.shell_process import Process
+
+_UPDATE_SECONDS = 0.08
+_START_SECONDS = 1  # a background command that fails at once is reported at once
+_LONGEST_WAIT = 3600  # models used to milliseconds ask for days
+
+
+async def bash(run: ToolRun, command: str, timeout: float = 0, background: bool = False) -> ToolResult:
+    """Run a command in a fresh bash in the working directory, without stdin.
+
+    Args:
+        timeout: Seconds
+        background: For servers and watchers
+    """
+    return await run_command(run, command, timeout, background)
+
+
+async def run_command(
+    run: ToolRun, command: str, timeout: float = 0, background: bool = False, launcher: Launcher | None = None
+) -> ToolResult:
+    """All of the tool, for extensions that replace it in order to start the shell their own way."""
+    if not command.strip():
+        raise TenonError("The command is empty.")
+    default = run.settings.bash_timeout
+    seconds = min(timeout, max(default, _LONGEST_WAIT)) if timeout > 0 else default
+    shell = run.workspace.shell
+    if background and not shell.adopt:
+        raise TenonError("There are no background jobs here. End the command with `> FILE 2>&1 &` instead.")
+    process = shell.start(command, launcher=launcher)
+    try:
+        finished = await _follow(run, process, _START_SECONDS if background else seconds)
+    except BaseException:
+        await process.stop()
+        raise
+    if finished:
+        return _result(
+            process, f"Exit code {process.exit_code}" if process.exit_code else "", process.exit_code
+        )
+    fate = shell.adopt(process) if shell.adopt else None
+    if fate is None:
+        await process.stop()
+        fate = "It was killed."
+    elif background:
+        return _result(process, fate)
+    result = _result(process, fate if background else f"Timed out after {seconds:g} s. {fate}")
+    result.is_error = True
+    return result
+
+
+async def _follow(run: ToolRun, process: Process, seconds: float) -> bool:
+    """Wait for the command, showing its latest output a few times a second."""
+    loop = asyncio.get_running_loop()
+    shown = 0
+
+    def show() -> None:
+        nonlocal shown, timer
+        if process.output.size > shown:
+            shown = process.output.size
+            run.update(process.output.recent())
+        timer = loop.call_later(_UPDATE_SECONDS, show)
+
+    timer = loop.call_later(_UPDATE_SECONDS, show)
+    try:
+        return await process.wait(seconds)
+    finally:
+        timer.cancel()
+
+
+def _result(process: Process, note: str, exit_code: int | None = None) -> ToolResult:
+    output = process.output.text()
+    if note:
+        output += f"[{note}]" if not output or output.endswith("\n") else f"\n[{note}]"
+    return ToolResult(output or "(no output)", is_error=bool(exit_code), details={"exit_code": exit_code})

@@ -1,0 +1,65 @@
+"""What `grep`, `find` and `ls` share."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from threading import Event
+
+from tenon.core.errors import TenonError
+from tenon.tools.threads import in_thread
+from tenon.workspace.workspace import Workspace
+
+
+async def existing(workspace: Workspace, path: str) -> Path:
+    resolved = await workspace.authorise_read(path or ".")
+    if not resolved.exists():
+        raise TenonError(f"{path} does not exist.")
+    return resolved
+
+
+async def sorted_paths(paths: Callable[[], Iterable[Path]], wanted: Callable[[Path], object]) -> list[Path]:
+    """Walk off the event loop, and give up at an interrupt."""
+    abandoned = Event()
+
+    def collect() -> Iterator[Path]:
+        for path in paths():
+            if abandoned.is_set():
+                return
+            if wanted(path):
+                yield path
+
+    return await in_thread(lambda: sorted(collect(), key=str), abandoned)
+
+
+def glob_filter(pattern: str, folder: Path, workspace: Workspace) -> Callable[[Path], bool]:
+    """Models write a glob from the searched folder or from the working directory: either may match."""
+    from tenon.tools.globs import compile_glob
+
+    negated = pattern.startswith("!")
+    matches = compile_glob(pattern.removeprefix("!")).fullmatch
+    start = len(os.path.join(folder, ""))
+    prefixes = {"", workspace.name(folder) + "/", folder.as_posix() + "/"} if "/" in pattern else {""}
+
+    def wanted(path: Path) -> bool:
+        inner = str(path)[start:].replace(os.sep, "/") or path.name
+        return any(matches(prefix + inner) for prefix in prefixes) != negated
+
+    return wanted
+
+
+async def readable(workspace: Workspace, paths: list[Path], limit: int) -> tuple[list[Path], int]:
+    """The first `limit` paths that may be read, and how many paths were looked at to find them."""
+    found: list[Path] = []
+    for index, path in enumerate(paths):
+        if len(found) == limit:
+            return found, index
+        if await workspace.may_read(path):
+            found.append(path)
+        if index % 100 == 99:
+            await asyncio.sleep(0)
+    return found, len(paths)
+
+
+def withheld_note(count: int) -> list[str]:
+    return [f"[{count} left out: secret, or closed by a rule.]"] if count else []

@@ -1,0 +1,37 @@
+"""The `ls` tool."""
+
+from pathlib import Path
+
+from tenon.core.errors import TenonError
+from tenon.tools.listing import existing, readable, sorted_paths, withheld_note
+from tenon.tools.threads import in_thread
+from tenon.tools.tool import ToolRun
+
+_MOST_ENTRIES = 500
+
+
+async def ls(run: ToolRun, path: str = "") -> str:
+    """List a folder."""
+    from tenon.workspace.walk import entries
+
+    workspace = run.workspace
+    folder = await existing(workspace, path)
+    if not folder.is_dir():
+        return workspace.name(folder)
+    paths = await sorted_paths(lambda: entries(folder, workspace.root, depth=1), lambda each: each != folder)
+    shown, looked_at = await readable(workspace, paths, _MOST_ENTRIES)
+    lines = [_label(each) for each in shown]
+    if looked_at < len(paths):
+        lines.append(f"[{len(paths) - looked_at:,} more. Use find with a pattern.]")
+    lines += withheld_note(looked_at - len(shown))
+    try:
+        ignored = await in_thread(lambda: len({*folder.iterdir()} - {*paths, folder / ".git"}))
+    except OSError as error:
+        raise TenonError(f"{workspace.name(folder)} cannot be listed: {error.strerror}.") from error
+    if ignored:
+        lines.append(f"[{ignored:,} left out: ignored by git.]")
+    return "\n".join(lines) or "(empty folder)"
+
+
+def _label(path: Path) -> str:
+    return path.name + "/" * path.is_dir()

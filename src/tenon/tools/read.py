@@ -1,0 +1,74 @@
+"""The `read` tool."""
+
+import io
+import os
+from pathlib import Path
+from threading import Event
+
+from tenon.core.errors import TenonError
+from tenon.tools.threads import in_thread
+from tenon.tools.tool import ToolResult, ToolRun
+from tenon.workspace.files import MAX_FILE_BYTES, MissingFile, read_bytes
+from tenon.workspace.workspace import Workspace
+
+_STREAMED_BYTES = 2**20  # a larger file is never held whole
+
+
+async def read(run: ToolRun, path: str, offset: int = 0, limit: int = 0, column: int = 0) -> ToolResult:
+    """Read a text file (up to 2000 lines at a time) or an image.
+
+    Args:
+        offset: First line, from 1; negative counts from the end
+        column: To continue a very long line
+    """
+    from tenon.llm.images import is_image, load_image
+    from tenon.tools.paging import PAGE_LINES, Page, read_page
+    from tenon.tools.text_stream import open_text
+
+    workspace = run.workspace
+    file = await workspace.authorise_read(path)
+    name = workspace.name(file)
+    if is_image(file):
+        image = await in_thread(lambda: load_image(read_bytes(file, name), name))
+        return ToolResult(
+            f"The image {name}.", images=[image], details={"path": workspace.project_path(file)}
+        )
+    abandoned = Event()
+    place = (offset or 1, min(limit, PAGE_LINES) if limit > 0 else PAGE_LINES, max(column, 1), abandoned)
+
+    def stream() -> tuple[Page, str | None]:
+        # The version is taken first, so that a change in between makes it stale, not wrongly fresh.
+        version = workspace.version(file) if size <= MAX_FILE_BYTES else None
+        with open_text(file, name) as text:
+            return read_page(text, *place), version
+
+    size = os.path.getsize(file) if os.path.isfile(file) else 0
+    if size > _STREAMED_BYTES and file.suffix.lower() != ".ipynb":
+        page, version = await in_thread(stream, abandoned)
+    else:
+        try:
+            snapshot = await workspace.peek(file)
+        except MissingFile as error:
+            raise TenonError(f"{error}{_neighbour(workspace, file)}") from None
+        page, version = read_page(io.StringIO(snapshot.text, newline=None), *place), snapshot.version
+    if version:
+        workspace.mark_seen(file, version)
+    details = {
+        "path": workspace.project_path(file),
+        "version": version,
+        "lines": [page.first, page.last],
+        "whole": not page.note and column <= 1,
+    }
+    content = page.text.removesuffix("\n") + "\n" + page.note if page.note else page.text
+    return ToolResult(content or "(empty file)", details=details)
+
+
+def _neighbour(workspace: Workspace, missing: Path) -> str:
+    from difflib import get_close_matches
+
+    try:
+        names = os.listdir(missing.parent) if missing.is_relative_to(workspace.root) else []
+    except OSError:
+        return ""
+    nearest = get_close_matches(missing.name, names[:2000], n=1, cutoff=0.75)
+    return f" Did you mean {workspace.name(missing.with_name(nearest[0]))}?" if nearest else ""
