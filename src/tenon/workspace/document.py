@@ -55,18 +55,18 @@ class Document(Struct, frozen=True):
             ) from None
 
 
-def encoding_of(data: bytes, name: str) -> str:
+def detect(data: bytes) -> str | None:
+    """The name of the codec that reads `data`, or None if it is not text."""
     import chardet
 
     # Source code spells these 7-bit encodings by accident, as in `a+b-c` and `~{`.
     found = chardet.detect(data, max_bytes=len(data) or 1, exclude_encodings=("utf-7", "hz"))["encoding"]
-    if found is None:
-        raise BinaryFile(f"{name} is a binary file, not text.")
-    return "utf-8" if found == "ascii" else codecs.lookup(found).name
+    return found and ("utf-8" if found == "ascii" else codecs.lookup(found).name)
 
 
 def decode(data: bytes, name: str) -> Document:
-    encoding = encoding_of(data, name)
+    if (encoding := detect(data)) is None:
+        raise BinaryFile(f"{name} is a binary file, not text.")
     try:
         source = data.decode(encoding)
     except UnicodeDecodeError as error:

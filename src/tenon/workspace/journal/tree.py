@@ -82,7 +82,7 @@ class Scanner:
         return self._read(tree, found, Tree(), max_bytes, cancelled)
 
     def since(self, baseline: Tree, started_ns: int, max_bytes: int) -> Tree:
-        """The tree now. What the baseline left out stays out, even if it was renamed or is ignored no more."""
+        """The tree now. What the baseline left out stays out, even if renamed or ignored no more."""
         visible = self._visible(2 * MAX_ENTRIES)
         strangers = set(baseline.left_out.values())
 
