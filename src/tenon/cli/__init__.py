@@ -1,0 +1,45 @@
+"""The `tenon` command: it reads the arguments and picks a subcommand or a front end."""
+
+import gc
+import sys
+from importlib import import_module
+
+from tenon.core.errors import NotApproved, TenonError, UsageError
+
+SUBCOMMANDS = {
+    "apply": "apply",
+    "undo": "undo",
+    "redo": "undo",
+    "export": "export",
+    "install": "packages",
+    "remove": "packages",
+    "list": "packages",
+    "trust": "trust",
+    "doctor": "doctor",
+}
+
+
+def main() -> int:
+    gc.set_threshold(50_000, 20, 20)  # start-up makes many objects and next to no garbage
+    try:
+        return _run(sys.argv[1:])
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        return 1
+    except (TenonError, OSError) as error:
+        from tenon.core.text import harmless
+
+        print(f"tenon: {harmless(str(error))}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 3 if isinstance(error, NotApproved) else 1
+    finally:
+        gc.freeze()  # spares the exit a full collection
+
+
+def _run(arguments: list[str]) -> int:
+    if arguments and arguments[0] in SUBCOMMANDS:
+        return int(import_module(f"{__name__}.{SUBCOMMANDS[arguments[0]]}").run(arguments))
+    from tenon.cli.launch import Launch
+
+    launch = Launch(arguments)
+    return int(import_module(f"{__name__}.{launch.runner}").run(launch))

@@ -50,6 +50,9 @@ class Usage(Struct):
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(*(getattr(self, name) + getattr(other, name) for name in self.__struct_fields__))
 
+    def __sub__(self, other: "Usage") -> "Usage":
+        return Usage(*(getattr(self, name) - getattr(other, name) for name in self.__struct_fields__))
+
 
 class _Message(Struct, tag_field="role", omit_defaults=True):
     @property

@@ -35,3 +35,11 @@ class Outcome(Struct):
         """Record a failure. A mere want of approval does not hide an earlier one."""
         if stop_reason != "not_approved" or self.stop_reason == "done":
             self.stop_reason, self.error = stop_reason, error
+
+    def absorb(self, later: "Outcome") -> None:
+        """Take in the outcome of a request that followed from this one."""
+        self.text = later.text or self.text
+        self.edits += later.edits
+        self.usage += later.usage
+        if later.error is not None:
+            self.fail(later.stop_reason, later.error)

@@ -36,7 +36,7 @@ class Settings(_Table):
     idle_timeout: Amount = 180  # seconds of silence before a stream is retried
     retry_seconds: Annotated[float, Meta(ge=0)] | None = None  # how long an outage is waited out
 
-    intent: str = "agent"
+    intent: str | None = None  # None lets an extension's intent claim a request, and else means "agent"
     max_rounds: Count = 500
     max_cost: Amount | None = None  # US dollars
     max_time: Amount | None = None  # seconds

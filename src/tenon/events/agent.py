@@ -171,3 +171,10 @@ class NoticeEvent(Event):
 
     message: str
     level: Literal["info", "warning", "error"] = "info"
+
+
+class CommandOutputEvent(Event):
+    """The plain text that a slash command returned."""
+
+    command: str
+    text: str

@@ -20,7 +20,7 @@ class Event(Struct, tag_field="type", tag=_event_name):
 
 
 class Hook(Event):
-    """Something about to happen. Each handler's result is folded into it, and the sender reads the outcome."""
+    """Something about to happen. Handlers' results are folded into it, for the sender to read."""
 
     result_type: ClassVar[str]  # the name of its TypedDict in events/results.py
 

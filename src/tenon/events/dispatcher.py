@@ -1,6 +1,6 @@
 """The one dispatcher. Front ends and extensions are both just its subscribers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from inspect import isawaitable
 from typing import Any, TypeVar
 
@@ -23,10 +23,16 @@ EVENT_TYPES: dict[str, type[Event]] = {
 }
 
 
+def event_type(name: str) -> type[Event]:
+    if name not in EVENT_TYPES:
+        raise UsageError(f"There is no event {name!r}.{did_you_mean(name, EVENT_TYPES)}")
+    return EVENT_TYPES[name]
+
+
 class _Subscription(Struct, eq=False):
     handler: Callable[[Any], Any]
     owner: str
-    guard: bool
+    phase: int
 
 
 class Dispatcher:
@@ -35,14 +41,12 @@ class Dispatcher:
         self._subscriptions: dict[type[Event], tuple[_Subscription, ...]] = {}
 
     def on(
-        self, name: str, handler: Callable[[Any], Any], *, owner: str = "", guard: bool = False
+        self, name: str, handler: Callable[[Any], Any], *, owner: str = "", phase: int = 0
     ) -> Callable[[], None]:
-        """Call `handler(event)` in order of subscription, guards last. Returns the way to unsubscribe."""
-        if name not in EVENT_TYPES:
-            raise UsageError(f"There is no event {name!r}.{did_you_mean(name, EVENT_TYPES)}")
-        kind, added = EVENT_TYPES[name], _Subscription(handler, owner, guard)
+        """Call `handler(event)`, in order of phase and then of subscription. Returns its undoing."""
+        kind, added = event_type(name), _Subscription(handler, owner, phase)
         current = self._subscriptions.get(kind, ())
-        self._subscriptions[kind] = tuple(sorted((*current, added), key=lambda each: each.guard))
+        self._subscriptions[kind] = tuple(sorted((*current, added), key=lambda each: each.phase))
 
         def unsubscribe() -> None:
             self._subscriptions[kind] = tuple(s for s in self._subscriptions[kind] if s is not added)
@@ -59,6 +63,18 @@ class Dispatcher:
                 remove()
 
         return unsubscribe
+
+    def child(self, shared: Iterable[str]) -> "Dispatcher":
+        """A dispatcher that passes the `shared` events on to this one's handlers."""
+
+        async def forward(event: Event) -> None:
+            await self.emit(event)
+
+        child = Dispatcher()
+        for name in shared:
+            if self.wants(event_type(name)):
+                child.on(name, forward)
+        return child
 
     def wants(self, kind: type[Event]) -> bool:
         """Whether anybody listens, for events that are costly to build."""

@@ -1,0 +1,1 @@
+"""The extension API, and the finding, trusting and loading of extensions."""

@@ -1,0 +1,1 @@
+"""Front ends: each subscribes to an agent's events and answers its UI calls."""

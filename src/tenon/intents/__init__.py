@@ -1,0 +1,1 @@
+"""Intents: how a request is routed, prompted, looped over and turned into edits."""

@@ -1,0 +1,1 @@
+"""`Agent`, and the scheduling that it delegates."""

@@ -1,0 +1,5 @@
+import sys
+
+from tenon.cli import main
+
+sys.exit(main())

@@ -1,0 +1,97 @@
+"""The command line's options."""
+
+import argparse
+from collections.abc import Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from tenon.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from tenon.extensions.registry import Flag
+
+FLAG_PREFIX = "flag:"
+SUBCOMMAND_HELP = """\
+subcommands:
+  tenon apply [FILE] [--dry-run]   merge the edit on stdin into FILE, or apply a pasted reply
+  tenon undo | redo                take back the last request's file changes, or make them again
+  tenon export [SESSION] [-o FILE] write a session as Markdown or HTML
+  tenon install | remove | list    manage extensions
+  tenon trust [--revoke]           let this project's extensions, settings and MCP servers act
+  tenon doctor                     check the set-up
+
+exit codes: 0 done, 1 failed, 2 usage, 3 a call was refused for want of approval, 130 interrupted"""
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports a mistake as one line."""
+
+    def __init__(self, prog: str, **options: Any) -> None:
+        # With a fixed width, argparse does not import shutil to measure the terminal.
+        formatter = partial(argparse.RawDescriptionHelpFormatter, width=100, max_help_position=34)
+        super().__init__(prog, formatter_class=formatter, allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see {self.prog} --help)")
+
+
+def build_parser(flags: Iterable["Flag"] = ()) -> Parser:
+    parser = Parser(
+        "tenon",
+        usage="tenon [OPTIONS] [@FILE...] [PROMPT]",
+        description="A coding agent. With no -p or --mode, it opens in the terminal.",
+        epilog=SUBCOMMAND_HELP,
+        add_help=False,
+    )
+    add = parser.add_argument
+    add("words", nargs="*", help=argparse.SUPPRESS)
+    add("-h", "--help", action="store_true", help="show this, with the flags that extensions add")
+    add("--version", action="store_true", help="show the version")
+    add("-p", "--print", action="store_true", help="run once and print the answer; stdin joins the prompt")
+    add("--mode", choices=("json", "rpc", "acp"), help="run headless, speaking this protocol")
+    add("--intent", metavar="NAME", help="agent (the default), edit, ask, auto, or an extension's")
+    add("--model", metavar="[PROVIDER/]ID", help="the model; local/NAME runs one with llama.cpp")
+    add("--thinking", metavar="LEVEL", help="off, minimal, low, medium, high or max")
+    add("--context-window", type=int, metavar="N", help="the model's window, in tokens")
+    add("--base-url", metavar="URL", help="any endpoint; its key, if any, is TENON_API_KEY")
+    add(
+        "--api",
+        choices=("chat", "responses", "anthropic", "gemini"),
+        metavar="API",
+        help="its protocol: %(choices)s",
+    )
+    add("--list-models", nargs="?", const="", metavar="TEXT", help="list the models that can be used")
+    add("--max-cost", type=float, metavar="USD", help="stop once this much is spent")
+    add("--max-time", type=float, metavar="SECONDS", help="stop a request after this long")
+    session = parser.add_mutually_exclusive_group().add_argument
+    session("-c", "--continue", dest="latest", action="store_true", help="continue the latest session")
+    session("-r", "--resume", action="store_true", help="pick a session to continue")
+    session("--session", metavar="ID", help="open a session by id, name or path")
+    session("--no-session", action="store_true", help="keep no session")
+    add("-e", "--extension", action="append", default=[], metavar="PATH", help="load this extension")
+    add("--no-extensions", action="store_true", help="load only built-in extensions and those named with -e")
+    add("--trust", action="store_true", help="trust this project for this run")
+    add("--yes", action="store_true", default=None, help="run tools unasked and unconfined; deny rules hold")
+    add(
+        "--allow", action="append", default=[], metavar="RULE", help="allow one kind of call: 'bash:pytest *'"
+    )
+    _add_flags(parser, flags)
+    return parser
+
+
+def _add_flags(parser: Parser, flags: Iterable["Flag"]) -> None:
+    group = parser.add_argument_group("flags of extensions")
+    for flag in flags:
+        kind: dict[str, Any] = (
+            {"action": "store_true"} if flag.type is bool else {"type": flag.type, "metavar": "VALUE"}
+        )
+        try:
+            group.add_argument(
+                f"--{flag.name}",
+                dest=FLAG_PREFIX + flag.name,
+                default=argparse.SUPPRESS,
+                help=flag.description.replace("%", "%%"),
+                **kind,
+            )
+        except argparse.ArgumentError:
+            raise UsageError(f"An extension's flag --{flag.name} clashes with Tenon's own") from None

@@ -1,0 +1,77 @@
+"""One request with nobody to ask: `-p` and `--mode json`."""
+
+import asyncio
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from tenon.cli.launch import Launch
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.outcome import Outcome
+from tenon.frontends.json_events import JsonFrontend
+from tenon.frontends.printing import PrintFrontend
+from tenon.frontends.stdio import private_stdout
+
+MAX_STDIN_BYTES = 20_000_000
+
+
+def run(launch: Launch) -> int:
+    if launch.pick_session:
+        raise UsageError("-r needs the terminal; use -c or --session ID")
+    piped = _read_stdin()
+    with private_stdout() as stdout:
+        frontend = (JsonFrontend if launch.options.mode == "json" else PrintFrontend)(stdout)
+        try:
+            outcome = asyncio.run(_converse(launch, frontend, piped))
+        except asyncio.CancelledError:
+            outcome = Outcome(stop_reason="interrupted", error="Interrupted.")
+        except TenonError as error:
+            frontend.finish(Outcome(stop_reason="error", error=str(error)))
+            raise
+        frontend.finish(outcome)
+    return outcome.exit_code
+
+
+async def _converse(launch: Launch, frontend: JsonFrontend | PrintFrontend, piped: str) -> Outcome:
+    agent = launch.make_agent(frontend)
+    frontend.attach(agent)
+    main = asyncio.current_task()
+    assert main
+    on_stop_signals(main.cancel)
+    try:
+        typed = await launch.load(agent)
+        prompt = _joined(typed, piped)
+        await agent.start()
+        on_stop_signals(agent.abort)
+        outcome = await agent.prompt(prompt)
+        await agent.wait_for_idle()
+        return outcome
+    finally:
+        on_stop_signals(main.cancel)
+        await agent.aclose()
+
+
+def on_stop_signals(stop: Callable[[], object]) -> None:
+    loop = asyncio.get_running_loop()
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        with suppress(AttributeError, NotImplementedError):  # Windows has only Ctrl+C, which cancels the task
+            if signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+                loop.add_signal_handler(getattr(signal, name), stop)
+
+
+def _read_stdin() -> str:
+    if not sys.stdin or sys.stdin.isatty():
+        return ""
+    data = sys.stdin.buffer.read(MAX_STDIN_BYTES + 1)
+    if len(data) > MAX_STDIN_BYTES:
+        raise TenonError(f"Standard input is over the limit of {MAX_STDIN_BYTES // 1_000_000} MB")
+    return data.decode("utf-8-sig", "replace").strip("\r\n") if data else ""
+
+
+def _joined(typed: str, piped: str) -> str:
+    if typed.strip() and piped.strip():  # the tags keep an @word in the data from naming a file
+        return f"{typed}\n\n<stdin>\n{piped}\n</stdin>"
+    if not (typed.strip() or piped.strip()):
+        raise UsageError("There is no prompt: give one as an argument or on standard input")
+    return typed if typed.strip() else piped

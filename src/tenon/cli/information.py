@@ -1,0 +1,33 @@
+"""`--help`, `--version` and `--list-models`."""
+
+from contextlib import suppress
+
+from tenon import __version__
+from tenon.cli.arguments import build_parser
+from tenon.cli.launch import Launch
+from tenon.core.errors import TenonError
+
+
+def run(launch: Launch) -> int:
+    if launch.options.version:
+        print(f"tenon {__version__}")
+        return 0
+    import asyncio
+
+    asyncio.run(_show_help(launch) if launch.options.help else _list_models(launch))
+    return 0
+
+
+async def _show_help(launch: Launch) -> None:
+    flags = []
+    with suppress(TenonError):  # broken settings must not hide the help
+        async with launch.loaded_agent() as agent:
+            flags = list(agent.registry.flags.values())
+    print(build_parser(flags).format_help(), end="")
+
+
+async def _list_models(launch: Launch) -> None:
+    from tenon.cli.list_models import list_models
+
+    async with launch.loaded_agent() as agent:
+        await list_models(agent.services.models, launch.options.list_models)

@@ -1,0 +1,96 @@
+"""From a command line to a started agent."""
+
+import os
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any
+
+from tenon.cli.arguments import FLAG_PREFIX, build_parser
+from tenon.core.errors import UsageError
+from tenon.core.spelling import did_you_mean
+
+if TYPE_CHECKING:
+    from tenon.extensions.ui import UI
+    from tenon.runtime.agent import Agent
+
+SETTINGS = ("model", "thinking", "context_window", "base_url", "api", "intent", "max_cost", "max_time", "yes")
+
+
+class Launch:
+    def __init__(self, arguments: list[str]) -> None:
+        self._arguments = arguments
+        # What is not known yet may be an extension's flag, or a word of the prompt that follows an option.
+        self.options, self._unknown = build_parser().parse_known_args(arguments)
+        self.overrides: dict[str, Any] = {
+            name: value for name in SETTINGS if (value := getattr(self.options, name)) is not None
+        }
+        self.pick_session: bool = self.options.resume
+
+    @property
+    def runner(self) -> str:
+        """The module of `cli` that takes it from here."""
+        options = self.options
+        if options.help or options.version or options.list_models is not None:
+            return "information"
+        if options.mode in ("rpc", "acp"):
+            return str(options.mode)
+        attended = sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()
+        return "interactive" if attended and not (options.print or options.mode) else "headless"
+
+    def make_agent(self, ui: "UI", **changes: Any) -> "Agent":
+        from tenon.runtime.agent import Agent
+
+        options = self.options
+        arguments = {
+            "allow": options.allow,
+            "trust": options.trust,
+            "extensions": options.extension,
+            "discover_extensions": not options.no_extensions,
+            "session": options.session,
+            "continue_session": options.latest,
+            "keep_session": not options.no_session,
+        }
+        return Agent(ui=ui, **arguments | self.overrides | changes)
+
+    @asynccontextmanager
+    async def loaded_agent(self) -> AsyncIterator["Agent"]:
+        """An agent with its extensions but no session or model, for looking at the set-up."""
+        from tenon.extensions.ui import HeadlessUI
+
+        agent = self.make_agent(HeadlessUI(), session=None, continue_session=False, keep_session=False)
+        try:
+            await agent.load()
+            yield agent
+        finally:
+            await agent.aclose()
+
+    async def load(self, agent: "Agent") -> str:
+        """Load the extensions and read their flags. Returns the prompt."""
+        await agent.load()
+        words = self._parse_again(agent) if self._unknown else self.options.words
+        return " ".join(map(_quoted, words))
+
+    async def start(self, agent: "Agent") -> str:
+        prompt = await self.load(agent)
+        await agent.start()
+        return prompt
+
+    def _parse_again(self, agent: "Agent") -> list[str]:
+        parser = build_parser(agent.registry.flags.values())
+        arguments, cut = self._arguments, [*self._arguments, "--"].index("--")
+        options, unknown = parser.parse_known_intermixed_args(arguments[:cut])
+        if unknown:
+            name = unknown[0].partition("=")[0]
+            known = [word.strip(",") for word in parser.format_help().split() if word.startswith("--")]
+            raise UsageError(f"There is no option {name}.{did_you_mean(name, known)}")
+        for name, value in vars(options).items():
+            if name.startswith(FLAG_PREFIX):
+                agent.registry.flag_values[name.removeprefix(FLAG_PREFIX)] = value
+        return [*options.words, *arguments[cut + 1 :]]
+
+
+def _quoted(word: str) -> str:
+    """An argument like `@my notes.md` is one file's name, if there is such a file."""
+    spaced_file = word.startswith("@") and " " in word and os.path.exists(word[1:].rsplit(":", 1)[0])
+    return f'@"{word[1:]}"' if spaced_file else word

@@ -1,0 +1,284 @@
+"""`ExtensionContext`: all that an extension can do. `setup`, handlers and commands get the same one."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from tenon.core.edits import FileEdit
+from tenon.core.entries import Moved
+from tenon.core.errors import UsageError
+from tenon.core.failures import describe
+from tenon.core.messages import AssistantMessage, CustomMessage, Image, Message, UserMessage
+from tenon.core.outcome import Outcome
+from tenon.core.provider import ThinkingLevel
+from tenon.core.settings import Settings
+from tenon.core.spelling import did_you_mean
+from tenon.events.base import Event
+from tenon.extensions.bus import Bus
+from tenon.extensions.extension import Extension
+from tenon.extensions.extension_ui import ExtensionUI
+from tenon.extensions.host import ContextReport, ContextUsage, Delivery, Host
+from tenon.extensions.registration import Registration
+from tenon.extensions.registry import Command
+from tenon.intents.queues import Input
+from tenon.llm.model import Model, ModelRequest
+from tenon.llm.models import Models
+from tenon.session.session import Session
+from tenon.tools.tool import Tool
+from tenon.workspace.working_set import WorkingSet
+from tenon.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from tenon.workspace.shell import ShellResult
+
+T = TypeVar("T")
+
+
+class ExtensionContext(Registration):
+    def __init__(self, host: Host, extension: Extension) -> None:
+        super().__init__(host, extension)
+        self._services = host.services
+        self.ui = ExtensionUI(host.ui, extension)
+        self.events = Bus(host, extension, self.create_task)
+
+    # What there is
+
+    @property
+    def cwd(self) -> Path:
+        return self.workspace.cwd
+
+    @property
+    def workspace(self) -> Workspace:
+        return self._services.workspace
+
+    @property
+    def working_set(self) -> WorkingSet:
+        return self._services.working_set
+
+    @property
+    def session(self) -> Session:
+        return self._services.session
+
+    @property
+    def settings(self) -> Settings:
+        return self._services.settings
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """This extension's table in settings: `[extensions.NAME]`."""
+        return self.settings.extensions.get(self._extension.name, {})
+
+    @property
+    def trusted(self) -> bool:
+        """Whether the user trusts the project's own extensions, settings and servers."""
+        return self._host.trusted
+
+    @property
+    def has_ui(self) -> bool:
+        """Whether somebody can answer a dialog."""
+        return self.ui.supports("dialogs")
+
+    def get_commands(self) -> list[Command]:
+        return self._host.commands()
+
+    def get_context_usage(self) -> ContextUsage:
+        return self._host.context_usage()
+
+    async def get_context_report(self) -> ContextReport:
+        return await self._host.context_report()
+
+    async def get_system_prompt(self) -> str:
+        return (await self._host.context_report()).system_prompt
+
+    # The model, its tools and the intent
+
+    @property
+    def model(self) -> Model | None:
+        return self._services.model
+
+    @property
+    def models(self) -> Models:
+        return self._services.models
+
+    async def set_model(self, name: str) -> None:
+        await self._host.set_model(name)
+
+    @property
+    def thinking(self) -> ThinkingLevel | None:
+        return self._services.thinking
+
+    def set_thinking(self, level: ThinkingLevel | None) -> None:
+        self._host.set_thinking(level)
+
+    @property
+    def intent(self) -> str | None:
+        """The intent that the user chose for all requests, if any."""
+        return self._services.intent
+
+    def set_intent(self, name: str | None) -> None:
+        self._host.set_intent(name)
+
+    def get_all_tools(self) -> list[Tool]:
+        return list(self._services.tools.values())
+
+    def get_active_tools(self) -> list[str]:
+        return [tool.name for tool in self._services.active_tools()]
+
+    def set_active_tools(self, names: Sequence[str] | None) -> None:
+        """Offer the model only these tools. None offers all again."""
+        services = self._services
+
+        def apply() -> Callable[[], None]:
+            services.allowed_tools = None if names is None else frozenset(names)
+            return lambda: setattr(services, "allowed_tools", None)
+
+        for name in set(names or ()) - services.tools.keys() if self._extension.active else ():
+            raise UsageError(f"There is no tool {name!r}.{did_you_mean(name, services.tools)}")
+        self._extension.hold(apply, "active tools")
+
+    async def complete(
+        self,
+        prompt: str | Sequence[Message],
+        *,
+        system: str = "",
+        model: str | None = None,
+        max_tokens: int | None = None,
+    ) -> AssistantMessage:
+        """Ask a model something outside the conversation. Its cost is counted."""
+        messages = [UserMessage(prompt)] if isinstance(prompt, str) else prompt
+        request = ModelRequest(system=system, messages=messages, max_tokens=max_tokens)
+        return await self._services.complete(
+            request, await self._services.open_model(model) if model else None
+        )
+
+    async def spawn(
+        self,
+        prompt: str,
+        *,
+        instructions: str = "",
+        tools: Sequence[str] | None = None,
+        model: str | None = None,
+        intent: str = "agent",
+        on_event: Callable[[Event], Any] | None = None,
+    ) -> Outcome:
+        """Run a child agent with a fresh context, under this one's guards, undo step and cost limit."""
+        return await self._host.spawn(
+            prompt, instructions=instructions, tools=tools, model=model, intent=intent, on_event=on_event
+        )
+
+    # The conversation
+
+    def send_user_message(
+        self,
+        text: str,
+        *,
+        images: Sequence[Image] = (),
+        deliver_as: Delivery = "follow_up",
+        intent: str | None = None,
+    ) -> None:
+        """Speak as the user. It starts a request if the agent is idle, and never runs a command."""
+        self._host.send(Input(text, list(images), "extension", intent), deliver_as)
+
+    def send_message(
+        self, message: str | Message, *, deliver_as: Delivery = "steer", trigger_turn: bool = False
+    ) -> None:
+        """Tell the model something. An idle agent stays idle, unless `trigger_turn` is set."""
+        made = CustomMessage(self._extension.name, message) if isinstance(message, str) else message
+        self._host.send(made, deliver_as, trigger_turn)
+
+    def append_entry(self, custom_type: str, data: Any = None) -> str:
+        """Store JSON data in the session, out of the model's sight. Returns the entry's id."""
+        return self.session.append_custom(custom_type, data)
+
+    def get_entries(self, custom_type: str) -> list[Any]:
+        """What was stored under `custom_type` on the current branch, oldest first."""
+        return self.session.custom(custom_type)
+
+    @property
+    def is_idle(self) -> bool:
+        return self._host.is_idle
+
+    @property
+    def has_pending_messages(self) -> bool:
+        return bool(self._services.queues.steering or self._services.queues.follow_up)
+
+    async def wait_for_idle(self) -> None:
+        """Returns at once in a tool or handler, since the agent is waiting for that."""
+        await self._host.wait_for_idle()
+
+    def abort(self) -> None:
+        self._host.abort()
+
+    def shutdown(self) -> None:
+        """Exit once idle. A headless run exits anyway."""
+        self._host.shutdown()
+
+    # Session control runs once the agent is idle, awaited or not. In a tool or handler, awaiting gives
+    # None at once; in a command it gives the result, which is false if a handler cancelled the action.
+
+    def new_session(self) -> Awaitable[bool | None]:
+        return self._host.new_session()
+
+    def switch_session(self, path: str | Path) -> Awaitable[bool | None]:
+        return self._host.switch_session(path)
+
+    def fork(self, entry_id: str) -> Awaitable[Moved | None]:
+        return self._host.fork(entry_id)
+
+    def navigate_tree(
+        self,
+        target_id: str,
+        *,
+        summarize: bool = False,
+        instructions: str = "",
+        label: str | None = None,
+        rewind_files: bool = False,
+    ) -> Awaitable[Moved | None]:
+        return self._host.navigate_tree(
+            target_id, summarize=summarize, instructions=instructions, label=label, rewind_files=rewind_files
+        )
+
+    def compact(self, instructions: str = "") -> Awaitable[bool | None]:
+        return self._host.compact(instructions)
+
+    def reload(self) -> Awaitable[bool | None]:
+        return self._host.reload()
+
+    # Files, processes and tasks
+
+    async def write_file(self, path: str, text: str) -> list[FileEdit]:
+        """Write through the transaction: guarded, atomic and undoable."""
+        transaction = self.workspace.transaction()
+        await transaction.write(path, text)
+        return await transaction.commit()
+
+    async def edit_file(self, path: str, edit: str) -> list[FileEdit]:
+        """Merge an edit, in any format that `tenon.merge` takes, through the transaction."""
+        from tenon.workspace.mapping import map_edit
+
+        transaction = self.workspace.transaction()
+        original = await transaction.read(path) or ""
+        await transaction.write(path, await map_edit(self._services.events, path, original, edit))
+        return await transaction.commit()
+
+    async def exec(self, command: str | Sequence[str], *, timeout: float | None = None) -> "ShellResult":
+        """Run a shell line, or a program with its arguments, as the user: unasked and unconfined."""
+        import shlex
+
+        line = command if isinstance(command, str) else shlex.join(command)
+        return await self.workspace.shell.run(line, timeout=timeout)
+
+    def create_task(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Run in the background until it ends, or this copy of the extension is unloaded."""
+        extension = self._extension
+
+        def finished(task: asyncio.Task[Any]) -> None:
+            extension.tasks.discard(task)
+            if not task.cancelled() and (error := task.exception()):
+                self.ui.notify(f"A task of {extension.name} failed: {describe(error)}", "error")
+
+        task = asyncio.create_task(work, context=self._host.background_context())
+        extension.tasks.add(task)
+        task.add_done_callback(finished)
+        return task

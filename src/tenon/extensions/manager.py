@@ -1,0 +1,130 @@
+"""Loading, reloading and unloading all of an agent's extensions."""
+
+import os
+from collections.abc import Sequence
+from time import perf_counter
+from typing import Literal
+
+from tenon.core.callbacks import resolved
+from tenon.core.errors import TenonError
+from tenon.core.failures import describe
+from tenon.core.paths import tenon_home
+from tenon.events.session import SessionShutdownEvent, SessionStartEvent
+from tenon.extensions import discovery
+from tenon.extensions.context import ExtensionContext
+from tenon.extensions.discovery import Setup, Source
+from tenon.extensions.extension import Extension
+from tenon.extensions.host import Host
+from tenon.extensions.importing import forget, import_setup
+from tenon.extensions.resources import Resources
+from tenon.extensions.trust import Project
+
+
+class ExtensionManager:
+    def __init__(
+        self,
+        host: Host,
+        project: Project,
+        bundled: Sequence[Source],
+        named: Sequence[str | os.PathLike[str] | Setup],
+        discover: bool,
+    ) -> None:
+        self._host, self._project, self._discover = host, project, discover
+        self.bundled, self._named = list(bundled), [discovery.named_source(each) for each in named]
+        self.loaded: dict[Source, Extension] = {}
+        self.failures: dict[Source, str] = {}
+        self.resources = Resources(host, project)
+        self._state: Literal["new", "loaded", "started"] = "new"
+
+    async def load(self) -> None:
+        if self._state != "new":
+            return
+        self._state = "loaded"
+        await self._project.settle_trust(self._host.ui)
+        if self._project.trusted:
+            self._apply_settings()
+        for source in self._sources():
+            if extension := await self._load(source, again=False):
+                self.loaded[source] = extension
+                extension.activate()
+
+    async def start(self, reason: Literal["startup", "reload"]) -> None:
+        self._state = "started"
+        await self._host.services.events.emit(SessionStartEvent(reason))
+        await self.resources.discover(reason)
+
+    async def reload(self) -> bool:
+        """Returns whether every new copy loaded. Where one did not, the old copy stays."""
+        await self._project.settle_trust(self._host.ui)
+        self._apply_settings()
+        self.failures.clear()
+        old = self.loaded
+        fresh = {}
+        for source in self._sources():
+            # What is bundled cannot have changed, and it holds things like running servers.
+            extension = None if source.bundled else await self._load(source, again=True)
+            if extension := extension or old.get(source):
+                fresh[source] = extension
+        await self._host.services.events.emit(SessionShutdownEvent("reload"))
+        for source, extension in reversed(old.items()):
+            if fresh.get(source) is not extension:
+                await self._unload(extension)
+            elif not source.bundled:
+                extension.deactivate()  # to take its old place in the order
+        self.loaded = fresh
+        for extension in fresh.values():
+            if not extension.active:
+                extension.activate()
+        await self.start("reload")
+        return not self.failures
+
+    async def close(self) -> None:
+        if self._state == "started":
+            await self._host.services.events.emit(SessionShutdownEvent("exit"))
+        self._state = "loaded"
+        while self.loaded:
+            await self._unload(self.loaded.popitem()[1])
+
+    def _apply_settings(self) -> None:
+        services, settings = self._host.services, self._project.settings
+        intent, thinking = settings.intent, settings.thinking
+        self._project.reread_settings()
+        if settings.intent != intent:
+            services.intent = settings.intent
+        if settings.thinking != thinking:
+            services.thinking = settings.thinking
+
+    def _sources(self) -> list[Source]:
+        """In load order. One that is reached twice loads once."""
+        discovery.add_installed_libraries()
+        found = []
+        if self._discover:
+            if self._project.trusted and (folder := self._project.resources):
+                found += discovery.sources_in(folder / "extensions")
+            found += [*discovery.sources_in(tenon_home() / "extensions"), *discovery.package_sources()]
+        unique: dict[object, Source] = {}
+        for source in (*self.bundled, *self._named, *found):
+            unique.setdefault(source.path or source.module or source, source)
+        return list(unique.values())
+
+    async def _load(self, source: Source, again: bool) -> Extension | None:
+        extension, began = Extension(source.name, source.path, source.bundled), perf_counter()
+        try:
+            setup, extension.module = import_setup(source, again)
+            await resolved(setup(ExtensionContext(self._host, extension)))
+        except (Exception, SystemExit) as error:
+            await self._unload(extension)
+            self.failures[source] = message = f"The extension {source.name} failed to load: {describe(error)}"
+            if source.bundled or (source.explicit and not again and self._host.ui.mode != "terminal"):
+                raise TenonError(message) from None
+            kept = " Its earlier copy stays." if source in self.loaded else ""
+            self._host.ui.notify(message + kept, "error")
+            return None
+        extension.load_seconds = perf_counter() - began
+        return extension
+
+    async def _unload(self, extension: Extension) -> None:
+        await extension.cancel_tasks()
+        extension.deactivate()
+        if extension.module:
+            forget(extension.module)

@@ -1,0 +1,51 @@
+"""What extensions have registered for front ends to offer."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+
+from tenon.core.catalog import Catalog
+from tenon.intents.intent import Intent
+
+
+class Command(Struct, frozen=True, kw_only=True):
+    name: str  # without the slash
+    run: Callable[[str], Any] | None  # None for what is expanded into a prompt, like a template
+    description: str = ""
+    args: str = ""  # a hint, like "<env>"
+    aliases: tuple[str, ...] = ()
+    complete: Callable[[str], Any] | None = None  # what was typed -> candidates, or an awaitable of them
+    owner: str = ""
+
+
+class Keybinding(Struct, frozen=True):
+    key: str
+    run: Callable[[], Any]
+    description: str
+    owner: str
+
+
+class Flag(Struct, frozen=True):
+    name: str  # without the dashes
+    type: Callable[[str], Any]
+    default: Any
+    description: str
+
+
+class ToolRenderer(Struct, frozen=True):
+    render_call: Callable[..., Any] | None = None  # (args, theme)
+    render_result: Callable[..., Any] | None = None  # (result, options, theme)
+
+
+class Registry:
+    def __init__(self) -> None:
+        self.commands: Catalog[Command] = Catalog()  # by name and by alias
+        self.keybindings: Catalog[Keybinding] = Catalog()
+        self.flags: Catalog[Flag] = Catalog()
+        self.intents: Catalog[Intent] = Catalog()
+        self.tool_renderers: Catalog[ToolRenderer] = Catalog()
+        self.message_renderers: Catalog[Callable[..., Any]] = Catalog()  # (message, options, theme)
+        self.flag_values: dict[str, Any] = {}
+        self.channels: dict[str, list[Callable[[Any], Any]]] = {}  # the bus between extensions
+        self.owners: dict[tuple[str, str], str] = {}  # (kind, name) -> the extension that got there first

@@ -1,0 +1,45 @@
+"""`--mode json`: every event as a line of JSON, and last the result."""
+
+from typing import BinaryIO
+
+import msgspec
+
+from tenon.core.outcome import Outcome
+from tenon.events.agent import NoticeEvent
+from tenon.events.base import Event
+from tenon.extensions.ui import UI, Level
+from tenon.frontends.printing import say
+from tenon.frontends.stdio import event_line, json_line, write_all
+from tenon.runtime.agent import Agent
+
+
+class JsonFrontend(UI):
+    mode = "json"
+
+    def __init__(self, stdout: BinaryIO) -> None:
+        self._stdout = stdout
+        self._agent: Agent | None = None
+
+    def attach(self, agent: Agent) -> None:
+        self._agent = agent
+        agent.subscribe(self._show)
+
+    def finish(self, outcome: Outcome) -> None:
+        session = self._agent.services.session.id if self._agent else None
+        self._write(json_line({"type": "result", **msgspec.structs.asdict(outcome), "session_id": session}))
+
+    def notify(self, message: str, level: Level) -> None:
+        self._write(event_line(NoticeEvent(message, level)))
+        if level != "info":
+            say(f"tenon: {message}")
+
+    def _show(self, event: Event) -> None:
+        if not isinstance(event, NoticeEvent):  # those come through `notify`
+            self._write(event_line(event))
+
+    def _write(self, line: bytes) -> None:
+        try:
+            write_all(self._stdout, line)
+        except BrokenPipeError:  # the reader has gone, so the work is for nobody
+            if self._agent:
+                self._agent.abort()

@@ -1,0 +1,58 @@
+"""Standard streams for headless front ends."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+import msgspec
+
+from tenon.core.text import without_surrogates
+from tenon.events.agent import MessageUpdateEvent
+from tenon.events.base import Event
+
+_encoder = msgspec.json.Encoder(enc_hook=str)
+
+
+@contextmanager
+def private_stdout() -> Iterator[BinaryIO]:
+    """The real stdout. Meanwhile a stray `print`, or a child process's output, reaches stderr."""
+    sys.stdout.flush()
+    saved, real = sys.stdout, os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    try:
+        yield real
+    finally:
+        sys.stdout = saved
+        os.dup2(real.fileno(), 1)
+        real.close()
+
+
+def write_all(stream: BinaryIO, data: bytes) -> None:
+    view = memoryview(data)
+    while view:
+        view = view[stream.write(view) or 0 :]
+
+
+def json_line(value: Any) -> bytes:
+    """One record, with no character in it that any reader could take for a line's end."""
+    try:
+        data = _encoder.encode(value)
+    except UnicodeEncodeError:
+        import json
+
+        text = json.dumps(msgspec.to_builtins(value, enc_hook=str), ensure_ascii=False)
+        data = without_surrogates(text).encode()
+    if not data.isascii():
+        for separator in "\x85\u2028\u2029":
+            data = data.replace(separator.encode(), b"\\u%04x" % ord(separator))
+    return data + b"\n"
+
+
+def event_line(event: Event) -> bytes:
+    # An update carries only its delta: repeating the message so far would be quadratic.
+    if isinstance(event, MessageUpdateEvent):
+        return json_line({"type": event.type, "delta": event.delta})
+    return json_line(event)

@@ -1,0 +1,102 @@
+"""The one request handler: it routes a request, runs it and records how it went."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from time import perf_counter
+
+import msgspec
+
+from tenon.core.edits import FileEdit
+from tenon.core.errors import NotApproved, TenonError
+from tenon.core.failures import describe
+from tenon.core.messages import AssistantMessage, Message, UserMessage
+from tenon.core.outcome import Outcome
+from tenon.events.agent import AgentEndEvent, AgentStartEvent, BeforeAgentStartEvent
+from tenon.events.files import AfterEditEvent
+from tenon.intents.intent import Intent, Invocation, Request
+from tenon.intents.loop import run_loop
+from tenon.intents.router import route
+
+
+class RequestHandler:
+    def __init__(self, request: Request, intents: Mapping[str, Intent], chosen: str | None) -> None:
+        self._request, self._intents, self._chosen = request, intents, chosen
+        self._services = request.services
+        self._messages: list[Message] = []
+        self._started = False
+
+    async def run(self) -> Outcome:
+        """Failures and cancellation become the outcome; nothing is raised."""
+        services, outcome = self._services, self._request.outcome
+        began, spent = perf_counter(), services.spent
+        services.outcome = outcome
+        time_limit = asyncio.timeout(services.settings.max_time)
+        try:
+            async with AsyncExitStack() as cleanup, time_limit:
+                cleanup.callback(services.events.on("after_edit", self._note_edit))
+                cleanup.callback(
+                    services.events.on("message_end", lambda e: self._messages.append(e.message))
+                )
+                await run_loop(await self._start(cleanup))
+        except asyncio.CancelledError:
+            outcome.fail("interrupted", "Interrupted.")
+            replies = [each for each in self._messages if isinstance(each, AssistantMessage)]
+            outcome.text = replies[-1].text if replies else ""
+        except Exception as error:
+            if time_limit.expired():
+                outcome.fail("max_time", f"Stopped at the time limit of {services.settings.max_time:g} s.")
+            else:
+                fail_with(outcome, error)
+        services.outcome = None
+        outcome.usage = services.spent - spent
+        await self._end(perf_counter() - began)
+        return outcome
+
+    async def _start(self, cleanup: AsyncExitStack) -> Invocation:
+        request, services = self._request, self._services
+        await services.current_model()
+        await services.workspace.journal.recover()
+        intent = await route(request, self._intents, self._chosen)
+        request.record["intent"] = intent.name
+        invocation = intent.invoke(request)
+        cleanup.push_async_callback(invocation.finish)
+        context = await invocation.gather_context(request.message)
+        images = request.message.images if isinstance(request.message, UserMessage) else []
+        start = await services.events.emit(
+            BeforeAgentStartEvent(request.text, images, intent.name, await invocation.write_system_prompt())
+        )
+        invocation.system_prompt = start.system_prompt
+        self._started = True
+        await services.events.emit(AgentStartEvent(intent.name))
+        while services.queues.asides:
+            await services.record(services.queues.asides.popleft())
+        for message in context:
+            await services.record(message)
+        entry_id = await services.record(request.message)
+        if services.parent is None:  # a child's changes belong to its parent's undo step
+            services.workspace.journal.begin(services.session.id, entry_id, request.text)
+            cleanup.push_async_callback(services.workspace.journal.end)
+        for message in start.messages:
+            await services.record(message)
+        return invocation
+
+    def _note_edit(self, event: AfterEditEvent) -> None:
+        self._request.outcome.edits.append(FileEdit(event.path, event.action, event.diff, event.moved_from))
+
+    async def _end(self, seconds: float) -> None:
+        services, outcome = self._services, self._request.outcome
+        if outcome.error:
+            outcome.error = services.models.redact(outcome.error)
+            await services.notify(outcome.error, "error" if outcome.exit_code == 1 else "warning")
+        if self._started:
+            facts = {"stop_reason": outcome.stop_reason, "edits": outcome.edits, "usage": outcome.usage}
+            record = {**self._request.record, **facts, "seconds": round(seconds, 3)}
+            services.session.append_custom("tenon.request", msgspec.to_builtins(record))
+            await services.report_repairs()
+            await services.events.emit(AgentEndEvent(self._messages, outcome))
+
+
+def fail_with(outcome: Outcome, error: BaseException) -> None:
+    message = str(error) if isinstance(error, TenonError) else describe(error)
+    outcome.fail("not_approved" if isinstance(error, NotApproved) else "error", message)

@@ -1,0 +1,132 @@
+"""One call to the model: fit the prompt to its window, stream the reply, store it."""
+
+from asyncio import CancelledError
+from typing import Any, Literal
+
+from tenon.core.messages import AssistantMessage, Delta, Message, TextDelta, ToolSpec
+from tenon.events.agent import (
+    BeforeProviderRequestEvent,
+    ContextEvent,
+    MessageEndEvent,
+    MessageStartEvent,
+    MessageUpdateEvent,
+    RetryEvent,
+)
+from tenon.intents.intent import Invocation
+from tenon.llm.errors import ContextOverflow
+from tenon.llm.model import Model, ModelRequest, Retrying
+from tenon.prompt.render import RenderedPrompt, render
+from tenon.prompt.tokens import count_text, count_tools
+
+MAX_OVERFLOWS = 2
+
+
+class ModelCaller:
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation, self._services = invocation, invocation.services
+        self._specs: list[ToolSpec] = []
+        self.tool_tokens = 0
+        self._ceiling: int | None = None  # set once the provider shows that our estimate ran low
+        self._told_of_drops = False
+
+    def overhead(self) -> int:
+        """Tokens that every request spends before the conversation."""
+        specs = [tool.spec for tool in self._invocation.tools()]
+        if specs != self._specs:
+            self._specs, self.tool_tokens = specs, count_tools(specs)
+        self._services.overhead = count_text(self._invocation.system_prompt) + self.tool_tokens
+        return self._services.overhead
+
+    def render(self, model: Model) -> RenderedPrompt:
+        self.overhead()
+        window = model.context_window
+        reply_room = min(self._services.settings.compaction.reserve_tokens, window // 4) // 2
+        budget = window - reply_room - self.tool_tokens
+        return render(self._invocation.build_prompt(), min(budget, self._ceiling or budget))
+
+    async def call(self) -> AssistantMessage:
+        services = self._services
+        model = await services.current_model()
+        if services.compactor.due(services.session, model.context_window, self.overhead()):
+            await self._compact(model, "threshold")
+        overflows = 0
+        while True:
+            prompt = await self._prompt(model)
+            try:
+                return await self._stream(model, prompt)
+            except ContextOverflow:
+                overflows += 1
+                if overflows > MAX_OVERFLOWS:
+                    raise
+                if overflows > 1 or not await self._compact(model, "overflow"):
+                    self._ceiling = max(prompt.tokens * 2 // 3, 2 * self.overhead())
+
+    async def _compact(self, model: Model, reason: Literal["threshold", "overflow"]) -> bool:
+        services = self._services
+        return services.settings.compaction.auto and await services.compactor.compact(
+            services.session, model.context_window, self.overhead(), reason
+        )
+
+    async def _prompt(self, model: Model) -> RenderedPrompt:
+        for message in await self._invocation.refresh_context():
+            await self._services.record(message)
+        prompt = self.render(model)
+        if prompt.dropped and not self._told_of_drops:
+            self._told_of_drops = True
+            notice = "Some context was left out to fit the model's window; /context shows what."
+            await self._services.notify(notice, "warning")
+        return prompt
+
+    async def _messages(self, prompt: RenderedPrompt) -> list[Message]:
+        events = self._services.events
+        if not events.wants(ContextEvent):
+            return prompt.messages
+        from copy import deepcopy
+
+        event = await events.emit(ContextEvent(deepcopy(prompt.messages)))
+        if strays := [each for each in event.messages if not isinstance(each, Message)]:
+            notice = f"A context handler added a {type(strays[0]).__name__}, not a message; it was ignored."
+            await self._services.notify(notice, "error")
+        return [each for each in event.messages if isinstance(each, Message)]
+
+    async def _stream(self, model: Model, prompt: RenderedPrompt) -> AssistantMessage:
+        services, events, invocation = self._services, self._services.events, self._invocation
+        request = ModelRequest(
+            system=prompt.system,
+            messages=await self._messages(prompt),
+            tools=self._specs,
+            thinking=services.thinking,
+            cache_key=services.session.id,
+        )
+        reply = AssistantMessage()
+
+        async def on_event(event: Delta | Retrying) -> None:
+            if isinstance(event, Retrying):
+                invocation.begin_reply()
+                await events.emit(RetryEvent(event.attempt, event.delay, event.error))
+                return
+            await events.emit(MessageUpdateEvent(reply, event))
+            if isinstance(event, TextDelta):
+                await invocation.read_reply(event.text)
+
+        async def edit_payload(payload: dict[str, Any]) -> dict[str, Any]:
+            return (await events.emit(BeforeProviderRequestEvent(payload))).payload
+
+        invocation.begin_reply()
+        await events.emit(MessageStartEvent(reply))
+        try:
+            editor = edit_payload if events.wants(BeforeProviderRequestEvent) else None
+            return await services.models.complete(
+                model, request, reply=reply, on_event=on_event, edit_payload=editor
+            )
+        except CancelledError:
+            reply.stop_reason = "aborted"
+            raise
+        except Exception as error:
+            reply.stop_reason, reply.error = "error", services.models.redact(str(error))
+            raise
+        finally:
+            services.charge(reply.usage, in_conversation=True)
+            if reply.content or reply.stop_reason not in ("error", "aborted"):
+                services.session.append_message(reply)
+            await events.emit(MessageEndEvent(reply))

@@ -1,0 +1,56 @@
+"""What was said while the agent was working."""
+
+from collections import deque
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from tenon.core.messages import Image, Message, UserMessage
+from tenon.core.text import without_surrogates
+from tenon.events.agent import InputEvent, QueueUpdateEvent
+from tenon.events.dispatcher import Dispatcher
+
+
+class Input(Struct, eq=False):
+    """Text as it was typed, before `input` handlers have seen it."""
+
+    text: str
+    images: list[Image] = []
+    source: str = "user"
+    intent: str | None = None
+    check: Callable[[str], None] | None = None  # may reject what the handlers leave
+
+    async def to_message(self, events: Dispatcher) -> UserMessage | None:
+        """None if a handler dealt with it."""
+        event = await events.emit(InputEvent(without_surrogates(self.text), list(self.images), self.source))
+        if event.settled:
+            return None
+        if self.check:
+            self.check(event.text)
+        return UserMessage(event.text, event.images)
+
+
+class Queues:
+    def __init__(self) -> None:
+        self.steering: deque[Input | Message] = deque()  # delivered before the next model call
+        self.follow_up: deque[Input | Message] = deque()  # each starts a request when the agent would stop
+        self.asides: deque[Message] = deque()  # ride along with the next model call, and never cause one
+
+    @property
+    def user_is_steering(self) -> bool:
+        return any(isinstance(item, Input) and item.source == "user" for item in self.steering)
+
+    def update(self) -> QueueUpdateEvent:
+        return QueueUpdateEvent(_texts(self.steering), _texts(self.follow_up))
+
+    def take_back(self) -> list[str]:
+        """Empty the queues, and return what had been typed. Other messages wait for the next request."""
+        waiting = [*self.steering, *self.follow_up]
+        self.steering.clear()
+        self.follow_up.clear()
+        self.asides.extend(item for item in waiting if not isinstance(item, Input))
+        return [item.text for item in waiting if isinstance(item, Input)]
+
+
+def _texts(queue: deque[Input | Message]) -> list[str]:
+    return [item.text for item in queue if isinstance(item, Input)]

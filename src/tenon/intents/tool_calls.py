@@ -1,0 +1,155 @@
+"""Running the tool calls of one reply: vetted in turn, reads side by side, results in order."""
+
+import asyncio
+from collections import Counter
+from itertools import groupby
+from time import perf_counter
+from typing import Any
+
+import msgspec
+
+from tenon.core.errors import NotApproved, TenonError
+from tenon.core.failures import describe
+from tenon.core.messages import AssistantMessage, ToolCall, ToolResultMessage
+from tenon.core.spelling import did_you_mean
+from tenon.core.text import without_surrogates
+from tenon.events.agent import (
+    ToolCallEvent,
+    ToolExecutionEndEvent,
+    ToolExecutionStartEvent,
+    ToolResultEvent,
+)
+from tenon.intents.intent import Invocation
+from tenon.intents.progress import Progress
+from tenon.tools.tool import Tool, ToolResult, ToolRun
+
+REPEATS_BEFORE_WARNING = 3
+CUT_OFF = (
+    "Not run: the arguments were cut off or are not valid JSON. "
+    "If you reached the output limit, do the work in smaller pieces."
+)
+SKIPPED = "Not run: the user sent a new message first."
+INTERRUPTED = "Interrupted before it finished. It may have had some of its effects."
+NOT_STARTED = "Not run: the request was interrupted."
+
+
+class _Job:
+    def __init__(self, call: ToolCall, tool: Tool | None, cut_off: bool) -> None:
+        self.call, self.tool, self.cut_off = call, tool, cut_off
+        self.input: dict[str, Any] = msgspec.to_builtins(call.arguments)  # a copy, for handlers to change
+        self.result: ToolResult | None = None
+        self.announced = False
+        self.began: float | None = None
+        self.seconds = 0.0
+
+
+class ToolCalls:
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation, self._services = invocation, invocation.services
+        self._failures: Counter[bytes] = Counter()
+
+    async def run(self, reply: AssistantMessage) -> list[ToolResultMessage]:
+        """Every call gets a stored result, even if this is cancelled."""
+        tools, calls = {tool.name: tool for tool in self._invocation.tools()}, reply.tool_calls
+        # At the output limit, the last call may parse and still lack its end.
+        unsure = calls[-1] if reply.stop_reason == "length" else None
+        jobs = [_Job(c, tools.get(c.name), c.malformed is not None or c is unsure) for c in calls]
+        results: list[ToolResultMessage] = []
+        try:
+            for _, group in groupby(jobs, lambda job: (job.tool and job.tool.read_only) or job):
+                batch = list(group)
+                for job in batch:
+                    await self._vet(job, tools)
+                await self._execute_all([job for job in batch if job.result is None])
+                for job in batch:
+                    await self._report(job, results)
+        except asyncio.CancelledError:
+            for job in jobs[len(results) :]:
+                await self._report(job, results)
+            raise
+        return results
+
+    async def _vet(self, job: _Job, tools: dict[str, Tool]) -> None:
+        call, events = job.call, self._services.events
+        job.announced = True
+        await events.emit(ToolExecutionStartEvent(call.id, call.name, call.arguments))
+        try:
+            if self._services.queues.user_is_steering:
+                raise TenonError(SKIPPED)
+            if job.cut_off:
+                raise TenonError(CUT_OFF)
+            if job.tool is None:
+                hint = did_you_mean(call.name, tools) or f" Available: {', '.join(tools) or 'none'}."
+                raise TenonError(f"There is no tool {call.name!r}.{hint}")
+            job.tool.validate(job.input)
+            event = await events.emit(ToolCallEvent(call.id, call.name, job.input))
+            if event.block:
+                refusal = NotApproved if event.unapproved else TenonError
+                raise refusal(event.reason or "An extension blocked this call.")
+            job.input = event.input
+        except Exception as error:
+            job.result = await self._failure(error)
+
+    async def _execute_all(self, jobs: list[_Job]) -> None:
+        if len(jobs) == 1:
+            await self._execute(jobs[0])
+        elif jobs:
+            async with asyncio.TaskGroup() as group:
+                for job in jobs:
+                    group.create_task(self._execute(job))
+
+    async def _execute(self, job: _Job) -> None:
+        assert job.tool is not None
+        call, services = job.call, self._services
+        job.began = perf_counter()
+        try:
+            async with Progress(services.events, call) as progress:
+                run = ToolRun(call.id, services.workspace, services.settings, progress.update)
+                result = await job.tool.execute(job.input, run)
+        except (Exception, SystemExit) as error:
+            result = await self._failure(error)
+        finally:
+            job.seconds = perf_counter() - job.began
+        event = await services.events.emit(
+            ToolResultEvent(
+                call.id, call.name, job.input, result.content, result.images, result.details, result.is_error
+            )
+        )
+        job.result = ToolResult(event.content, event.is_error, event.images, event.details)
+
+    async def _failure(self, error: BaseException) -> ToolResult:
+        if isinstance(error, NotApproved):
+            self._invocation.request.outcome.fail("not_approved", str(error))
+        return ToolResult(str(error) if isinstance(error, TenonError) else describe(error), is_error=True)
+
+    async def _report(self, job: _Job, results: list[ToolResultMessage]) -> None:
+        call, services = job.call, self._services
+        result = job.result or ToolResult(NOT_STARTED if job.began is None else INTERRUPTED, is_error=True)
+        content = services.models.redact(without_surrogates(result.content))
+        message = ToolResultMessage(
+            call.id, call.name, content, result.is_error, result.images, result.details
+        )
+        task = asyncio.current_task()
+        if task and not task.cancelling():
+            message.content += self._repetition_warning(job, result)
+            await self._invocation.review_result(call, message)
+        results.append(message)
+        try:
+            if job.announced:
+                await services.events.emit(ToolExecutionEndEvent(call.id, call.name, message, job.seconds))
+        finally:
+            await services.record(message)
+
+    def _repetition_warning(self, job: _Job, result: ToolResult) -> str:
+        if not result.is_error:
+            if job.tool and not job.tool.read_only:  # things changed, so an old failure may now pass
+                self._failures.clear()
+            return ""
+        key = msgspec.json.encode([job.call.name, job.call.arguments], order="sorted")
+        self._failures[key] += 1
+        if self._failures[key] < REPEATS_BEFORE_WARNING:
+            return ""
+        return (
+            f"\n\nYou have repeated this same call {self._failures[key]} times and it failed each time. "
+            "Try a different approach, or tell the user what is in the way."
+        )

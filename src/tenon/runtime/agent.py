@@ -1,0 +1,242 @@
+"""`Agent`: the object that front ends and library users hold. It wires the parts together."""
+
+import os
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack
+from contextvars import Context
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from tenon.bundled import bundled_sources
+from tenon.core.entries import Moved
+from tenon.core.errors import UsageError
+from tenon.core.messages import Image, Message
+from tenon.core.outcome import Outcome
+from tenon.core.paths import project_root
+from tenon.core.provider import ThinkingLevel
+from tenon.events.base import Event
+from tenon.events.dispatcher import Dispatcher
+from tenon.extensions.discovery import Setup, Source
+from tenon.extensions.host import ContextReport, ContextUsage, Delivery
+from tenon.extensions.manager import ExtensionManager
+from tenon.extensions.registry import Command, Registry
+from tenon.extensions.trust import Project
+from tenon.extensions.ui import UI, HeadlessUI
+from tenon.intents.agent import AgentIntent
+from tenon.intents.ask import AskIntent
+from tenon.intents.edit import EditIntent
+from tenon.intents.queues import Input
+from tenon.intents.router import check_intent
+from tenon.intents.services import Services
+from tenon.llm.models import Models
+from tenon.runtime import inspection
+from tenon.runtime.commands import Commands
+from tenon.runtime.model_choice import ModelChoice
+from tenon.runtime.runner import Runner
+from tenon.runtime.session_control import SessionControl
+from tenon.runtime.startup_session import open_session
+from tenon.tools.builtin import builtin_tools
+
+if TYPE_CHECKING:
+    from tenon.workspace.shell import ShellResult
+
+
+class Agent:
+    """Use it as `async with Agent(...) as agent`. Keywords not named here are settings, like `model=`."""
+
+    def __init__(
+        self,
+        cwd: str | os.PathLike[str] = ".",
+        *,
+        api_key: str | None = None,
+        allow: Sequence[str] = (),
+        trust: bool = False,
+        extensions: Sequence[str | os.PathLike[str] | Setup] = (),
+        discover_extensions: bool = True,
+        flags: Mapping[str, Any] | None = None,
+        session: str | os.PathLike[str] | None = None,
+        continue_session: bool = False,
+        keep_session: bool = True,
+        ui: UI | None = None,
+        **settings: Any,
+    ) -> None:
+        folder = Path(cwd).expanduser().resolve()
+        if not folder.is_dir():
+            raise UsageError(f"{cwd} is not a folder")
+        self.ui = ui or HeadlessUI()
+        self.events, self.registry = Dispatcher(), Registry()
+        self.registry.flag_values.update(flags or {})
+        self.project = Project(project_root(folder), trust, settings, allow)
+        models = Models(self.project.settings, api_key)
+        opened = open_session(self.project.root, session, continue_session, keep_session)
+        self.services = Services(folder, self.project.settings, self.events, models, opened, self.ui.approve)
+        self.services.on_progress = partial(self.ui.notify, level="info")
+        self._runner = Runner(self.services, self.registry.intents)
+        self._commands = Commands(self.services, self.registry, self._runner)
+        self._sessions = SessionControl(self.services)
+        self._model = ModelChoice(self.services, pinned=settings.get("model") is not None)
+        self.extensions = ExtensionManager(
+            self, self.project, bundled_sources(), extensions, discover_extensions
+        )
+        self._started = False
+        self.events.on("notice", lambda event: self.ui.notify(event.message, event.level))
+        self.events.on("session_switch", self._model.restore)
+        for tool in builtin_tools():
+            self.services.tools.add(tool.name, tool)
+        for intent in (AgentIntent(), EditIntent(), AskIntent()):
+            self.registry.intents.add(intent.name, intent)
+
+    # Life cycle
+
+    def add_extension(self, setup: Setup, name: str = "") -> None:
+        """Before the start: add a front end's own commands, which users' extensions may cover."""
+        self.extensions.bundled.append(Source(name or setup.__name__, setup=setup, bundled=True))
+
+    async def load(self) -> None:
+        """Settle trust and load the extensions, if that has not been done. No model is needed."""
+        await self.extensions.load()
+
+    async def start(self) -> None:
+        await self.load()
+        if not self._started:
+            check_intent(self.services.intent, self.registry.intents)
+            self._started = self._runner.open = True
+            await self.services.report_repairs()
+            await self._model.restore()
+            await self.extensions.start("startup")
+
+    async def aclose(self) -> None:
+        async with AsyncExitStack() as closing:
+            closing.push_async_callback(self.services.models.aclose)
+            closing.push_async_callback(self.services.aclose)
+            closing.push_async_callback(self.extensions.close)
+            self.abort()
+            self._runner.open = False
+            await self.wait_for_idle()
+
+    async def __aenter__(self) -> Self:
+        try:
+            await self.start()
+        except BaseException:
+            await self.aclose()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    # Talking to it
+
+    def subscribe(self, listener: Callable[[Event], Any]) -> Callable[[], None]:
+        """Hear every event that is not a hook. Returns the way to stop."""
+        return self.events.subscribe(listener)
+
+    async def prompt(self, text: str, *, images: Sequence[Image] = (), intent: str | None = None) -> Outcome:
+        """Run a request or a slash command, and all that follows from it. A failure is in the outcome."""
+        await self.start()
+        return await self._runner.see_through(self._commands.dispatch(text, images, intent))
+
+    def steer(self, text: str, *, images: Sequence[Image] = ()) -> None:
+        """Reach the model before its next call. Tool calls that have not started are skipped."""
+        self.send(Input(text, list(images)), "steer")
+
+    def follow_up(self, text: str, *, images: Sequence[Image] = ()) -> None:
+        """Make another request once the current one is done."""
+        self.send(Input(text, list(images)), "follow_up")
+
+    def send(self, item: Input | Message, deliver_as: Delivery, trigger_turn: bool = True) -> None:
+        self._runner.send(item, deliver_as, trigger_turn)
+
+    def take_queued(self) -> list[str]:
+        return self._runner.take_queued()
+
+    def abort(self) -> list[str]:
+        """Interrupt whatever is running. Returns the queued texts, which will not be sent."""
+        self._runner.abort()
+        return self.take_queued()
+
+    async def run_shell(
+        self,
+        command: str,
+        *,
+        exclude_from_context: bool = False,
+        on_output: Callable[[str], None] | None = None,
+    ) -> "ShellResult | None":
+        """The user's own `!command`. None if it was interrupted."""
+        from tenon.runtime.user_shell import run_user_shell
+
+        work = run_user_shell(self.services, command, exclude_from_context, on_output)
+        return await self._runner.interruptibly(work)
+
+    async def spawn(self, prompt: str, **options: Any) -> Outcome:
+        from tenon.runtime.child import run_child
+
+        return await run_child(self.services, self.registry.intents, prompt, **options)
+
+    # State
+
+    @property
+    def is_idle(self) -> bool:
+        return self._runner.is_idle
+
+    @property
+    def trusted(self) -> bool:
+        return self.project.trusted
+
+    @property
+    def theme_paths(self) -> list[Path]:
+        return self.extensions.resources.theme_paths
+
+    async def wait_for_idle(self) -> None:
+        await self._runner.wait_for_idle()
+
+    def background_context(self) -> Context:
+        return self._runner.background_context()
+
+    def commands(self) -> list[Command]:
+        return self._commands.all()
+
+    def context_usage(self) -> ContextUsage:
+        return inspection.context_usage(self.services)
+
+    async def context_report(self) -> ContextReport:
+        return await inspection.context_report(self.services, self.registry.intents)
+
+    async def set_model(self, name: str, source: Literal["set", "cycle"] = "set") -> None:
+        await self._model.set_model(name, source)
+
+    def set_thinking(self, level: ThinkingLevel | None) -> None:
+        self._model.set_thinking(level)
+
+    def set_intent(self, name: str | None) -> None:
+        check_intent(name, self.registry.intents)
+        self.services.intent = name
+
+    # Session control: each of these waits until the agent is idle
+
+    def new_session(self) -> Awaitable[bool | None]:
+        return self._runner.enqueue(self._sessions.new_session)
+
+    def switch_session(self, path: str | Path) -> Awaitable[bool | None]:
+        return self._runner.enqueue(partial(self._sessions.switch_session, path))
+
+    def fork(self, entry_id: str) -> Awaitable[Moved | None]:
+        return self._runner.enqueue(partial(self._sessions.fork, entry_id))
+
+    def navigate_tree(self, target_id: str, **options: Any) -> Awaitable[Moved | None]:
+        return self._runner.enqueue(partial(self._sessions.navigate_tree, target_id, **options))
+
+    def compact(self, instructions: str = "") -> Awaitable[bool | None]:
+        return self._runner.enqueue(
+            partial(inspection.compact, self.services, self.registry.intents, instructions)
+        )
+
+    def reload(self) -> Awaitable[bool | None]:
+        return self._runner.enqueue(self.extensions.reload)
+
+    def shutdown(self) -> None:
+        async def leave() -> None:
+            self.ui.shutdown()
+
+        self._runner.enqueue(leave)

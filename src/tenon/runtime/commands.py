@@ -1,0 +1,74 @@
+"""Telling a slash command from a prompt, and running it."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from tenon.core.callbacks import resolved
+from tenon.core.errors import TenonError
+from tenon.core.messages import Image
+from tenon.core.spelling import did_you_mean
+from tenon.events.agent import CommandOutputEvent
+from tenon.extensions.registry import Command, Registry
+from tenon.intents.queues import Input
+from tenon.intents.router import AUTO
+from tenon.intents.services import Services
+from tenon.runtime.runner import Runner
+
+
+class Commands:
+    def __init__(self, services: Services, registry: Registry, runner: Runner) -> None:
+        self._services, self._registry, self._runner = services, registry, runner
+
+    def all(self) -> list[Command]:
+        intents = {name: intent.description for name, intent in self._registry.intents.items()}
+        intents[AUTO] = "Let the model pick the intent"
+        commands = {
+            name: Command(name=name, run=None, description=text, args="[prompt]")
+            for name, text in intents.items()
+        }
+        commands |= {name: each for name, each in self._registry.commands.items() if name == each.name}
+        return sorted(commands.values(), key=lambda command: command.name)
+
+    async def dispatch(self, text: str, images: Sequence[Image], intent: str | None) -> str:
+        """Run a command now, or queue a request. Returns the command's output."""
+        name, arguments = _split(text)
+        command = self._registry.commands.get(name)
+        if command and command.run:
+            output = await self._runner.interruptibly(self._run(command, arguments))
+        elif not command and (name in self._registry.intents or name == AUTO):
+            output = self._choose_intent(name, arguments, images)
+        else:
+            self._runner.submit(Input(text, list(images), intent=intent, check=self._reject_unknown))
+            output = None
+        if output:
+            await self._services.events.emit(CommandOutputEvent(name, output))
+        return output or ""
+
+    async def _run(self, command: Command, arguments: str) -> str | None:
+        assert command.run
+        try:
+            output = await resolved(command.run(arguments))
+        except (Exception, SystemExit) as error:
+            await self._runner.report(error)
+            return None
+        return output if isinstance(output, str) else None
+
+    def _choose_intent(self, name: str, prompt: str, images: Sequence[Image]) -> str | None:
+        if prompt:
+            self._runner.submit(Input(prompt, list(images), intent=name))
+            return None
+        self._services.intent = name
+        return f"Requests now use the {name} intent."
+
+    def _reject_unknown(self, text: str) -> None:
+        """A mistyped command is not worth a model call, but a prompt may begin with a path."""
+        name, _ = _split(text)
+        if name and not os.path.exists(text.split()[0]):
+            known = [f"/{command.name}" for command in self.all()]
+            raise TenonError(f"There is no command /{name}.{did_you_mean(f'/{name}', known)}")
+
+
+def _split(text: str) -> tuple[str, str]:
+    found = text.lstrip().startswith("/") and re.match(r"\s*/([\w:-]+)(?:\s+|$)", text)
+    return (found[1].lower(), text[found.end() :].strip()) if found else ("", text)

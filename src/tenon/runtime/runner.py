@@ -1,0 +1,229 @@
+"""One thing at a time: requests and session control wait their turn here, and can be interrupted."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Mapping
+from contextvars import Context, ContextVar, copy_context
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from tenon.core.errors import UsageError
+from tenon.core.messages import Message, UserMessage
+from tenon.core.outcome import Outcome
+from tenon.events.agent import AgentSettledEvent
+from tenon.extensions.host import Delivery
+from tenon.intents.handler import RequestHandler, fail_with
+from tenon.intents.intent import Intent, Request
+from tenon.intents.queues import Input
+from tenon.intents.services import Services
+
+T = TypeVar("T")
+
+
+class Tally:
+    """All that one `Agent.prompt` call led to."""
+
+    def __init__(self) -> None:
+        self.outcome = Outcome()
+        self.queued_work = False
+
+
+_tally: ContextVar[Tally | None] = ContextVar("tally", default=None)
+_inside: ContextVar[object] = ContextVar("inside", default=None)  # the turn that this code runs in
+
+
+class Job(Generic[T]):
+    """Queued work. It runs whether or not it is awaited, and gives None if it was interrupted."""
+
+    def __init__(self, work: Callable[[], Awaitable[T]], tally: Tally, can_wait: bool) -> None:
+        self.work, self.tally, self._can_wait = work, tally, can_wait
+        self.awaited = False
+        self.done = asyncio.Event()
+        self.value: T | None = None
+        self.error: Exception | None = None
+
+    def __await__(self) -> Generator[Any, None, T | None]:
+        if self._can_wait:
+            self.awaited = True
+            yield from self.done.wait().__await__()
+            if self.error:
+                raise self.error
+        return self.value
+
+
+class Runner:
+    def __init__(self, services: Services, intents: Mapping[str, Intent]) -> None:
+        self._services, self._intents = services, intents
+        self._jobs: deque[Job[Any]] = deque()
+        self._driver: asyncio.Task[None] | None = None
+        self._working: asyncio.Task[None] | None = None
+        self._turn = object()
+        self._interruptible: set[asyncio.Task[Any]] = set()
+        self._announcing: set[asyncio.Task[Any]] = set()
+        self._unsettled = False
+        self.open = False
+
+    @property
+    def is_idle(self) -> bool:
+        return self._working is None and not self._jobs
+
+    @property
+    def is_caller(self) -> bool:
+        """Whether the code that asks is holding up the queue, as a tool or handler does."""
+        return _inside.get() is self._turn
+
+    async def see_through(self, start: Coroutine[Any, Any, str]) -> Outcome:
+        """Await `start`, which gives a command's output, and then any work that it queued."""
+        if self.is_caller:
+            start.close()
+            raise UsageError("A handler or tool cannot wait for a prompt; use steer() or follow_up()")
+        tally = Tally()
+        token = _tally.set(tally)
+        try:
+            output = await start
+            if tally.queued_work:
+                await self.wait_for_idle()
+        except asyncio.CancelledError:
+            if tally.queued_work:
+                self.abort()
+                self.take_queued()
+                await self.wait_for_idle()
+            raise
+        finally:
+            _tally.reset(token)
+        tally.outcome.text = tally.outcome.text or output
+        return tally.outcome
+
+    def background_context(self) -> Context:
+        context = copy_context()
+        context.run(_inside.set, None)
+        context.run(_tally.set, None)
+        return context
+
+    async def wait_for_idle(self) -> None:
+        while self._driver and not self.is_caller:
+            await asyncio.wait([self._driver])
+
+    def enqueue(self, work: Callable[[], Awaitable[T]]) -> Job[T]:
+        if not self.open:
+            raise UsageError("The agent is not running: it acts between session_start and session_shutdown")
+        job = Job(work, _tally.get() or Tally(), can_wait=not self.is_caller)
+        job.tally.queued_work = True
+        self._jobs.append(job)
+        self._driver = self._driver or asyncio.create_task(self._drive())
+        return job
+
+    def submit(self, item: Input | Message) -> None:
+        self.enqueue(partial(self._request, item))
+
+    def send(self, item: Input | Message, deliver_as: Delivery, trigger_turn: bool = True) -> None:
+        queues = self._services.queues
+        if deliver_as not in ("steer", "follow_up", "next_turn"):
+            raise UsageError(f"deliver_as is 'steer', 'follow_up' or 'next_turn', not {deliver_as!r}")
+        if deliver_as == "next_turn":
+            queues.asides.append(UserMessage(item.text, item.images) if isinstance(item, Input) else item)
+        elif isinstance(item, Input) or trigger_turn or self._services.outcome:
+            if self.is_idle:
+                self.submit(item)
+                return
+            (queues.steering if deliver_as == "steer" else queues.follow_up).append(item)
+            self._announce_queues()
+        else:
+            self.enqueue(partial(self._services.record, item))
+
+    def take_queued(self) -> list[str]:
+        if texts := self._services.queues.take_back():
+            self._announce_queues()
+        return texts
+
+    def _announce_queues(self) -> None:
+        def announce() -> None:
+            task = asyncio.create_task(self._services.events.emit(self._services.queues.update()))
+            self._announcing.add(task)
+            task.add_done_callback(self._announcing.discard)
+
+        if self._driver:  # a sync tool calls from its own thread
+            self._driver.get_loop().call_soon_threadsafe(announce)
+
+    async def interruptibly(self, work: Awaitable[T]) -> T | None:
+        """Run something outside the queue that an interrupt should also end. Gives None if it does."""
+        task = asyncio.ensure_future(work)
+        self._interruptible.add(task)
+        try:
+            await asyncio.wait([task])
+        finally:
+            self._interruptible.discard(task)
+            task.cancel()
+        if task.cancelled():
+            (_tally.get() or Tally()).outcome.fail("interrupted", "Interrupted.")
+            return None
+        return task.result()
+
+    def abort(self) -> None:
+        while self._jobs:
+            job = self._jobs.popleft()
+            job.tally.outcome.fail("interrupted", "Interrupted.")
+            job.done.set()
+        for task in (self._working, *self._interruptible - {asyncio.current_task()}):
+            if task and not task.cancelling():  # a second cancel would break into its clean-up
+                task.cancel()
+
+    async def _drive(self) -> None:
+        tally = Tally()
+        _inside.set(self._turn)
+        try:
+            while True:
+                if job := self._next(tally):
+                    tally = job.tally
+                    await self._run(job)
+                elif self._unsettled:
+                    self._unsettled = False
+                    await self._services.events.emit(AgentSettledEvent())
+                else:
+                    return
+        finally:
+            self._driver, self._turn = None, object()
+
+    def _next(self, tally: Tally) -> Job[Any] | None:
+        if self._jobs:
+            return self._jobs.popleft()
+        queues = self._services.queues
+        if not (waiting := queues.steering or queues.follow_up):
+            return None
+        job = Job(partial(self._request, waiting.popleft()), tally, can_wait=False)
+        self._announce_queues()
+        return job
+
+    async def _run(self, job: Job[Any]) -> None:
+        _tally.set(job.tally)
+        task = self._working = asyncio.create_task(self._perform(job))
+        await asyncio.wait([task])
+        if task.cancelled():
+            job.tally.outcome.fail("interrupted", "Interrupted.")
+        self._working = None
+        job.done.set()
+
+    async def _perform(self, job: Job[Any]) -> None:
+        try:
+            job.value = await job.work()
+        except Exception as error:
+            job.error = error
+            if not job.awaited:
+                await self.report(error)
+
+    async def report(self, error: BaseException) -> None:
+        """Tell the user, and fail the `prompt` call that this came from."""
+        failure = Outcome()
+        fail_with(failure, error)
+        (_tally.get() or Tally()).outcome.absorb(failure)
+        await self._services.notify(str(failure.error), "error")
+
+    async def _request(self, item: Input | Message) -> None:
+        services, tally = self._services, _tally.get() or Tally()
+        message = await item.to_message(services.events) if isinstance(item, Input) else item
+        if message is not None:
+            self._unsettled = True
+            chosen = (item.intent if isinstance(item, Input) else None) or services.intent
+            tally.outcome.absorb(
+                await RequestHandler(Request(message, services), self._intents, chosen).run()
+            )

@@ -1,0 +1,66 @@
+"""Every test gets a home folder and a project of its own, and no provider's key."""
+
+import os
+import subprocess
+import sys
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import pytest
+
+import tenon
+from tenon.testing.model import ScriptedModel
+
+TENON = str(Path(sys.executable).with_name("tenon"))
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """$TENON_HOME, inside an empty $HOME."""
+    user = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(user))
+    monkeypatch.setenv("TENON_HOME", str(user / ".tenon"))
+    for name in [name for name in os.environ if name.endswith("_API_KEY")]:
+        monkeypatch.delenv(name)
+    (user / ".tenon").mkdir()
+    return user / ".tenon"
+
+
+@pytest.fixture
+def project(tmp_path):
+    folder = tmp_path / "project"
+    (folder / ".git").mkdir(parents=True)
+    return folder
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as scripted:
+        yield scripted
+
+
+@pytest.fixture
+async def start_agent(project, model):
+    """`await start_agent(*replies, **options)`: a started agent in `project`, closed after the test."""
+    async with AsyncExitStack() as stack:
+
+        async def start(*replies, **options):
+            model.add(*replies)
+            defaults = {"cwd": project, "model": "scripted", "base_url": model.url, "context_window": 200_000}
+            return await stack.enter_async_context(tenon.Agent(**defaults | options))
+
+        yield start
+
+
+@pytest.fixture
+def run_tenon(project, model):
+    """`run_tenon(*arguments)`: the installed command, run in `project` against `model` unless `bare`."""
+
+    def run(*arguments, stdin="", bare=False, cwd=project):
+        endpoint = (
+            [] if bare else ["--model", "scripted", "--base-url", model.url, "--context-window", "200000"]
+        )
+        command = [TENON, *endpoint, *map(str, arguments)]
+        return subprocess.run(command, cwd=cwd, input=stdin, capture_output=True, text=True, timeout=60)
+
+    return run
