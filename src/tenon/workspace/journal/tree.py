@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from tenon.core.errors import TenonError
 from tenon.core.paths import tenon_home, write_private
+from tenon.core.text import without_surrogates
 from tenon.workspace.files import read_pieces, version_of
 from tenon.workspace.journal.records import decode, encode
 from tenon.workspace.journal.states import State, link_state, state_from
@@ -50,6 +51,10 @@ def clock_lag_ns(timestamp: int) -> int:
     return 16_000_000 if timestamp % 10**9 else 2 * 10**9
 
 
+def _is_visible(path: str, visible: set[str]) -> bool:
+    return path in visible or without_surrogates(path) != path  # the walker drops names that are not Unicode
+
+
 class Scanner:
     """Reads trees into the store, remembering the last one on disk."""
 
@@ -73,7 +78,7 @@ class Scanner:
         if len(visible) > MAX_ENTRIES:
             raise TenonError(f"the project has more than {MAX_ENTRIES:,} files that are not ignored")
         tree = Tree()
-        found = list(self._list(tree, lambda path, entry: path in visible))
+        found = list(self._list(tree, lambda path, entry: _is_visible(path, visible)))
         if sum(each.st_size for _, each in found if stat.S_ISREG(each.st_mode)) > max_bytes:
             raise TenonError(
                 f"the project's files that are not ignored exceed {max_bytes / 1e6:g} MB, "
@@ -89,7 +94,7 @@ class Scanner:
         def wanted(path: str, entry: os.DirEntry[str]) -> bool:
             if entry.inode() in strangers and entry.stat(follow_symlinks=False).st_mtime_ns < started_ns:
                 return path in baseline.entries
-            return path in baseline.entries or (path in visible and path not in baseline.left_out)
+            return path in baseline.entries or (_is_visible(path, visible) and path not in baseline.left_out)
 
         tree = Tree()
         return self._read(tree, list(self._list(tree, wanted)), baseline, max_bytes, lambda: False)
