@@ -48,7 +48,7 @@ class ModelSpec(_Data, frozen=True, kw_only=True):
 
 class Provider(_Data, frozen=True, kw_only=True):
     base_url: str = ""
-    api: Api = "chat"
+    api: Api | None = None  # "chat" unless stated
     key_env: str | list[str] = []  # variables that may hold the key; the first one set is used
     key_command: str | None = None  # a shell command that prints the key
     api_key: str | None = None

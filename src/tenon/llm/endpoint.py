@@ -12,6 +12,7 @@ from tenon.core.settings import Settings
 from tenon.llm.codec import Json, encode
 from tenon.llm.errors import ContextOverflow, ModelError, ToolsUnsupported, Transient
 from tenon.llm.failures import failure, summarise
+from tenon.llm.history import Recipient
 from tenon.llm.http import Connection, HttpClient
 from tenon.llm.keys import Keys
 from tenon.llm.model import Model, ModelRequest, Retrying
@@ -27,7 +28,7 @@ _KEPT_TRANSCRIPTS = 8
 _MAX_ERROR_BYTES = 1 << 16
 _MAX_REPLY_BYTES = 1 << 30
 _CONCESSIONS: dict[Quirk, str] = {
-    "no_images": "Images are left out from now on",
+    "no_images": "The images so far are left out",
     "no_thinking": "The thinking level is left to the provider",
     "no_signatures": "Earlier reasoning is left out",
 }
@@ -44,6 +45,7 @@ class Endpoint:
         self._keys = keys
         self._quirks = set(provider.quirks)
         self._refused_thinking: set[str | None] = set()
+        self._refused_images: set[int] = set()
         self._transcripts: dict[str, Transcript] = {}
         self._reached = False
 
@@ -51,8 +53,10 @@ class Endpoint:
         self, request: ModelRequest, reply: AssistantMessage, listen: Listener, edit: PayloadEditor | None
     ) -> None:
         backoff = Backoff(self._settings, self._reached)
-        quirks = self._quirks | ({"no_thinking"} if request.thinking in self._refused_thinking else set())
-        wasted = 0.0
+        quirks = set(self._quirks)
+        if request.thinking in self._refused_thinking:
+            quirks.add("no_thinking")
+        wasted, idle = 0.0, self._settings.idle_timeout
         while True:
             reply.content.clear()
             reply.usage, sent = Usage(), b""
@@ -60,9 +64,9 @@ class Endpoint:
                 if self.provider.stream:
                     from tenon.llm.custom import stream_custom
 
-                    await stream_custom(self, request, reply, listen, self._settings.idle_timeout)
+                    await stream_custom(self.provider.stream, self.model, request, reply, listen, idle)
                 else:
-                    wire = wire_for(self.model, self.provider, quirks)
+                    wire = wire_for(self.provider, Recipient(self.model, quirks, self._refused_images))
                     sent, prefix = await self._encode(wire, request, edit)
                     await self._stream(wire, request, sent, reply, listen)
                     reply.prefix = prefix if any(part.replay for part in reply.content) else ""
@@ -77,15 +81,21 @@ class Endpoint:
             await asyncio.sleep(pause)
 
     def _remember(self, quirks: set[Quirk], request: ModelRequest) -> None:
-        """Keep the concessions that led to success. One refused thinking level says nothing of the others."""
-        self._quirks |= quirks - {"no_thinking"}
+        """Keep the concessions that led to success. One refused image or level says nothing of others."""
+        self._quirks |= quirks - {"no_images", "no_thinking"}
+        if "no_images" in quirks:
+            held = [
+                message.images for message in request.messages if not isinstance(message, AssistantMessage)
+            ]
+            self._refused_images.update(hash(image.data) for images in held for image in images)
         if "no_thinking" in quirks:
             self._refused_thinking.add(request.thinking)
 
     def _recover(
         self, error: ModelError, sent: bytes, quirks: set[Quirk], backoff: Backoff
     ) -> tuple[float, str]:
-        """The pause before the next attempt and the reason for it. Raises the error if there is to be none."""
+        """The pause before the next attempt, and why. Raises the error if there is to be none."""
+        self._keys.watch([self.provider])
         message = self._keys.redact(f"{self.model.name}: {error}")
         final = isinstance(error, ContextOverflow | ToolsUnsupported)
         if not final and (quirk := quirk_behind(error, sent, quirks)):
@@ -97,6 +107,8 @@ class Endpoint:
             message += f" (it asks for a pause of {error.wait:.0f} s)" if error.wait else ""
         elif error.status in (401, 403):
             message = f"{message.rstrip('.')}. {self._keys.advice(self.model.provider, self.provider)}"
+        elif error.status == 404 and not final:
+            message = f"{message.rstrip('.')}. Check the model's name, and the base URL (most end in /v1)"
         error.args = (message,)
         raise error from None
 
@@ -113,7 +125,7 @@ class Endpoint:
         if len(request.messages) < 3:  # a side question must not displace its conversation
             return Transcript()
         kept = self._transcripts
-        kept[request.cache_key] = kept.pop(request.cache_key, None) or Transcript()
+        kept[request.cache_key] = kept.pop(request.cache_key, Transcript())
         if len(kept) > _KEPT_TRANSCRIPTS:
             del kept[next(iter(kept))]
         return kept[request.cache_key]

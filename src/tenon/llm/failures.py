@@ -19,7 +19,8 @@ _OVERFLOW = (
 )
 _NO_TOOLS = (
     r"(not|n't) support (tool|function)(s\b| use| call)|requires --jinja|enable-auto-tool-choice"
-    r"|no endpoints found that support tool|\b(tools?|function)( use| calling| calls)?\W{0,2} (is |are )?not supported"
+    r"|no endpoints found that support tool"
+    r"|\b(tools?|function)( use| calling| calls)?\W{0,2} (is |are )?not supported"
 )
 _SPENT = (
     r"insufficient[_ ](quota|balance|credits)|perday|per day|credit balance is too low"

@@ -44,18 +44,38 @@ def split_turns(messages: Sequence[Message], start: int = 0) -> Iterator[tuple[i
         yield start, len(messages)
 
 
-def make_turn(
-    messages: Sequence[Message], model: Model, quirks: Collection[Quirk], prefix: str, used_ids: set[str]
-) -> Turn:
+class Recipient(Struct):
+    """The model that a history is prepared for, and what it will not take."""
+
+    model: Model
+    quirks: Collection[Quirk] = ()
+    refused_images: Collection[int] = ()  # the hashes of their data
+
+    def accepts(self, image: Image) -> bool:
+        refused = "no_images" in self.quirks or hash(image.data) in self.refused_images
+        return self.model.supports_images and not refused
+
+
+def tidy(messages: Sequence[Message], model: Model) -> list[Message]:
+    """The same repairs, for a provider that does its own encoding."""
+    tidied: list[Message] = []
+    used_ids: set[str] = set()
+    for start, end in split_turns(messages):
+        turn = make_turn(messages[start:end], Recipient(model), "", used_ids)
+        tidied += [AssistantMessage(turn.parts)] if turn.parts else []
+        tidied += [*turn.results, *turn.inputs]
+    return tidied
+
+
+def make_turn(messages: Sequence[Message], recipient: Recipient, prefix: str, used_ids: set[str]) -> Turn:
     """`prefix` is the digest of all that is sent before this turn. Its call ids join `used_ids`."""
-    turn = Turn([], [], [])
-    images = model.supports_images and "no_images" not in quirks
+    turn, model, quirks = Turn([], [], []), recipient.model, recipient.quirks
     answers: dict[str, list[ToolResultMessage]] = {}
     for message in messages:
         if isinstance(message, ToolResultMessage):
             answers.setdefault(message.tool_call_id, []).append(message)
         elif isinstance(message, UserMessage | CustomMessage) and (message.content.strip() or message.images):
-            turn.inputs.append(UserMessage(*_content(message, images)))
+            turn.inputs.append(UserMessage(*_content(message, recipient)))
     if not isinstance(first := messages[0], AssistantMessage):
         return turn
 
@@ -71,7 +91,7 @@ def make_turn(
             answer = found.pop(0) if found else ToolResultMessage("", "", _UNANSWERED, is_error=True)
             name = re.sub("[^A-Za-z0-9_-]", "_", part.name)[:64] or "unnamed"
             part = replace(part, id=_call_id(part.id, own, quirks, used_ids), name=name)
-            text, pictures = _content(answer, images)
+            text, pictures = _content(answer, recipient)
             turn.results.append(ToolResultMessage(part.id, name, text, answer.is_error, pictures))
         turn.parts.append(part)
     return turn
@@ -91,11 +111,11 @@ def _is_whole_call(part: Thinking | ToolCall) -> bool:
 
 
 def _content(
-    message: UserMessage | CustomMessage | ToolResultMessage, images: bool
+    message: UserMessage | CustomMessage | ToolResultMessage, recipient: Recipient
 ) -> tuple[str, list[Image]]:
-    if images or not message.images:
-        return message.content, message.images
-    return f"{message.content}\n{_NO_IMAGE}".lstrip(), []
+    images = [image for image in message.images if recipient.accepts(image)]
+    whole = len(images) == len(message.images)
+    return message.content if whole else f"{message.content}\n{_NO_IMAGE}".lstrip(), images
 
 
 def _call_id(original: str, own: bool, quirks: Collection[Quirk], used: set[str]) -> str:

@@ -7,6 +7,7 @@ with it. Here one read of the socket is one batch. Redirects are never followed,
 import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from ssl import SSLContext
 from typing import cast
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
@@ -51,6 +52,10 @@ class Connection(asyncio.Protocol):
     def dropped(self) -> bool:
         """Whether the other side hung up without a word, as it does with a connection that it thinks idle."""
         return self._hung_up and not self.status
+
+    async def secure(self, context: SSLContext, host: str) -> None:
+        transport = await self.loop.start_tls(self.transport, self, context, server_hostname=host)
+        self.transport = cast(asyncio.Transport, transport)
 
     async def send(self, head: bytes, body: bytes, idle: float) -> None:
         """Send a request and wait for the response's headers."""
@@ -209,43 +214,39 @@ async def _connect(address: Address, proxy: Address | None) -> Connection:
     route = f"{address.origin} through the proxy {proxy.origin}" if proxy else address.origin
     try:
         async with asyncio.timeout(_CONNECT_SECONDS):
-            return await (_connect_through(proxy, address) if proxy else _connect_directly(address))
+            return await _establish(address, proxy)
     except OSError as error:
         reason, lasting = explain(error)
         raise (ModelError if lasting else Unreachable)(f"cannot connect to {route}: {reason}") from None
 
 
-async def _connect_directly(address: Address) -> Connection:
-    _, connection = await asyncio.get_running_loop().create_connection(
-        Connection,
-        address.host,
-        address.port,
-        ssl=tls_context() if address.scheme == "https" else None,
-        happy_eyeballs_delay=None if address.is_loopback else 0.25,
-    )
-    return connection
-
-
-async def _connect_through(proxy: Address, address: Address) -> Connection:
+async def _establish(address: Address, proxy: Address | None) -> Connection:
     loop = asyncio.get_running_loop()
-    socks = proxy.scheme.startswith("socks")
-    if socks:
-        _, connection = await loop.create_connection(Connection, sock=await socks_tunnel(proxy, address))
-    else:
-        connection = await _connect_directly(proxy)
-    if address.scheme == "http":
-        return connection
+    first = proxy or address
+    secure = "https" in (first.scheme, address.scheme)
+    trust = loop.run_in_executor(None, tls_context) if secure else None  # loads while the socket connects
+    connection = None
     try:
-        if not socks:
-            await _open_tunnel(connection, proxy, address)
-        secured = await loop.start_tls(
-            connection.transport, connection, tls_context(), server_hostname=address.host
-        )
+        if proxy and proxy.scheme.startswith("socks"):
+            _, connection = await loop.create_connection(Connection, sock=await socks_tunnel(proxy, address))
+        else:
+            delay = None if first.is_loopback else 0.25
+            _, connection = await loop.create_connection(
+                Connection, first.host, first.port, happy_eyeballs_delay=delay
+            )
+        if trust and first.scheme == "https":
+            await connection.secure(await trust, first.host)
+        if trust and proxy and address.scheme == "https":
+            if proxy.scheme.startswith("http"):
+                await _open_tunnel(connection, proxy, address)
+            await connection.secure(await trust, address.host)
+        return connection
     except BaseException:
-        connection.close()
+        if connection:
+            connection.close()
+        if trust and not trust.cancel() and not trust.cancelled():
+            trust.exception()  # taken, so that asyncio does not log it
         raise
-    connection.transport = cast(asyncio.Transport, secured)
-    return connection
 
 
 async def _open_tunnel(connection: Connection, proxy: Address, address: Address) -> None:

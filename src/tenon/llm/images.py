@@ -29,6 +29,7 @@ def load_image(data: bytes, name: str) -> Image:
     import warnings
 
     from PIL import Image as Pillow
+    from PIL import UnidentifiedImageError
 
     try:
         with (
@@ -40,7 +41,7 @@ def load_image(data: bytes, name: str) -> Image:
             data, kind = _fit(picture, data)
     except Pillow.DecompressionBombError:
         raise TenonError(f"{name} is too large: over {_MAX_PIXELS // 10**6} million pixels") from None
-    except Pillow.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise TenonError(f"{name} is not a PNG, JPEG, GIF, WebP, BMP or TIFF image") from None
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise TenonError(f"{name} is a damaged image: {error}") from None

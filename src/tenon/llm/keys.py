@@ -63,7 +63,7 @@ class Keys:
             key: str | None = await self._from_command(name, provider.key_command)
         else:
             key = self._at_hand(name, provider)
-        self._note([key])
+        self.note([key])
         return key
 
     def _at_hand(self, name: str, provider: Provider) -> str | None:
@@ -96,19 +96,16 @@ class Keys:
     def watch(self, providers: Iterable[Provider]) -> None:
         """Redact these providers' keys too, used or not."""
         for provider in providers:
-            self._note([provider.api_key, *map(os.environ.get, provider.key_variables)])
-            self._note(
-                v.split()[-1] for name, v in provider.headers.items() if v.strip() and _is_secret(name)
-            )
+            self.note([provider.api_key, *map(os.environ.get, provider.key_variables)])
+            self.note(v.split()[-1] for name, v in provider.headers.items() if v.strip() and _is_secret(name))
 
-    def _note(self, keys: Iterable[str | None]) -> None:
+    def note(self, keys: Iterable[str | None]) -> None:
         self._secrets.update(key.strip() for key in keys if key and len(key.strip()) >= _SHORTEST_SECRET)
 
     def redact(self, text: str) -> str:
         if not self._read_stored:
             self._read_stored = True
-            self._note(self.given.values())
-            self._note(_stored_keys())
+            self.note(_stored_keys())
         for secret in sorted(self._secrets, key=len, reverse=True):
             text = text.replace(secret, "[redacted key]")
         return text

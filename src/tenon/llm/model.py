@@ -20,6 +20,7 @@ class Model(Struct):
     supports_tools: bool = True
     supports_images: bool = True
     uses_patches: bool = False
+    window_is_guess: bool = False
     prices: dict[int, Price] = {}  # each holds for prompts of at least that many tokens; empty if unknown
 
     @property

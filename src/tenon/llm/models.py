@@ -1,16 +1,29 @@
 """The one door to models: finding them, describing them and asking them."""
 
+import asyncio
 from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from tenon.core.messages import AssistantMessage
-from tenon.core.provider import Provider
+from tenon.core.provider import ModelSpec, Price, Provider
 from tenon.core.settings import Settings
 from tenon.llm.endpoint import Endpoint, Listener, PayloadEditor
+from tenon.llm.errors import NoModel
+from tenon.llm.facts import CatalogueFacts, catalogue_id, make_model
 from tenon.llm.http import HttpClient
 from tenon.llm.keys import Keys
 from tenon.llm.model import Model, ModelRequest
-from tenon.llm.providers import CUSTOM_KEY_VARIABLE
+from tenon.llm.network import Address
+from tenon.llm.providers import CUSTOM, CUSTOM_KEY_VARIABLE, LOCAL, LOCAL_SERVERS
 from tenon.llm.registry import Registry
+
+if TYPE_CHECKING:
+    from tenon.llm.discovery import LocalServer
+    from tenon.llm.llama import LlamaServer
+
+Progress = Callable[[str], None]
 
 
 async def _ignore(event: object) -> None:
@@ -19,34 +32,133 @@ async def _ignore(event: object) -> None:
 
 class Models:
     def __init__(self, settings: Settings, api_key: str | None = None) -> None:
+        """`api_key` is for the provider of the first model opened, and goes to no other."""
         self._settings = settings
         self._api_key = api_key
         self._keys = Keys()
+        self._keys.note([api_key])
         self._registry = Registry(settings, self._keys)
         self._http = HttpClient()
         self._endpoints: dict[str, Endpoint] = {}
+        self._facts: dict[str, CatalogueFacts] = {}
+        self._llamas: dict[str, LlamaServer] = {}
+        self._opening = asyncio.Lock()
+        self._asked = False
+
+    @property
+    def providers(self) -> dict[str, Provider]:
+        return self._registry.providers
 
     def register(self, name: str, provider: Provider) -> Callable[[], None]:
+        """Add a provider, or change the stated fields of an existing one. Returns the way to undo that."""
         return self._registry.register(name, provider)
 
+    def defaults(self) -> list[str]:
+        """The default model of each provider that is set up, best first."""
+        return self._registry.defaults()
+
     def key_variables(self) -> set[str]:
-        providers = self._registry.providers.values()
-        return {CUSTOM_KEY_VARIABLE, *(name for provider in providers for name in provider.key_variables)}
+        return {CUSTOM_KEY_VARIABLE}.union(*(p.key_variables for p in self._registry.every_provider()))
 
     def redact(self, text: str) -> str:
+        self._keys.watch(self._registry.every_provider())
         return self._keys.redact(text)
 
-    async def open(self, name: str | None = None, progress: Callable[[str], None] = lambda _: None) -> Model:
-        owner, model_id = self._registry.resolve(name)
-        provider = self._registry.providers[owner]
-        if self._api_key:
-            self._keys.given[owner], self._api_key = self._api_key, None
-        model = Model(owner, model_id, provider.api, provider.base_url)
-        model.context_window = self._settings.context_window or model.context_window
+    async def available(self, *, keyless: bool = False) -> list[Model]:
+        """The models of every provider that is set up, and of the local servers that are running.
+
+        With `keyless`, also those of providers that lack a key.
+        """
+        from tenon.llm.offer import models_on_offer
+
+        opened = {name: endpoint.model for name, endpoint in self._endpoints.items()}
+        offered = await models_on_offer(self._registry, self._local_server, keyless)
+        return list(({model.name: model for model in offered} | opened).values())
+
+    async def open(self, name: str | None = None, progress: Progress = lambda text: None) -> Model:
+        """`name` defaults to the setting, then to `defaults`. `progress` also gets warnings."""
+        async with self._opening:
+            owner, model_id = self._registry.resolve(name)
+            if self._api_key:
+                self._keys.given[owner], self._api_key = self._api_key, None
+            self._registry.require_key(owner)
+            model = await self._open(owner, model_id, progress)
+            facts = self._facts.get(model.name)
+            if facts and (self._asked or self._settings.max_cost):
+                await facts.settle()
+            if self._settings.max_cost and not model.prices:
+                progress(
+                    f"The price of {model.name} is unknown, so --max-cost holds only if the provider reports "
+                    "costs. Give its price in settings, or use --max-time."
+                )
+            return model
+
+    async def _open(self, owner: str, model_id: str, progress: Progress) -> Model:
+        provider, settings = self.providers[owner], self._settings
+        if owner == LOCAL:
+            provider = replace(provider, base_url=await self._start_llama(model_id, progress))
+        server = await self._local_server(owner, provider)
+        if not model_id and not (server and (model_id := next(iter(await server.models()), ""))):
+            hint = f"no server at {provider.base_url} offers one" if server else "it has no default"
+            raise NoModel(f"Name a model with --model {'' if owner == CUSTOM else owner + '/'}NAME: {hint}")
+
+        stated = [
+            provider.models.get(model_id, ModelSpec()),
+            ModelSpec(context_window=settings.context_window),
+        ]
+        if server and (owner == LOCAL or not any(spec.context_window for spec in stated)):
+            stated.insert(0, await server.describe(model_id))
+        if owner in (LOCAL, *LOCAL_SERVERS):
+            stated.insert(0, ModelSpec(price=Price()))
+        model = make_model(owner, model_id, provider, self._registry.api_for(owner), *stated)
+        if earlier := self._facts.pop(model.name, None):
+            await earlier.aclose()
+        if (source := catalogue_id(model, provider)) is not None:
+            self._facts[model.name] = CatalogueFacts(model, source)
+        self._endpoint(model)
         return model
 
-    async def available(self) -> list[Model]:
-        return []
+    async def _local_server(self, name: str, provider: Provider) -> "LocalServer | None":
+        if provider.stream or not provider.base_url:
+            return None
+        if name not in LOCAL_SERVERS and not Address.parse(provider.base_url).is_local:
+            return None
+        from tenon.llm.discovery import LocalServer
+
+        return LocalServer(self._http, provider.base_url, await self._keys.find(name, provider))
+
+    async def _start_llama(self, name: str, progress: Progress) -> str:
+        from tenon.llm.llama import LlamaServer
+
+        if name not in self._llamas or not self._llamas[name].is_running:
+            await self._stop_llamas()  # two models rarely fit in memory together
+            self._llamas[name] = server = LlamaServer(name, self._settings.context_window)
+            try:
+                await server.wait_until_ready(self._http, progress)
+            except BaseException:
+                await self._stop_llamas()
+                raise
+            self._keys.given[LOCAL] = server.key
+        return self._llamas[name].url
+
+    async def _stop_llamas(self) -> None:
+        while self._llamas:
+            await self._llamas.popitem()[1].stop()
+
+    def _endpoint(self, model: Model) -> Endpoint:
+        """Follows the provider as it is now: an extension may have changed or removed it."""
+        if (provider := self.providers.get(model.provider)) is None:
+            raise NoModel(f"The provider {model.provider} is no longer registered; choose another model")
+        if model.provider != LOCAL:
+            model.base_url = provider.base_url
+            model.api = self._registry.api_for(model.provider) or provider.api or "chat"
+        endpoint = self._endpoints.get(model.name)
+        if endpoint is None or endpoint.provider != provider:
+            endpoint = self._endpoints[model.name] = Endpoint(
+                model, provider, self._settings, self._http, self._keys
+            )
+        endpoint.model = model
+        return endpoint
 
     async def complete(
         self,
@@ -57,13 +169,30 @@ class Models:
         on_event: Listener | None = None,
         edit_payload: PayloadEditor | None = None,
     ) -> AssistantMessage:
+        """Stream an answer into `reply`, which keeps what had arrived if this fails or is cancelled."""
+        self._asked = True
+        if model.provider == LOCAL:
+            model.base_url = await self._start_llama(model.id, lambda text: None)
+        endpoint, facts = self._endpoint(model), self._facts.get(model.name)
         reply = AssistantMessage() if reply is None else reply
         reply.provider, reply.model, reply.api = model.provider, model.id, model.api
-        provider = self._registry.providers[model.provider]
-        if model.name not in self._endpoints:
-            self._endpoints[model.name] = Endpoint(model, provider, self._settings, self._http, self._keys)
-        await self._endpoints[model.name].complete(request, reply, on_event or _ignore, edit_payload)
+        if facts:
+            facts.refresh()
+        try:
+            await endpoint.complete(request, reply, on_event or _ignore, edit_payload)
+        except asyncio.CancelledError:
+            reply.stop_reason = "aborted"
+            raise
+        except Exception as error:
+            reply.stop_reason, reply.error = "error", self.redact(str(error))
+            raise
+        if facts and not reply.usage.cost:
+            await facts.settle()
+            reply.usage.cost = model.cost(reply.usage)
         return reply
 
     async def aclose(self) -> None:
         self._http.close()
+        for facts in self._facts.values():
+            await facts.aclose()
+        await self._stop_llamas()

@@ -128,16 +128,21 @@ def tls_context() -> ssl.SSLContext:
 
 @cache
 def _tls_context(bundles: tuple[tuple[str, str], ...], folders: str | None) -> ssl.SSLContext:
-    import truststore
+    loaded = ssl.get_default_verify_paths().cafile if sys.platform == "linux" else None
+    if loaded:  # truststore would load this file again for every connection
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.set_default_verify_paths()
+    else:
+        import truststore
 
-    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     for path, variable in bundles:
         try:
-            if path:
+            if path and path != loaded:
                 context.load_verify_locations(path)
         except OSError as error:
             raise ModelError(f"cannot load certificates from {variable}={path}: {error.strerror}") from None
-    if folders and sys.platform != "win32":
+    if folders:
         context.load_verify_locations(capath=folders)
     return context
 

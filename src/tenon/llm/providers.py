@@ -6,6 +6,12 @@ CUSTOM = "custom"  # whatever --base-url points at
 LOCAL = "local"  # a llama-server that Tenon starts
 CUSTOM_KEY_VARIABLE = "TENON_API_KEY"
 
+# Open models that call tools. The default is the one that fits any laptop.
+LOCAL_MODELS = {
+    "unsloth/Qwen3-4B-Instruct-2507-GGUF:Q4_K_M": "about 3 GB; for 8 GB of memory; simple edits",
+    "unsloth/Qwen3-Coder-30B-A3B-Instruct-GGUF:Q4_K_M": "about 19 GB; for 32 GB of memory; much better",
+}
+
 # In the order in which a key in the environment makes one the default.
 BUILT_IN = {
     "anthropic": Provider(
@@ -96,7 +102,7 @@ BUILT_IN = {
     ),
     "lmstudio": Provider(base_url="http://localhost:1234/v1"),
     "vllm": Provider(base_url="http://localhost:8000/v1", key_env="VLLM_API_KEY", thinking_style="template"),
-    LOCAL: Provider(thinking_style="template", default_model="unsloth/Qwen3-4B-Instruct-2507-GGUF:Q4_K_M"),
+    LOCAL: Provider(thinking_style="template", default_model=next(iter(LOCAL_MODELS))),
 }
 LOCAL_SERVERS = ("ollama", "llamacpp", "lmstudio", "vllm")
 

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Callable
 
+import msgspec
 from msgspec.structs import asdict, replace
 
 from tenon.core.errors import UsageError
-from tenon.core.provider import Provider
+from tenon.core.provider import Api, Provider
 from tenon.core.settings import Settings
 from tenon.core.spelling import did_you_mean
 from tenon.llm.errors import NoModel
@@ -25,39 +26,59 @@ class Registry:
         self._settings = settings
         self._keys = keys
         self._registered: list[tuple[str, Provider]] = []
-        self.providers: dict[str, Provider] = {}
-        self._rebuild()
+        self._providers: dict[str, Provider] = {}
+        self._built_from: object = None
 
     def register(self, name: str, provider: Provider) -> Callable[[], None]:
         if not name or "/" in name:
             raise UsageError(f"{name!r} cannot name a provider: it must not be empty or hold a slash")
-        self._registered.append(entry := (name, provider))
-        self._rebuild()
+        try:
+            entry = name, msgspec.convert(asdict(provider), Provider)
+        except msgspec.ValidationError as error:
+            raise UsageError(f"The provider {name}: {error}") from None
+        self._registered.append(entry)
 
         def undo() -> None:
             self._registered = [other for other in self._registered if other is not entry]
-            self._rebuild()
 
         return undo
 
-    def _rebuild(self) -> None:
-        providers = dict(BUILT_IN)
-        if endpoint := os.environ.get("AZURE_OPENAI_ENDPOINT", "").strip().rstrip("/"):
-            url = endpoint.removesuffix("/v1").removesuffix("/openai") + "/openai/v1"
-            providers["azure"] = replace(providers["azure"], base_url=url)
-        if self._settings.base_url:
-            providers[CUSTOM] = _custom(self._settings.base_url, self._settings)
-        for name, provider in (*self._settings.providers.items(), *self._registered):
-            providers[name] = _overlay(providers[name], provider) if name in providers else provider
-        self.providers = providers
-        self._keys.watch(providers.values())
+    @property
+    def providers(self) -> dict[str, Provider]:
+        """The built-in ones, under those in settings, under those of extensions. Settings change in place."""
+        settings = self._settings
+        layers = [*settings.providers.items(), *self._registered]
+        if self._built_from != (sources := (settings.base_url, settings.api, layers)):
+            providers = BUILT_IN | {"azure": _azure()}
+            if settings.base_url:
+                providers[CUSTOM] = _custom(settings.base_url, settings.api or "chat")
+            for name, provider in layers:
+                providers[name] = _overlay(providers[name], provider) if name in providers else provider
+            self._providers, self._built_from = providers, sources
+        return self._providers
+
+    def every_provider(self) -> list[Provider]:
+        """With the built-in ones that were changed, whose usual keys are no less secret."""
+        return [*BUILT_IN.values(), *self.providers.values()]
+
+    def api_for(self, name: str) -> Api | None:
+        """The `api` setting is about the configured model, not every provider."""
+        configured = (self._settings.model or "").partition("/")[0]
+        chosen = configured if configured in self.providers else family_of(configured)
+        return self._settings.api if name == chosen and not self._settings.base_url else None
+
+    def require_key(self, name: str) -> None:
+        if not self.is_ready(name):
+            raise NoModel(f"There is no key for {name}. {self._keys.advice(name, self.providers[name])}")
 
     def is_ready(self, name: str) -> bool:
         """Whether a provider has all that it needs to be asked."""
         provider = self.providers[name]
         if provider.stream or name in (CUSTOM, LOCAL, *LOCAL_SERVERS):
             return True
-        return bool(provider.base_url) and (not provider.key_variables or self._keys.has(name, provider))
+        if not provider.base_url:
+            return False
+        return not provider.key_variables or self._keys.has(name, provider)
 
     def defaults(self) -> list[str]:
         """The default model of each provider that is ready, the user's own providers first."""
@@ -80,8 +101,9 @@ class Registry:
     def _split(self, wanted: str) -> tuple[str, str]:
         prefix, _, rest = wanted.partition("/")
         if self._settings.base_url and wanted == (self._settings.model or "").strip():
-            # The endpoint may be a gateway, whose own ids look like "openai/gpt-5".
-            return CUSTOM, rest if prefix == CUSTOM else wanted
+            # A gateway's own ids look like "openai/gpt-5", so a prefix goes only if it names the endpoint.
+            native = prefix in BUILT_IN and self._settings.api and BUILT_IN[prefix].api == self._settings.api
+            return CUSTOM, rest if native or prefix in (CUSTOM, *LOCAL_SERVERS) else wanted
         if prefix.lower() in self.providers or prefix in self.providers:
             return prefix if prefix in self.providers else prefix.lower(), rest
         if not wanted:
@@ -91,6 +113,8 @@ class Registry:
         listing = [name for name, provider in self.providers.items() if wanted in provider.models]
         if owner := next(iter(listing), CUSTOM if self._settings.base_url else family_of(wanted)):
             return owner, wanted
+        if prefix == CUSTOM:
+            raise NoModel(f"{wanted} needs the --base-url that it was used with")
         if rest:
             raise NoModel(f"There is no provider {prefix!r}.{did_you_mean(prefix, self.providers)}")
         raise NoModel(f"Whose model is {wanted!r}? Write PROVIDER/{wanted}, or give --base-url")
@@ -100,12 +124,17 @@ def default_model(provider: Provider) -> str | None:
     return provider.default_model or next(iter(provider.models), None)
 
 
-def _custom(base_url: str, settings: Settings) -> Provider:
+def _azure() -> Provider:
+    endpoint = os.environ.get("AZURE_OPENAI_ENDPOINT", "").strip().rstrip("/")
+    resource = endpoint.removesuffix("/v1").removesuffix("/openai")
+    return replace(BUILT_IN["azure"], base_url=resource and f"{resource}/openai/v1")
+
+
+def _custom(base_url: str, api: Api) -> Provider:
     """A known vendor's address brings its dialect and prices, but never its key."""
-    known = (p for p in BUILT_IN.values() if p.catalogue and p.base_url and _same_host(p.base_url, base_url))
+    known = (p for p in BUILT_IN.values() if p.base_url and _same_host(p.base_url, base_url))
     vendor = next(known, Provider())
-    api = settings.api or "chat"
-    extra_body = vendor.extra_body if api == vendor.api else {}
+    extra_body = vendor.extra_body if api == (vendor.api or "chat") else {}
     return replace(vendor, base_url=base_url, api=api, key_env=CUSTOM_KEY_VARIABLE, extra_body=extra_body)
 
 

@@ -20,11 +20,12 @@ from tenon.llm.codec import decode_object
 class Draft:
     """A part of the reply that may still grow."""
 
-    __slots__ = ("arguments", "half_pair", "part")
+    __slots__ = ("arguments", "final_arguments", "half_pair", "part")
 
     def __init__(self, part: Text | Thinking | ToolCall) -> None:
         self.part = part
         self.arguments: list[str] = []
+        self.final_arguments: str | None = None  # if the provider states them whole
         self.half_pair = ""  # the first half of a character whose second is yet to come
 
 
@@ -65,10 +66,11 @@ class ReplyBuilder:
 
     def finish(self) -> None:
         """Settle a reply whose stream ended cleanly."""
-        calls = [(draft.part, draft.arguments) for draft in self._drafts if isinstance(draft.part, ToolCall)]
+        calls = [(draft.part, draft) for draft in self._drafts if isinstance(draft.part, ToolCall)]
         ids = {""}
-        for call, arguments in calls:
-            _parse_arguments(call, "".join(arguments), cut_off=self.stop == "length")
+        for call, draft in calls:
+            raw = draft.final_arguments or "".join(draft.arguments)
+            _parse_arguments(call, raw, cut_off=self.stop in ("length", "refusal"))
             if call.id in ids:
                 call.id = os.urandom(5).hex()[:9]
             ids.add(call.id)

@@ -26,7 +26,7 @@ _OBJECTIONS: list[tuple[Quirk, str, bytes]] = [
     (
         "no_signatures",
         r"signature|encrypted.content|prefix.mismatch|reasoning_content|(redacted_)?thinking\W+blocks?|'reasoning'",
-        rb'"(signature|thoughtSignature|encrypted_content|reasoning_details)":|"reasoning(_content)?":"[^"]',
+        rb'"(signature|thoughtSignature|reasoning_details)":|encrypted_content"|"reasoning(_content)?":"[^"]',
     ),
     (
         "no_thinking",

@@ -33,7 +33,8 @@ class Transcript:
         opening = crc32(
             encode([request.system, [(t.name, t.description, t.parameters) for t in request.tools]])
         )
-        setting = (opening, wire.model.api, wire.model.supports_images, sorted(wire.quirks))
+        images = wire.model.supports_images, len(wire.recipient.refused_images)
+        setting = opening, wire.model.api, images, sorted(wire.quirks)
         if setting != self._setting or not self._continues(messages):
             self._reset(setting)
             self._digest = opening
@@ -63,7 +64,7 @@ class Transcript:
 def _encode_turn(
     wire: Wire, messages: Sequence[Message], start: int, end: int, digest: int, used_ids: set[str]
 ) -> list[Json]:
-    turn = make_turn(messages[start:end], wire.model, wire.quirks, f"{digest:08x}", used_ids)
+    turn = make_turn(messages[start:end], wire.recipient, f"{digest:08x}", used_ids)
     # Providers want the user to speak first and last.
     filler = [UserMessage("Continue.")]
     if not turn.results and not turn.inputs:

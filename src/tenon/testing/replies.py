@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Union
+from typing import Any
 
 from tenon.core.messages import Usage
 
@@ -52,4 +52,4 @@ class Reply:
         return [text[start : start + self.delta_size] for start in range(0, len(text), self.delta_size)]
 
 
-Scripted = Union[str, Call, Sequence[str | Call], Reply, Callable[[Json], "Scripted"]]
+Scripted = str | Call | Sequence[str | Call] | Reply | Callable[[Json], "Scripted"]

@@ -1,25 +1,26 @@
 """One module for each wire protocol. Only the one in use is imported."""
 
-from collections.abc import Collection
 from importlib import import_module
 from typing import Any
 
 from tenon.core.messages import Image, ToolSpec, Usage
-from tenon.core.provider import Provider, Quirk, ThinkingLevel
+from tenon.core.provider import Provider, ThinkingLevel
 from tenon.llm.codec import Json
-from tenon.llm.history import Turn
-from tenon.llm.model import Model, ModelRequest
+from tenon.llm.history import Recipient, Turn
+from tenon.llm.model import ModelRequest
 from tenon.llm.reply import ReplyBuilder
 from tenon.llm.sse import EventReader
+
+THINKING_BUDGETS = {"off": 0, "minimal": 1024, "low": 2048, "medium": 8192, "high": 16_384, "max": 24_576}
 
 
 class Wire:
     """How to talk to one model."""
 
-    def __init__(self, model: Model, provider: Provider, quirks: Collection[Quirk]) -> None:
-        self.model = model
+    def __init__(self, provider: Provider, recipient: Recipient) -> None:
         self.provider = provider
-        self.quirks = quirks
+        self.recipient = recipient
+        self.model, self.quirks = recipient.model, recipient.quirks
 
     def path(self) -> str:
         """What follows the base URL."""
@@ -41,9 +42,10 @@ class Wire:
         raise NotImplementedError
 
 
-def wire_for(model: Model, provider: Provider, quirks: Collection[Quirk]) -> Wire:
-    kind: type[Wire] = getattr(import_module(f"{__name__}.{model.api}"), f"{model.api.title()}Wire")
-    return kind(model, provider, quirks)
+def wire_for(provider: Provider, recipient: Recipient) -> Wire:
+    api = recipient.model.api
+    kind: type[Wire] = getattr(import_module(f"{__name__}.{api}"), f"{api.title()}Wire")
+    return kind(provider, recipient)
 
 
 def data_url(image: Image) -> str:

@@ -1,0 +1,82 @@
+"""A provider whose replies come from an extension's own function instead of a wire protocol."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing
+
+from msgspec.structs import replace
+
+from tenon.core.errors import TenonError
+from tenon.core.failures import describe
+from tenon.core.messages import (
+    AssistantMessage,
+    Delta,
+    Text,
+    TextDelta,
+    Thinking,
+    ThinkingDelta,
+    ToolCall,
+    Usage,
+)
+from tenon.llm.codec import encode
+from tenon.llm.errors import ModelError, Transient
+from tenon.llm.history import tidy
+from tenon.llm.model import Model, ModelRequest
+from tenon.llm.reply import ReplyBuilder
+
+Piece = str | TextDelta | ThinkingDelta | ToolCall | Usage
+StreamFunction = Callable[[Model, ModelRequest], AsyncGenerator[Piece, None]]
+
+
+async def stream_custom(
+    stream: StreamFunction,
+    model: Model,
+    request: ModelRequest,
+    message: AssistantMessage,
+    listen: Callable[[Delta], Awaitable[None]],
+    idle: float,
+) -> None:
+    reply = ReplyBuilder(message)
+    pieces = _pieces(stream, model, replace(request, messages=tidy(request.messages, model)))
+    try:
+        while (piece := await _next(pieces, idle)) is not None:
+            _add(reply, piece)
+            for delta in reply.take_deltas():
+                await listen(delta)
+    finally:
+        await pieces.aclose()
+    reply.finish()
+
+
+async def _pieces(stream: StreamFunction, model: Model, request: ModelRequest) -> AsyncGenerator[Piece, None]:
+    try:
+        async with aclosing(stream(model, request)) as pieces:
+            async for piece in pieces:
+                if not isinstance(piece, Piece):
+                    raise ModelError(
+                        f"its stream function yielded {type(piece).__name__}, which is no part of a reply"
+                    )
+                yield piece
+    except TenonError:
+        raise
+    except Exception as error:
+        raise ModelError(f"its stream function failed: {describe(error)}") from None
+
+
+async def _next(pieces: AsyncGenerator[Piece, None], idle: float) -> Piece | None:
+    try:
+        async with asyncio.timeout(idle):
+            return await anext(pieces, None)
+    except TimeoutError:
+        raise Transient(f"nothing arrived for {idle:g} s") from None
+
+
+def _add(reply: ReplyBuilder, piece: Piece) -> None:
+    if isinstance(piece, Usage):
+        reply.message.usage = replace(piece)
+    elif isinstance(piece, ToolCall):
+        raw = encode(piece.arguments).decode() if piece.malformed is None else piece.malformed
+        reply.add(reply.open(replace(piece)), raw)
+    else:
+        kind = Thinking if isinstance(piece, ThinkingDelta) else Text
+        reply.add(reply.latest(kind), piece if isinstance(piece, str) else piece.text)

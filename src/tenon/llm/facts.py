@@ -1,0 +1,79 @@
+"""What is known about a model: from settings first, then its server, then the catalogue."""
+
+import asyncio
+import re
+
+from tenon.core.provider import Api, ModelSpec, Provider
+from tenon.llm.model import Model
+from tenon.llm.providers import CUSTOM, family_of
+
+_HEAD_START = 0.05  # seconds in which the first request has the machine to itself
+
+
+def make_model(owner: str, model_id: str, provider: Provider, api: Api | None, *specs: ModelSpec) -> Model:
+    """Later specs take precedence."""
+    patches = bool(re.search(r"(^|/)(gpt-(4\.1|[5-9]|\d\d(?!-turbo))|codex-)", model_id.lower()))
+    model = Model(owner, model_id, api or provider.api or "chat", provider.base_url, uses_patches=patches)
+    model.window_is_guess = not any(spec.context_window for spec in specs)
+    for spec in specs:
+        model.context_window = spec.context_window or model.context_window
+        model.max_output = spec.max_output or model.max_output
+        model.supports_tools = model.supports_tools if spec.tools is None else spec.tools
+        model.supports_images = model.supports_images if spec.images is None else spec.images
+        model.uses_patches = model.uses_patches if spec.patches is None else spec.patches
+        model.prices = {0: spec.price} if spec.price else model.prices
+    return model
+
+
+def catalogue_id(model: Model, provider: Provider) -> str | None:
+    """Where to look the model up; empty if its name must tell, None if it cannot be listed."""
+    if provider.catalogue:
+        return provider.catalogue
+    gateway = model.provider == CUSTOM or bool(
+        provider.key_variables or provider.key_command or provider.api_key
+    )
+    return "" if gateway and family_of(model.id) else None
+
+
+class CatalogueFacts:
+    """Fills in what is not yet known of one model, without making anybody wait who need not."""
+
+    def __init__(self, model: Model, source: str) -> None:
+        from tenon.llm.catalogue import remembered
+
+        self._model, self._source = model, source
+        self._lacks_window = model.window_is_guess
+        self._lacks_prices = not model.prices
+        self._listing = remembered(source, model.id)
+        self._lookup: asyncio.Task[None] | None = None
+        self._apply()
+
+    def refresh(self, delay: float = _HEAD_START) -> None:
+        """Start a look-up in the background, if one is due."""
+        self._apply()
+        due = not (self._listing and self._listing.is_fresh) and (self._lacks_window or self._lacks_prices)
+        if due and not self._lookup:
+            self._lookup = asyncio.create_task(self._look_up(delay))
+
+    async def settle(self) -> None:
+        """Wait only if this model has never been looked up."""
+        self.refresh(0)
+        if self._lookup and not self._listing:
+            await asyncio.wait([self._lookup])
+
+    async def aclose(self) -> None:
+        if self._lookup and self._lookup.cancel():
+            await asyncio.wait([self._lookup])
+
+    async def _look_up(self, delay: float) -> None:
+        from tenon.llm.catalogue import look_up
+
+        await asyncio.sleep(delay)
+        self._listing = await look_up(self._source, self._model.id) or self._listing
+        self._apply()
+
+    def _apply(self) -> None:
+        if self._listing and self._listing.context_window and self._lacks_window:
+            self._model.context_window, self._model.window_is_guess = self._listing.context_window, False
+        if self._listing and self._lacks_prices:
+            self._model.prices = self._listing.prices_now()

@@ -1,0 +1,66 @@
+"""Every model that could be chosen now."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from tenon.core.errors import TenonError
+from tenon.core.provider import ModelSpec, Price, Provider
+from tenon.llm.catalogue import Listing, list_all
+from tenon.llm.discovery import LocalServer, listed_window
+from tenon.llm.facts import make_model
+from tenon.llm.model import Model
+from tenon.llm.providers import LOCAL, LOCAL_SERVERS
+from tenon.llm.registry import Registry, default_model
+
+ServerFinder = Callable[[str, Provider], Awaitable[LocalServer | None]]
+
+
+async def models_on_offer(registry: Registry, find_server: ServerFinder, keyless: bool) -> list[Model]:
+    ready = {
+        name: p
+        for name, p in registry.providers.items()
+        if name != LOCAL and (keyless or registry.is_ready(name))
+    }
+    listing = asyncio.ensure_future(list_all([p.catalogue for p in ready.values() if p.catalogue]))
+    try:
+        served = await asyncio.gather(*(_served(name, p, find_server) for name, p in ready.items()))
+        listed = await listing
+    finally:
+        listing.cancel()
+    return [
+        model
+        for (name, provider), specs in zip(ready.items(), served, strict=True)
+        for model in _models(name, provider, specs, listed.get(provider.catalogue or "", []))
+    ]
+
+
+async def _served(name: str, provider: Provider, find_server: ServerFinder) -> dict[str, ModelSpec]:
+    try:
+        server = await find_server(name, provider)
+    except TenonError:  # one provider's bad address or key command need not hide the others
+        return {}
+    entries = await server.models() if server else {}
+    price = Price() if name in LOCAL_SERVERS else None
+    return {
+        model_id: ModelSpec(context_window=listed_window(entry), price=price)
+        for model_id, entry in entries.items()
+    }
+
+
+def _models(
+    name: str, provider: Provider, served: dict[str, ModelSpec], listed: list[Listing]
+) -> list[Model]:
+    known = {
+        listing.id.lower(): ModelSpec(
+            context_window=listing.context_window, price=listing.prices_now().get(0)
+        )
+        for listing in listed
+    }
+    ids = dict.fromkeys(filter(None, [default_model(provider), *provider.models, *served, *known]))
+    sources = known, served, provider.models
+    return [
+        make_model(
+            name, model_id, provider, None, *(specs[model_id] for specs in sources if model_id in specs)
+        )
+        for model_id in ids
+    ]
