@@ -57,7 +57,7 @@ def is_marker(line: str) -> bool:
     text = comment_text(line)
     if text is None:
         return len(line) < LONGEST_MARKER and bool(_BARE.fullmatch(line.strip()))
-    if text[:1] in "([" and text[-1:] in ")]":
+    if text.startswith(("(", "[")) and text.endswith((")", "]")):
         text = text[1:-1].strip()
     return bool(_IN_COMMENT.fullmatch(text))
 

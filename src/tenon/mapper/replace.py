@@ -33,7 +33,7 @@ def replace(original: str, edits: Sequence[tuple[str, str]], path: str = "") -> 
         merged = _replace_in_turn(original, edits, refusal)
     if merged == original:
         raise MergeRefused("The replacements change nothing: the file already reads that way.")
-    check_markers(original, merged, path)
+    check_markers(original, merged)
     return merged
 
 

@@ -10,7 +10,7 @@ LARGEST_COMPARED = 20_000  # changed lines; beyond that, all take the ending of 
 def rewrite(original: str, content: str, path: str = "") -> str:
     """`content` with the line endings of `original`. Refuses content that leaves code out."""
     check_size(original, content)
-    check_markers(original, content, path)
+    check_markers(original, content)
     if "\n" not in original and "\r" not in original:
         return BOM + content.removeprefix(BOM) if original.startswith(BOM) else content
     source = Source(original if original.endswith(("\n", "\r")) else original + _last_ending(original))

@@ -1,0 +1,130 @@
+"""What one line says about block structure, in any language. Each function takes a stripped line."""
+
+import re
+from functools import lru_cache
+
+from tenon.mapper.syntax import code_of
+
+WIDEST = 300  # characters of a line that are worth a look
+
+_remembered = lru_cache(maxsize=1 << 14)
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\x00-\x7f]")
+_COMMENT = re.compile(r"//|/\*|\*(?: |/|$)|#(?:[ !#]|$)|-- |<!--|\{/\*")
+_OPENER = re.compile(
+    r"(?:[{(\[:]|=>|\b(?:then|do|else)|\bdo \|.*\||: [|>]-?)$|^(?:local )?function\b.*\)$|\bfunction ?\([^()]*\)$"
+    r"|^<(?!(?:br|hr|img|input|link|meta|source)\b)(?:[A-Za-z][^<>]*(?:=>[^<>]*)*(?<!/)>?|>)$|^>$"
+)
+_CLOSER = re.compile(r"[})\]]|</|/?>|(?:end|fi|done|esac|else|elif|elseif|elsif|except|finally|rescue)\b(?! ?=)")
+_EXIT = re.compile(r"(?:return|raise|throw|break|continue)\b")
+_IMPORT = re.compile(
+    r"import\b(?!\()|from \S+ import\b|#include\b|use [\w:]+.*;|using [\w.]+;|require[ _]|@(?:import|use)\b"
+    r"|(?:const|let|var|local) [^=]+= ?require\b|\} from ['\"]"
+)
+_MODIFIERS = (
+    r"(?:(?:export|default|public|private|protected|internal|static|final|abstract|async|override|readonly"
+    r"|declare|pub(?:\(\w+\))?|local|unsafe|virtual|inline|suspend|data|open) )*"
+)
+_NOT_A_NAME = r"(?!(?:if|else|elif|for|foreach|while|switch|catch|with|return|await|new|throw|try|do|function|match|"
+_NOT_A_NAME += r"except|finally|default|yield|assert|raise|using|lock|defer|go|case|when|synchronized)\b)"
+_DEFINITION = re.compile(
+    rf"""{_MODIFIERS} (?:
+        (?:def|class|function\*?|fn|fun|interface|enum|struct|trait|module|namespace|type)\ ([\w.:$]+)
+      | func\ (?:\([^)]*\)\ )?(\w+)
+      | (?:const|let|var)\ ([\w$]+) (?::[^=]+)?\ ?=\ ?(?:async\ )?(?:function\b|(?:\(.*\)|\w+)(?::.+)?\ ?=>|\(\{{?$)
+      | (?:it|test|describe|context)\(['"`](.+?)['"`],
+      | (?:app|router)\.(\w+\(['"`].+?['"`]),
+      | {_NOT_A_NAME} (?:[\w<>\[\],.?*&:]+\ )*? [*&]?{_NOT_A_NAME}([\w$:~\#-]+)\ ?(?:<.*>)?
+        \((?:[^()'"]|\([^()]*\)|=\ ?['"][^'"]*['"])*\) (?:[\w\ ,]*|:.+?)\ ?\{{$
+    )""",
+    re.VERBOSE,
+)
+_DECLARATION = re.compile(r"(?:export )?(?:const|let) ([\w$]+)")
+_LABEL = re.compile(
+    rf"""{_MODIFIERS} (?:
+        (?:import\ .*|\}}\ )from\ ['"](.+)['"] | from\ (\S+)\ import | (?:import|\#include)\ (\S+?);?$
+      | case\ (.+?): | -\ (?:name|id):\ (.+) | \[+([\w.\ "-]+)\]+$ | \#define\ (\w+)
+      | (?:const|let|var|val)\ (?:mut\ )?[\[{{]?\ ?([\w$]+)
+      | {_NOT_A_NAME} (?:[\w<>\[\],]+\ )?? ["']?([\w$@][\w$./-]*(?:\[[^\]]+\])?)["']?\??\ ?(?::(?![:/])|[:?]?=(?![=>]))
+      | {_NOT_A_NAME} ([.\#&:@\w*][^(){{}}=;]*?)\ ?\{{$
+    )""",
+    re.VERBOSE,
+)
+
+
+@_remembered
+def words(line: str) -> frozenset[str]:
+    """The words of a line, with names split at underscores and capitals."""
+    return frozenset(map(str.lower, split_words(line[: 4 * WIDEST])))
+
+
+def split_words(text: str) -> list[str]:
+    return _WORD.findall(text)
+
+
+def is_comment(line: str) -> bool:
+    return bool(_COMMENT.match(line))
+
+
+@_remembered
+def code(line: str) -> str:
+    """The line without its strings and comments."""
+    return "" if is_comment(line) else code_of(line[:WIDEST] + line[WIDEST:][-WIDEST:]).strip()
+
+
+@_remembered
+def balance(line: str) -> int:
+    """Brackets opened less brackets closed."""
+    return sum(map(code(line).count, "{[(")) - sum(map(code(line).count, "}])"))
+
+
+@_remembered
+def opens(line: str) -> bool:
+    """Whether deeper lines should follow."""
+    text = code(line)
+    return bool(_OPENER.search(text)) and (text[-1] != ":" or line.partition(" #")[0].partition(" //")[0][-1] == ":")
+
+
+def closes(line: str) -> bool:
+    """Whether the line ends a block, or a part of one as `else` does."""
+    return bool(_CLOSER.match(line))
+
+
+def continues(line: str) -> bool:
+    """Whether the line carries on the construct above it, at the same depth."""
+    return line == "{" or (closes(line) and opens(line))
+
+
+def exits(line: str) -> bool:
+    return bool(_EXIT.match(line))
+
+
+def is_import(line: str) -> bool:
+    return bool(_IMPORT.match(line[:WIDEST]))
+
+
+def is_preamble(line: str) -> bool:
+    """Whether the line belongs to what follows it: a comment, decorator or attribute."""
+    return is_comment(line) or line.startswith(("@", "#["))
+
+
+@_remembered
+def defined_name(line: str) -> str:
+    """The function, type, test or route that the line begins."""
+    match = _DEFINITION.match(line[:WIDEST].partition(" //")[0])
+    return match[match.lastindex or 0] if match else ""
+
+
+@_remembered
+def name(line: str) -> str:
+    """What tells the line from its siblings: the thing that it defines, assigns, imports or labels."""
+    if defined := defined_name(line):
+        return defined
+    match = _LABEL.match(line[:WIDEST])
+    return match[match.lastindex or 0] if match else ""
+
+
+def declared_name(line: str) -> str:
+    """What the line defines, or declares as a constant or variable."""
+    match = _DECLARATION.match(line)
+    return match[1] if match else defined_name(line)

@@ -1,0 +1,123 @@
+"""Weighs what a plan deletes and repeats, and proposes markers that the snippet may have left out."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from tenon.mapper import shape
+from tenon.mapper.markers import removal_subject
+from tenon.mapper.snippet.hunk import Gap, Hunk, Marker, Placement, gaps_of
+from tenon.mapper.snippet.layout import Layout
+from tenon.mapper.snippet.likeness import exact_gain
+
+SKIP = 5.0  # a marker left out
+SKIP_BETWEEN_DEFINITIONS = 3.0
+SKIP_IN_WHOLE_FILE = 8.0
+SKIP_TO_NOTHING = 3.5  # a marker left out next to lines that then change nothing
+STILL_USED = 6.0
+MOST_SKIPS_TRIED = 4
+
+
+
+def doubts(layout: Layout, hunks: Sequence[Hunk], placements: Sequence[Placement | None]) -> float:
+    """What the plan as a whole adds to the cost of its parts."""
+    gone: list[str] = []
+    new: list[str] = []
+    written: list[str] = []
+    dropped: list[str] = []
+    cost = 0.0
+    for hunk, placement in zip(hunks, placements, strict=True):
+        if placement is None:
+            continue
+        if not placement.changes:
+            implied = [marker for marker in (hunk.before, hunk.after) if marker and not marker.text]
+            cost += SKIP_TO_NOTHING * bool(implied and not shape.opens(hunk.lines[-1].key))
+            continue
+        dropped += layout.keys[placement.start : placement.stop]
+        written += [line.key for line in hunk.lines if line.sign != "-" and removal_subject(line.key) is None]
+        for gap in gaps_of(hunk, placement):
+            old, fresh = layout.keys[gap.gone.start : gap.gone.stop], {hunk.lines[index].key for index in gap.new}
+            gone += old
+            new += fresh.difference(old)
+    moved = Counter(gone) & Counter(new)
+    cost -= sum(0.5 * exact_gain(layout, key) for key in moved if len(layout.places[key]) == 1)
+    return cost + STILL_USED * min(_still_used(layout, gone, dropped, written), 2)
+
+
+def _still_used(layout: Layout, gone: list[str], dropped: list[str], written: list[str]) -> int:
+    """How many names lose their definition though the result goes on using them."""
+    if layout.prose:
+        return 0
+    lost = {shape.declared_name(key) for key in gone} - {"", *map(shape.declared_name, written)}
+    count = 0
+    for name in sorted(lost)[:20]:
+        use = re.compile(rf"{re.escape(name)}(?![\w$])(?<![\w$]{re.escape(name)})")
+        before, removed, added = (len(use.findall(text)) for text in (layout.source.text, "\n".join(dropped), "\n".join(written)))
+        others = len(layout.named(name)) > sum(shape.declared_name(key) == name for key in gone)
+        count += before - removed + added > 0 and not others and not any(shape.is_import(key) and name in key for key in written)
+    return count
+
+
+
+
+def rereadings(
+    layout: Layout, hunks: list[Hunk], placements: Sequence[Placement | None]
+) -> Iterator[tuple[float, list[Hunk]]]:
+    """The snippet with markers added where it may skip lines rather than delete them, and their cost."""
+    cuts: dict[tuple[int, int], float] = {}
+    for number, (hunk, placement) in enumerate(zip(hunks, placements, strict=True)):
+        for gap in gaps_of(hunk, placement) if placement else ():
+            for index in _cuts(layout, hunk, gap):
+                whole = placement and not (hunk.before or hunk.after) and placement.stop - placement.start == layout.size
+                cuts[number, index] = SKIP_IN_WHOLE_FILE if whole else _skip_cost(hunk, index)
+    choices = [[cut] for cut in list(cuts)[:MOST_SKIPS_TRIED]] + [list(cuts)] * (len(cuts) > 1)
+    for chosen in choices:
+        costs = sorted(cuts[cut] for cut in chosen)
+        yield costs[-1] + 0.5 * sum(costs[:-1]), _split(hunks, chosen)
+
+
+def _cuts(layout: Layout, hunk: Hunk, gap: Gap) -> Iterator[int]:
+    """Where in a gap a marker could be missing."""
+    lines = hunk.lines
+    if any(removal_subject(lines[index].key) is not None for index in gap.new):
+        return
+    inner = gap.new.start > 0 and gap.new.stop < len(lines)
+    if inner and len(gap.gone) >= (1 if any(line.sign for line in lines) else 3) + len(gap.new):
+        breaks = [index for index in range(gap.new.start, gap.new.stop + 1) if lines[index].blanks]
+        if not gap.new:
+            yield gap.new.start
+        elif breaks:
+            floor = min(lines[index].depth for index in breaks)
+            level = [index for index in breaks if lines[index].depth == floor]
+            yield from {level[0], level[-1]}
+        return
+    # Lines of the file that look new here: they may begin a hunk of their own, elsewhere.
+    for index in gap.new:
+        key = lines[index].key
+        if not lines[index].sign and (len(layout.places.get(key, ())) == 1 or layout.named(shape.defined_name(key) or "\n")) and shape.defined_name(key):
+            while index and not lines[index].blanks and shape.is_preamble(lines[index - 1].key):
+                index -= 1
+            if index:
+                yield index
+            elif gap.new.stop < len(lines):
+                yield gap.new.stop
+
+
+def _skip_cost(hunk: Hunk, index: int) -> float:
+    first = next((line.key for line in hunk.lines[index:] if not shape.is_preamble(line.key)), "")
+    is_diff = any(line.sign for line in hunk.lines)
+    return SKIP_BETWEEN_DEFINITIONS if shape.defined_name(first) or is_diff else SKIP
+
+
+def _split(hunks: list[Hunk], cuts: list[tuple[int, int]]) -> list[Hunk]:
+    result = []
+    for number, hunk in enumerate(hunks):
+        rest, done = hunk, 0
+        for index in sorted(index for cut, index in cuts if cut == number):
+            marker = Marker("", hunk.lines[index].depth, hunk.lines[index].blanks)
+            result.append(Hunk(hunk.lines[done:index], rest.before, marker))
+            rest, done = msgspec.structs.replace(hunk, lines=hunk.lines[index:], before=marker), index
+        result.append(rest)
+    return result

@@ -1,0 +1,127 @@
+"""Finds the evident home of a hunk that quotes nothing from the file, such as a new import or method."""
+
+import re
+from collections.abc import Iterator
+
+from tenon.mapper import shape
+from tenon.mapper.markers import removal_subject
+from tenon.mapper.snippet.edges import NOTED, file_rows, misfit, names_removal, rows_of
+from tenon.mapper.snippet.hunk import Hunk, Placement
+from tenon.mapper.snippet.layout import Layout
+from tenon.mapper.snippet.likeness import MOST_SEEDS
+
+HOME = 2.6
+
+_PROLOGUE = re.compile(r"#!|['\"]use \w+['\"]|package \S+$|<\?(?:php|xml)|from __future__ |#pragma once|#.*coding[:=]")
+_LIST_OF_THINGS = re.compile(r"\b(?:methods|functions|tests|cases|fields|properties|props|entries|items|options)\b")
+
+
+def homes(layout: Layout, hunk: Hunk, enclosed: bool) -> list[Placement]:
+    """`enclosed` says that the snippet shows the header of the block that the hunk is in."""
+    lines = hunk.lines
+    if len(lines) == 1 and removal_subject(lines[0].key) is not None:
+        return list(_removals(layout, lines[0].key))
+    if any(line.sign == "-" for line in lines) or lines[0].depth > hunk.depth:
+        return []
+    if layout.balance(line.key for line in lines) or (not layout.prose and shape.closes(lines[0].key)):
+        return []
+    first = next((line.key for line in lines if not shape.is_preamble(line.key)), "")
+    if first in layout.places or (not first and hunk.before and not layout.prose):
+        return []
+    is_method = layout.language == "python" and bool(re.match(r"(?:async )?def \w+\((?:self|cls)\b", first))
+    shift = layout.step if is_method and hunk.depth == 0 else 0
+    places = set(_evident_places(layout, hunk, first, hunk.depth + shift, enclosed))
+    return [Placement(HOME, place, place, shift=shift) for place in sorted(places) if _fits(layout, hunk, place, shift)][:MOST_SEEDS]
+
+
+def _removals(layout: Layout, note: str) -> Iterator[Placement]:
+    for name in set(re.findall(r"[\w$-]+", removal_subject(note) or "")):
+        for place in layout.named(name):
+            start, stop = layout.block_start(place), layout.block_stop(place)
+            declared = shape.defined_name(layout.keys[place]) or layout.depths[place] == 0
+            if declared and names_removal(layout, note, range(start, stop)):
+                yield Placement(NOTED, start, stop)
+
+
+def _evident_places(layout: Layout, hunk: Hunk, first: str, depth: int, enclosed: bool) -> Iterator[int]:
+    before, after = hunk.before, hunk.after
+    imports_end = _imports_end(layout)
+    if depth == 0 and not before and after and (shape.is_import(first) or not first or not imports_end):
+        yield _top(layout, skip_comments=bool(first))
+    elif depth == 0 and shape.is_import(first):
+        yield imports_end or _top(layout, skip_comments=True)
+    elif depth == 0 and after and before and "import" in before.text and imports_end:
+        yield imports_end
+    elif first.startswith("case ") and layout.language != "bash":
+        yield from _after_last_case(layout, depth)
+    elif _comes_last(hunk) and (enclosed or shape.defined_name(first) or (before and depth == 0)):
+        yield from _block_ends(layout, depth, classes_only=not enclosed)
+
+
+def _comes_last(hunk: Hunk) -> bool:
+    """Whether the snippet shows that nothing follows the hunk in its block."""
+    before, after = hunk.before, hunk.after
+    if after is None or before is None:
+        return after is None
+    return after.depth < hunk.depth == before.depth or (bool(_LIST_OF_THINGS.search(before.text)) and hunk.depth > 0)
+
+
+def _top(layout: Layout, skip_comments: bool) -> int:
+    """The place after what must come first: a `#!` line, a directive, a licence or a docstring."""
+    top = place = 0
+    while place < layout.size:
+        key = layout.keys[place]
+        place += 1
+        if skip_comments and key.startswith(('"""', "'''")):
+            if key.count(key[:3]) == 1:
+                place = next((at + 1 for at in range(place, layout.size) if key[:3] in layout.keys[at]), place)
+            top = place
+        elif _PROLOGUE.match(key):
+            top = place
+        elif not (skip_comments and shape.is_comment(key)):
+            break
+        elif place < layout.size and (layout.blanks_before(place) or shape.is_import(layout.keys[place])):
+            top = place
+    return top
+
+
+def _imports_end(layout: Layout) -> int:
+    """The place after the imports at the top of the file, or 0."""
+    end, place = 0, _top(layout, skip_comments=True)
+    while place < layout.size:
+        if shape.is_import(layout.keys[place]):
+            end = layout.block_stop(place)
+        elif end and not shape.is_comment(layout.keys[place]):
+            break
+        place = layout.block_stop(place)
+        if not end and place > 30:
+            break
+    return end
+
+
+def _after_last_case(layout: Layout, depth: int) -> Iterator[int]:
+    for place, key in enumerate(layout.keys):
+        if layout.depths[place] == depth and key.startswith("case ") and not key.startswith("case _"):
+            stop = layout.block_stop(place)
+            if stop == layout.size or layout.depths[stop] != depth or re.match(r"(?!case (?!_))", layout.keys[stop]):
+                yield stop
+
+
+def _block_ends(layout: Layout, depth: int, classes_only: bool) -> Iterator[int]:
+    """The ends of the blocks whose members are at `depth`."""
+    if depth == 0:
+        guards = [at for at in layout.places.get('if __name__ == "__main__":', ()) if layout.depths[at] == 0]
+        yield layout.block_start(guards[-1]) if guards else layout.size
+        return
+    for place in range(layout.size - 1):
+        if layout.depths[place] < depth == layout.depths[place + 1] and shape.opens(layout.keys[place]):
+            if not classes_only or re.search(r"\b(?:class|impl|describe)\b|^\{$", layout.keys[place]):
+                yield layout.scope_end(place + 1, layout.depths[place])
+
+
+def _fits(layout: Layout, hunk: Hunk, place: int, shift: int) -> bool:
+    rows = rows_of(hunk.lines, shift)
+    below = file_rows(layout, place, place + 1)
+    return layout.prose or not (
+        misfit(file_rows(layout, place - 30, place), rows[0]) or misfit(rows, below[0] if below else None)
+    )

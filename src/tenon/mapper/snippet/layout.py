@@ -1,0 +1,103 @@
+"""A file as the aligner sees it: the lines that are not blank, their depth, and how rare their words are."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from math import log
+
+from tenon.mapper import shape
+from tenon.mapper.indent import TAB, width_of
+from tenon.mapper.languages import language_of
+from tenon.mapper.source import Source
+
+SAMPLED_CHARACTERS = 300_000
+
+
+def depth_of(line: str) -> int:
+    """A line's indentation, where the stars of a block comment count as level with its start."""
+    width = width_of(line)
+    return width - 1 if width % 2 and line.lstrip().startswith("*") else width
+
+
+class Layout:
+    """A *place* is an index into `keys`."""
+
+    def __init__(self, source: Source, path: str) -> None:
+        self.source = source
+        self.path = path
+        self.language = language_of(path, source.text)
+        self.prose = self.language == "prose"
+        self.bracketed = self.language not in ("prose", "bash", "yaml", "make", "ini")
+        self.keys = source.keys
+        self.places = source.places
+        self.size = len(self.keys)
+        self.depths = [depth_of(source.lines[row]) for row in source.rows]
+        self.step = source.style.step if source.style else TAB
+        self._rarities: dict[str, float] = {}
+        self._named: dict[str, list[int]] = {}
+        self._ends: dict[tuple[int, int], int] = {}
+
+    def line_number(self, place: int) -> int:
+        return self.source.rows[min(place, self.size - 1)] + 1
+
+    def blanks_before(self, place: int) -> int:
+        rows = self.source.rows
+        row = rows[place] if place < self.size else len(self.source.lines)
+        return row - (rows[place - 1] + 1 if place else 0)
+
+    @cached_property
+    def _word_counts(self) -> Counter[str]:
+        return Counter(map(str.lower, shape.split_words(self.source.text[:SAMPLED_CHARACTERS])))
+
+    def weight(self, words: Iterable[str]) -> float:
+        """How much these words tell about which line is meant."""
+        total = 0.0
+        for word in words:
+            if (rarity := self._rarities.get(word)) is None:
+                rarity = self._rarities[word] = log(1 + 30 / max(self._word_counts[word], 1))
+            total += rarity
+        return total
+
+    def named(self, name: str) -> list[int]:
+        """The places of the lines that define, assign or label `name`."""
+        if name not in self._named:
+            keys = enumerate(self.keys if name and name in self.source.text else ())
+            self._named[name] = [place for place, key in keys if name in key and shape.name(key) == name]
+        return self._named[name]
+
+    def scope_end(self, start: int, depth: int) -> int:
+        """The first place from `start` that is outside a block whose header is at `depth`, or closes it."""
+        if (start, depth) not in self._ends:
+            place = start
+            while place < self.size and (self.depths[place] > depth or self._is_inside(place, depth)):
+                place += 1
+            self._ends[start, depth] = place
+        return self._ends[start, depth]
+
+    def _is_inside(self, place: int, depth: int) -> bool:
+        key = self.keys[place]
+        if self.depths[place] == depth and shape.continues(key):
+            return True
+        return self.language in ("c", "cpp") and key.startswith(("#if", "#el", "#endif"))
+
+    def block_stop(self, header: int) -> int:
+        """The place after the statement or block that begins at `header`, its closing line included."""
+        depth = self.depths[header]
+        end = self.scope_end(header + 1, depth)
+        closed = end < self.size and self.depths[end] == depth and shape.closes(self.keys[end])
+        return end + closed
+
+    def block_start(self, header: int) -> int:
+        """The place of the first comment or decorator that belongs to `header`."""
+        while header and not self.blanks_before(header) and shape.is_preamble(self.keys[header - 1]):
+            header -= 1
+        return header
+
+    def is_heading(self, key: str) -> bool:
+        """Whether the line begins a section whose lines are not indented."""
+        if self.prose:
+            return key.startswith("#") and key.lstrip("#").startswith(" ")
+        return self.language in ("toml", "ini") and key.startswith("[") and key.endswith("]")
+
+    def balance(self, keys: Iterable[str]) -> int:
+        return sum(map(shape.balance, keys)) if self.bracketed else 0

@@ -1,0 +1,238 @@
+"""Which lines of the file a hunk's line may stand for, and how strong the evidence is.
+
+Every score in this package is a rough log-odds: a point more is about three times as likely.
+"""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Sequence
+from math import log
+
+from rapidfuzz import fuzz, process
+
+from tenon.mapper import shape
+from tenon.mapper.snippet.hunk import Hunk, Line
+from tenon.mapper.snippet.layout import Layout
+
+RARE = 6  # a line with more twins than this is sought only near rarer ones
+MOST_SEEDS = 400
+REACH = 150  # how far from its hunk's unique lines a changed line is sought
+FUZZY_LINES = 40  # lines at each end of a hunk that may match loosely; further in, it decides nothing
+
+TOP_GAIN = 8.0
+AT_EDGE = 1.5  # a hunk's first or last line, if the file has it, is nearly always context
+UNRELATED = -5.0
+SAME_DEFINITION = 3.0
+OTHER_NAME = 2.0
+
+_KEYWORDS = shape.words("return break continue pass else try finally end fi done default none null nil true false div")
+
+_TRAILING_COMMENT = re.compile(r"\s+(?:#|//|--) .*|\s*/\*.*\*/$")
+
+
+def gist(key: str) -> str:
+    """A line without what models misremember: quotes, spacing and the comment at its end."""
+    return re.sub(r"[\s\"'`]", "", uncommented(key)).rstrip(";,")
+
+
+def uncommented(key: str) -> str:
+    match = _TRAILING_COMMENT.search(key[: shape.WIDEST])
+    head = key[: match.start()] if match else key
+    return key if any(head.count(mark) % 2 for mark in "\"'`") else head
+
+
+def exact_gain(layout: Layout, key: str) -> float:
+    """The evidence in finding this very line: more for a long, rare one."""
+    words = shape.words(key)
+    if not words:
+        return min(0.5 + 0.3 * len(key), 1.5)
+    gain = 2.5 if words <= _KEYWORDS else min(TOP_GAIN, 4 + 0.4 * layout.weight(words))
+    return max(1.3, gain - 0.8 * log(len(layout.places.get(key, ())) or 1))
+
+
+def overlap(layout: Layout, new: frozenset[str], old: frozenset[str]) -> float:
+    """From 0 to 1. An edit tends to keep the old words and add others, so lost words count most."""
+    shared = layout.weight(new & old)
+    return shared and 0.7 * shared / layout.weight(old) + 0.3 * shared / layout.weight(new)
+
+
+def similarity(layout: Layout, new: str, old: str) -> float:
+    new, old = uncommented(new), uncommented(old)
+    letters = fuzz.ratio(new[: shape.WIDEST], old[: shape.WIDEST]) / 100
+    return 0.7 * overlap(layout, shape.words(new), shape.words(old)) + 0.3 * letters
+
+
+def changed_gain(layout: Layout, key: str, place: int) -> float:
+    """The evidence that a line is a changed copy of the one at `place`, and not a new line beside it."""
+    old = layout.keys[place]
+    if gist(key) == gist(old):
+        return 0.9 * exact_gain(layout, old)
+    if shape.is_comment(key) != shape.is_comment(old) and not layout.prose:
+        commented_out = old in (key.strip("/#-{}*<>! "), key) or old.strip("/#-{}*<>! ") == key
+        return 0.8 * exact_gain(layout, old) if commented_out else UNRELATED
+    new_code, old_code = uncommented(key)[: shape.WIDEST], uncommented(old)[: shape.WIDEST]
+    new_words, old_words = shape.words(new_code), shape.words(old_code)
+    letters = fuzz.ratio(new_code, old_code) / 100
+    if not new_words or not old_words:
+        return 1.0 if new_code[:1] == old_code[:1] and shape.closes(old) else 4 * letters - 4
+    shared = layout.weight(new_words & old_words)
+    # The weights are a logistic regression on lines that releases of real packages replaced or added.
+    odds = 1.9 * shared / layout.weight(old_words) + 1.2 * shared / layout.weight(new_words) + 1.3 * letters - 2.3
+    odds += 0.8 * (old_words <= new_words) + 2.1 * (new_words <= old_words)
+    if not layout.prose:
+        names = shape.name(key), shape.name(old)
+        odds -= 2.5 * (shape.opens(key) != shape.opens(old))
+        if names[0] and names[0] == names[1]:
+            odds += 3.2 + SAME_DEFINITION * bool(shape.defined_name(key) and shape.defined_name(old))
+        elif all(names) and not shape.opens(key):
+            odds -= OTHER_NAME
+    if odds > -1.5:
+        # In a run of look-alikes, a line that is no nearer to one than to the rest is a new member.
+        nearby = range(max(place - 4, 0), min(place + 5, layout.size))
+        rivals = {layout.keys[at] for at in nearby if layout.depths[at] == layout.depths[place]} - {old}
+        rival = max((similarity(layout, key, other) for other in rivals), default=0)
+        odds -= 3.7 * max(0, rival - similarity(layout, key, old) + 0.25)
+    return min(1.4 * odds, TOP_GAIN - 1)
+
+
+def candidates(layout: Layout, hunk: Hunk, near: Sequence[int]) -> list[dict[int, float]]:
+    """For each line of the hunk, the gain at each place that it may take.
+
+    `near` holds the places of the whole snippet's unique lines.
+    """
+    lines = hunk.lines
+    twins = [() if line.sign == "+" else layout.places.get(line.key, ()) for line in lines]
+    unique = [places[0] for places in twins if len(places) == 1]
+    window = range(layout.size)
+    if len(unique) > 1 or (unique and layout.size > 10 * REACH):
+        window = range(max(min(unique) - REACH, 0), min(max(unique) + REACH, layout.size))
+    found: list[dict[int, float]] = []
+    for index, (line, places) in enumerate(zip(lines, twins, strict=True)):
+        if places:
+            found.append(dict.fromkeys(places if len(places) <= RARE else (), exact_gain(layout, line.key)))
+        else:
+            loose = min(index, len(lines) - index) < FUZZY_LINES or bool(shape.defined_name(line.key))
+            found.append(_changed_copies(layout, line, window) if loose else {})
+    _add_common_lines(layout, lines, twins, found, near)
+    _add_neighbours(layout, lines, found)
+    for index in {0, len(lines) - 1}:
+        if twins[index] and shape.words(lines[index].key):
+            found[index] = {place: gain + AT_EDGE for place, gain in found[index].items()}
+    _discount_new_blocks(layout, hunk, found)
+    return found
+
+
+def _add_neighbours(layout: Layout, lines: Sequence[Line], found: list[dict[int, float]]) -> None:
+    """Try each line right next to where the line above or below it could be, whatever else it matches."""
+    for step, indices in ((1, range(1, len(lines))), (-1, range(len(lines) - 2, -1, -1))):
+        for index in indices:
+            line, gains = lines[index], found[index]
+            for place in [at + step for at, gain in found[index - step].items() if gain > 1]:
+                if place in gains or not 0 <= place < layout.size or line.sign == "+":
+                    continue
+                if layout.keys[place] == line.key:
+                    gains[place] = exact_gain(layout, line.key)
+                elif fuzz.ratio(line.key[: shape.WIDEST], layout.keys[place][: shape.WIDEST]) > 50:
+                    gain = changed_gain(layout, line.key, place)
+                    if gain > 0:
+                        gains[place] = gain
+
+
+def _changed_copies(layout: Layout, line: Line, window: range) -> dict[int, float]:
+    if not shape.words(line.key) and line.sign == "+":
+        return {}
+    keys = layout.keys[window.start : window.stop]
+    probe = uncommented(line.key)[: 4 * shape.WIDEST]
+    close = process.extract(probe, keys, scorer=fuzz.ratio, score_cutoff=45, limit=RARE)
+    places = {at for key, _, _ in close for at in layout.places[key][:MOST_SEEDS] if at in window}
+    places.update([at for at, key in enumerate(keys, window.start) if key.startswith(probe)][:RARE])
+    if name := shape.name(line.key):
+        places.update([at for at in layout.named(name) if at in window][:MOST_SEEDS])
+    gains = {place: changed_gain(layout, line.key, place) for place in sorted(places)}
+    if line.sign == "+":  # new by its own account, unless it plainly restates a line
+        return {place: gain - 4 for place, gain in gains.items() if gain > 4 and layout.keys[place] != line.key}
+    return {place: gain for place, gain in gains.items() if gain > -1.5}
+
+
+def _add_common_lines(
+    layout: Layout,
+    lines: Sequence[Line],
+    twins: Sequence[Sequence[int]],
+    found: list[dict[int, float]],
+    near: Sequence[int],
+) -> None:
+    """Seek lines such as `}` only next to where the rarer lines around them could be."""
+    common = [index for index, places in enumerate(twins) if len(places) > RARE]
+    seeds = [index for index, gains in enumerate(found) if gains and max(gains.values()) > 1]
+    if common and not any(twins[index] for index in seeds):
+        rarest = min(common, key=lambda index: len(twins[index]))
+        found[rarest] = dict.fromkeys(_some(twins[rarest], near), exact_gain(layout, lines[rarest].key))
+        common.remove(rarest)
+        seeds = sorted([*seeds, rarest])
+    for index in common:
+        gain, places = exact_gain(layout, lines[index].key), twins[index]
+        split = bisect_left(seeds, index)
+        for seed in seeds[max(split - 2, 0) : split + 2]:
+            for seed_place in found[seed]:
+                depth = lines[index].depth + layout.depths[seed_place] - lines[seed].depth
+                at = bisect_left(places, seed_place)
+                side = places[at : at + 40] if seed < index else places[max(at - 40, 0) : at][::-1]
+                level = [place for place in side if layout.depths[place] == depth]
+                found[index].update(dict.fromkeys([*side[:2], *level[:3]], gain))
+
+
+def _some(places: Sequence[int], near: Sequence[int]) -> Sequence[int]:
+    """All the places, or if they are too many, those at the file's ends and around the other hunks."""
+    if len(places) <= MOST_SEEDS:
+        return places
+    centres = [0, len(places), *(bisect_left(places, place) for place in near)]
+    radius = max(MOST_SEEDS // len(centres) // 2, 3)
+    return sorted({place for centre in centres for place in places[max(centre - radius, 0) : centre + radius]})
+
+
+def _discount_new_blocks(layout: Layout, hunk: Hunk, found: list[dict[int, float]]) -> None:
+    """A whole block under a new name is often modelled on a sibling; that is no sign that it replaces it.
+
+    It may also be an old block renamed, as far as its lines are found in one place only.
+    """
+    counts = Counter(line.key for line in hunk.lines)
+    for block in new_blocks(layout, hunk):
+        body = [hunk.lines[index].key for index in block[1:] if shape.words(hunk.lines[index].key)]
+        own = sum(len(layout.places.get(key, ())) == 1 == counts[key] for key in body)
+        trust = min(1.0, 0.05 + 1.3 * (own / (len(body) + 1)) ** 2)
+        for index in block:
+            found[index] = {place: min(gain, gain * trust) for place, gain in found[index].items()}
+        found[block.start] = {place: gain - OTHER_NAME for place, gain in found[block.start].items()}
+
+
+def new_blocks(layout: Layout, hunk: Hunk) -> list[range]:
+    """The whole blocks in the hunk whose names the file does not have."""
+    blocks: list[range] = []
+    for index, line in enumerate(hunk.lines):
+        if line.key in layout.places or (blocks and index in blocks[-1]):
+            continue
+        if layout.is_heading(line.key):
+            later = range(index + 1, len(hunk.lines))
+            stop = next((at for at in later if layout.is_heading(hunk.lines[at].key)), len(hunk.lines))
+            blocks += [range(index, stop)] * (stop > index + 1)
+        elif not layout.prose and shape.name(line.key) and (end := whole_block_stop(hunk, index)):
+            blocks += [range(index, end)] * (not layout.named(shape.name(line.key)))
+    return blocks
+
+
+def whole_block_stop(hunk: Hunk, header: int) -> int | None:
+    """The index after the block that begins at `header`, if the hunk holds all of it."""
+    lines, depth = hunk.lines, hunk.lines[header].depth
+    stop = header + 1
+    while stop < len(lines) and (
+        lines[stop].depth > depth or (lines[stop].depth == depth and shape.continues(lines[stop].key))
+    ):
+        stop += 1
+    if stop == header + 1:
+        return None
+    if stop < len(lines):
+        return stop + (lines[stop].depth == depth and shape.closes(lines[stop].key))
+    goes_on = hunk.after is not None and hunk.after.depth > depth
+    unclosed = sum(shape.balance(line.key) for line in lines[header:]) > 0 or shape.opens(lines[-1].key)
+    return None if goes_on or unclosed else stop

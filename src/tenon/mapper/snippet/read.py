@@ -1,0 +1,111 @@
+"""Reads a snippet into hunks: finds its markers and diff signs, and restyles its indentation."""
+
+import re
+from collections import Counter
+
+from tenon.mapper import shape
+from tenon.mapper.indent import indent_of, indented, scale_of, style_of, width_of
+from tenon.mapper.markers import embedded_marker, is_marker
+from tenon.mapper.snippet.hunk import Hunk, Line, Marker, Sign
+from tenon.mapper.snippet.layout import Layout, depth_of
+from tenon.mapper.snippet.signs import read_signs
+from tenon.mapper.source import squeeze
+
+MARKER = "// ... existing code ..."
+
+_INLINE_DOTS = re.compile(r"(.*[{(\[>]) ?(?:\.\.\.|…)(?: [\w ]+ \.\.\.)? ?((?:[})\]]|</).*)")
+_HUNK_HEADER = re.compile(r"@@(?: .*)?")
+
+
+def read_hunks(layout: Layout, texts: list[str]) -> list[Hunk]:
+    signed = [(sign, part) for sign, text in read_signs(layout, texts) for part in _expand(layout, text)]
+    elided = [_elides(layout, signed, index) for index in range(len(signed))]
+    restyled = _restyle(layout, [text for _, text in signed], elided)
+    hunks = []
+    lines: list[Line] = []
+    before = None
+    blanks = 0
+    for (sign, _), text, elides in zip(signed, restyled, elided, strict=True):
+        if not text.strip():
+            blanks += sign != "-"
+            continue
+        if elides:
+            marker = Marker(text.strip(), width_of(text), blanks)
+            if lines:
+                hunks.append(Hunk(tuple(lines), before, marker))
+            lines, before = [], marker
+        else:
+            lines.append(Line(text, squeeze(text), depth_of(text), sign, blanks))
+        blanks = 0
+    return [*hunks, Hunk(tuple(lines), before, None)] if lines else hunks
+
+
+def _expand(layout: Layout, text: str) -> list[str]:
+    """Give a marker within a line, as in `f() { ... }`, a line of its own."""
+    if ("..." not in text and "…" not in text) or squeeze(text) in layout.places or is_marker(text):
+        return [text]
+    parts = embedded_marker(text)
+    dots = None if parts or layout.prose or len(text) > shape.WIDEST else _INLINE_DOTS.fullmatch(text)
+    if dots and "..." in shape.code(text.strip()).replace("…", "..."):
+        parts = dots[1], dots[2]
+    if not parts:
+        return [text]
+    head, tail = parts
+    start, end = squeeze(head), squeeze(tail)
+    whole = {key for key in layout.places if key.startswith(start) and key.endswith(end) and key != start}
+    if end and len(whole) == 1:
+        return [indent_of(text) + whole.pop()]
+    if dots and start not in layout.places and (start[-1] != "{" or layout.language == "python"):
+        return [text]  # real code, such as `Callable[...]` or `<p>...</p>`
+    inner = indent_of(text) + " " * layout.step * bool(end or shape.opens(start)) + MARKER
+    return [head, inner, indent_of(text) + tail] if end else [head, inner]
+
+
+def _elides(layout: Layout, signed: list[tuple[Sign, str]], index: int) -> bool:
+    sign, text = signed[index]
+    key = squeeze(text)
+    bare = key in ("...", "…", "...,")
+    if not (bare or is_marker(text) or (_HUNK_HEADER.fullmatch(key) and key not in layout.places)):
+        return False
+    above = next((squeeze(line) for _, line in reversed(signed[:index]) if line.strip()), "")
+    below = next((squeeze(line) for _, line in signed[index + 1 :] if line.strip()), "")
+    for place in layout.places.get(key, ()):
+        if layout.keys[max(place - 1, 0) : place] == [above] or layout.keys[place + 1 : place + 2] == [below]:
+            return False  # the file has this very line here
+    if bare and layout.language == "python" and sign != "-":
+        return not _is_stub_body(layout, above, [squeeze(line) for _, line in signed[:index]])
+    return True
+
+
+def _is_stub_body(layout: Layout, above: str, earlier: list[str]) -> bool:
+    """Whether a bare `...` is Python's own: the body of a definition that has no other."""
+    header = next((key for key in reversed(earlier) if shape.defined_name(key)), "")
+    if not header or not above.endswith((":", '"""', "'''")):
+        return False
+    for place in layout.named(shape.defined_name(header)):
+        last = layout.keys[layout.block_stop(place) - 1]
+        if not last.endswith(("...", "pass")) and not last.startswith("raise NotImplemented"):
+            return False
+    return True
+
+
+def _restyle(layout: Layout, texts: list[str], elided: list[bool]) -> list[str]:
+    """Turn the snippet's tabs or spaces, and their number a level, into the file's."""
+    source = layout.source
+    code = [text for text, elides in zip(texts, elided, strict=True) if text.strip() and not elides]
+    pairs = [
+        (text, source.lines[source.rows[places[0]]])
+        for text in code
+        if len(places := layout.places.get(squeeze(text), ())) == 1
+    ]
+    if source.style is None or layout.prose:
+        return texts
+    blanks = Counter(text[0] for text in code)
+    faithful = all(indent_of(written) == indent_of(actual) for written, actual in pairs)
+    foreign = blanks[" "] > blanks["\t"] if source.style.tabs else blanks["\t"] > 0
+    if faithful and (not foreign or any(indent_of(written) for written, _ in pairs)):
+        return texts
+    scale = scale_of(pairs, style_of(code), source.style)
+    if scale == 1 and not foreign:
+        return texts
+    return [indented(text, round(depth_of(text) * scale) + width_of(text) - depth_of(text), source.style) for text in texts]

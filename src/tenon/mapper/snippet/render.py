@@ -1,0 +1,128 @@
+"""Turns placed hunks into splices."""
+
+import re
+from collections.abc import Sequence
+
+from tenon.mapper import shape
+from tenon.mapper.indent import indent_of, indented, width_of
+from tenon.mapper.markers import removal_subject
+from tenon.mapper.snippet.hunk import Gap, Hunk, Line, Placement, gaps_of
+from tenon.mapper.snippet.layout import Layout
+from tenon.mapper.snippet.likeness import gist, uncommented
+from tenon.mapper.source import Splice
+
+
+def splices_of(layout: Layout, hunks: Sequence[Hunk], placements: Sequence[Placement]) -> list[Splice]:
+    splices = []
+    for number, (hunk, placement) in enumerate(zip(hunks, placements, strict=True)):
+        if placement.changes:
+            splices += _hunk_splices(layout, hunk, placement, literal=False) or _hunk_splices(
+                layout, hunk, placement, literal=True
+            )
+        if number + 1 < len(hunks):
+            splices += _wrapped(layout, hunk, placement, placements[number + 1])
+    return splices
+
+
+def _hunk_splices(layout: Layout, hunk: Hunk, placement: Placement, literal: bool) -> list[Splice]:
+    """Unless `literal`, a line that differs only as misremembered context does stays as the file has it."""
+    gaps = gaps_of(hunk, placement)
+    splices = [splice for gap in gaps if (splice := _gap_splice(layout, hunk, placement, gap))]
+    for index, place in placement.pairs:
+        line, row = hunk.lines[index], layout.source.rows[place]
+        old = layout.source.lines[row]
+        if line.sign == "-":
+            splices.append(Splice(row - _struck_blanks(layout, hunk, index, place), row + 1, []))
+            continue
+        text = _shifted(layout, line, placement.shift)
+        if line.key == layout.keys[place] or (not literal and _misremembered(line.key, layout.keys[place])):
+            slip = abs(line.depth + placement.shift - layout.depths[place]) < 2
+            text = old if slip else indent_of(text) + old.lstrip(" \t")
+        if text != old:
+            splices.append(Splice(row, row + 1, [text]))
+    return splices
+
+
+def _struck_blanks(layout: Layout, hunk: Hunk, index: int, place: int) -> int:
+    """The blank lines above a `-` line that go with it."""
+    follows_pair = index > 0 and hunk.lines[index - 1].key == layout.keys[place - 1] and hunk.lines[index - 1].sign != "+"
+    return max(layout.blanks_before(place) - hunk.lines[index].blanks, 0) if follows_pair else 0
+
+
+def _misremembered(new: str, old: str) -> bool:
+    if gist(new) != gist(old) or (uncommented(new) != new and gist(new[len(uncommented(new)) :]) != gist(old[len(uncommented(old)) :])):
+        return False
+    new, old = uncommented(new), uncommented(old)
+    if new[-1:] != old[-1:] and (new[-1] in ",;" or old[-1] in ",;"):
+        return False
+    if new.count("`") != old.count("`"):
+        return False
+    quotes = str.maketrans("'", '"')
+    new, old = (re.sub(r"(?<=[{\[(,]) | (?=[}\])])", "", key) if key.count("{") else key for key in (new, old))
+    unquoted = ": " in old and old.replace('"', "") == new.replace('"', "") and not shape.balance(old) and old[-1] not in ",;"
+    return new.translate(quotes) == old.translate(quotes) or unquoted
+
+
+def _shifted(layout: Layout, line: Line, shift: int) -> str:
+    return indented(line.text, width_of(line.text) + shift, layout.source.style) if shift else line.text
+
+
+def _gap_splice(layout: Layout, hunk: Hunk, placement: Placement, gap: Gap) -> Splice | None:
+    new = list(hunk.lines[gap.new.start : gap.new.stop])
+    if not new and not gap.gone:
+        return None
+    if gap.gone and all(removal_subject(line.key) is not None for line in new):
+        new = []
+    rows, start, stop = layout.source.rows, gap.gone.start, gap.gone.stop
+    joined_above = bool(placement.pairs) and gap.new.start > 0
+    joined_below = bool(placement.pairs) and gap.new.stop < len(hunk.lines)
+    texts = [text for line in new for text in [*[""] * line.blanks, _shifted(layout, line, placement.shift)]]
+    after_above = rows[start - 1] + 1 if start else 0
+    if joined_above and joined_below:
+        return _keeping_blanks(layout, after_above, rows[stop], texts + [""] * hunk.lines[gap.new.stop].blanks)
+    if joined_below:
+        lead = new[0].blanks if new else 0
+        texts = texts[lead:] + [""] * hunk.lines[gap.new.stop].blanks * bool(new)
+        spaced = lead and start and not layout.blanks_before(start)
+        return Splice(rows[start], rows[stop], [""] * bool(spaced) + texts)
+    if new and not joined_above:
+        texts = [""] * _separation(layout, hunk, start) + texts[new[0].blanks :]
+    if new and stop < layout.size and not layout.blanks_before(stop) and not shape.closes(layout.keys[stop]):
+        texts += [""] * bool(hunk.after and hunk.after.blanks and (new[0].blanks or not shape.is_import(new[-1].key)))
+    return Splice(after_above, rows[stop - 1] + 1 if gap.gone else after_above, texts)
+
+
+def _separation(layout: Layout, hunk: Hunk, place: int) -> int:
+    """The blank lines above a hunk that was put in its home."""
+    first = next((line.key for line in hunk.lines if not shape.is_preamble(line.key)), "")
+    if not place or shape.is_import(first) and shape.is_import(layout.keys[place - 1]):
+        return 0
+    if shape.defined_name(first):
+        return 2 if layout.language == "python" and hunk.depth == 0 and "(self" not in first else 1
+    return hunk.lines[0].blanks
+
+
+def _keeping_blanks(layout: Layout, start: int, stop: int, texts: list[str]) -> Splice:
+    """Leave alone the blank lines at either end that would only be written again."""
+    lines = layout.source.lines
+    while texts and start < stop and not texts[0] and not lines[start].strip():
+        start, texts = start + 1, texts[1:]
+    while texts and start < stop and not texts[-1] and not lines[stop - 1].strip():
+        stop, texts = stop - 1, texts[:-1]
+    return Splice(start, stop, texts)
+
+
+def _wrapped(layout: Layout, hunk: Hunk, placement: Placement, following: Placement) -> list[Splice]:
+    """Indent the elided lines that a new header, such as `try:`, now encloses."""
+    last, elided = hunk.lines[-1], range(placement.stop, following.start)
+    if not elided or layout.prose or not hunk.after or hunk.after.depth <= last.depth or not shape.opens(last.key):
+        return []
+    if min(layout.depths[elided.start : elided.stop]) != last.depth + placement.shift:
+        return []
+    if placement.pairs and placement.pairs[-1][0] == len(hunk.lines) - 1:
+        return []
+    source = layout.source
+    return [
+        Splice(row, row + 1, [indented(source.lines[row], width_of(source.lines[row]) + layout.step, source.style)])
+        for row in source.rows[elided.start : elided.stop]
+    ]
