@@ -216,9 +216,11 @@ async def test_racing_tenons_lose_no_edit(open_workspace, root, put):
 
 
 async def test_cancelling_does_not_tear_a_commit(workspace, root, commit, monkeypatch):
-    heard, loop, fsync = [], asyncio.get_running_loop(), os.fsync
+    heard, loop, rename = [], asyncio.get_running_loop(), os.replace
     workspace.events.on("after_edit", lambda event: heard.append(event.path))
-    monkeypatch.setattr(os, "fsync", lambda file: (loop.call_soon_threadsafe(task.cancel), fsync(file)))
+    monkeypatch.setattr(
+        os, "replace", lambda *paths: (loop.call_soon_threadsafe(task.cancel), rename(*paths))
+    )
     task = asyncio.create_task(commit({"a": "1\n", "b": "1\n", "c": "1\n"}))
     with pytest.raises(asyncio.CancelledError):
         await task

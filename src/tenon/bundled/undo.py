@@ -5,6 +5,7 @@ from tenon.extensions.context import ExtensionContext
 
 
 def setup(ctx: ExtensionContext) -> None:
+    ctx.workspace.journal.current_session = lambda: ctx.session.id
     ctx.register_command("undo", _undo, description="Take back the last request's file changes")
     ctx.register_command("redo", _redo, description="Make the changes that /undo took back again")
 

@@ -31,6 +31,7 @@ class Journal:
     def __init__(self, root: Path, settings: Settings) -> None:
         self._root = root
         self._settings = settings
+        self.current_session: Callable[[], str | None] = lambda: None  # owns commits between requests
         self._request: Request | None = None
         self._depth = 0
         self._used = False  # by this request
@@ -115,12 +116,13 @@ class Journal:
     async def commit(self, changes: list[Change], contents: list[bytes], done: Callable[[], None]) -> None:
         """Make and log the changes, all or none. If they are made, `done` is called even on cancellation."""
         request, checkpoint = self._request, self._checkpoint
+        alone = Request(new_id(), self.current_session())
         self._used = True
 
         def write() -> None:
             if checkpoint:
                 checkpoint.before_commit(changes)
-            self._store.commit(request or Request(new_id()), changes, contents)
+            self._store.commit(request or alone, changes, contents)
             done()
             if request is None:
                 self._finish(None)

@@ -73,7 +73,10 @@ class Store:
             return
         pending = decode(self._pending.read_bytes(), _Pending)
         if pending and all(record.id != pending.id for record in self.log.read(pending.log_size)):
-            Writer(self.root, self.blobs, pending.id).roll_back(pending.changes)
+            try:
+                Writer(self.root, self.blobs, pending.id).roll_back(pending.changes)
+            except TenonError as error:
+                raise TenonError(f"An edit was cut short and cannot be rolled back yet. {error}") from None
         self._pending.unlink()
 
     def keep_text(self, version: str, text: str) -> None:

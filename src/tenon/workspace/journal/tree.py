@@ -3,8 +3,9 @@
 import os
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -18,6 +19,8 @@ from tenon.workspace.journal.store import Store
 from tenon.workspace.walk import entries
 
 MAX_ENTRIES = 100_000
+
+T = TypeVar("T")
 
 
 class Entry(Struct, frozen=True, array_like=True, gc=False):
@@ -51,6 +54,13 @@ def clock_lag_ns(timestamp: int) -> int:
     return 16_000_000 if timestamp % 10**9 else 2 * 10**9
 
 
+def _unless(cancelled: Callable[[], bool], items: Iterable[T]) -> Iterator[T]:
+    for item in items:
+        if cancelled():
+            raise TenonError("it was interrupted")
+        yield item
+
+
 def _is_visible(path: str, visible: set[str]) -> bool:
     return path in visible or without_surrogates(path) != path  # the walker drops names that are not Unicode
 
@@ -74,21 +84,21 @@ class Scanner:
 
     def whole(self, max_bytes: int, cancelled: Callable[[], bool]) -> Tree:
         """Store everything, or refuse."""
-        visible = self._visible(MAX_ENTRIES + 1)
+        visible = self._visible(MAX_ENTRIES + 1, cancelled)
         if len(visible) > MAX_ENTRIES:
             raise TenonError(f"the project has more than {MAX_ENTRIES:,} files that are not ignored")
         tree = Tree()
-        found = list(self._list(tree, lambda path, entry: _is_visible(path, visible)))
+        found = list(_unless(cancelled, self._list(tree, lambda path, entry: _is_visible(path, visible))))
         if sum(each.st_size for _, each in found if stat.S_ISREG(each.st_mode)) > max_bytes:
             raise TenonError(
                 f"the project's files that are not ignored exceed {max_bytes / 1e6:g} MB, "
                 "half of the undo_megabytes setting"
             )
-        return self._read(tree, found, Tree(), max_bytes, cancelled)
+        return self._read(tree, _unless(cancelled, found), Tree(), max_bytes)
 
     def since(self, baseline: Tree, started_ns: int, max_bytes: int) -> Tree:
         """The tree now. What the baseline left out stays out, even if renamed or ignored no more."""
-        visible = self._visible(2 * MAX_ENTRIES)
+        visible = self._visible(2 * MAX_ENTRIES, lambda: False)
         strangers = set(baseline.left_out.values())
 
         def wanted(path: str, entry: os.DirEntry[str]) -> bool:
@@ -97,11 +107,12 @@ class Scanner:
             return path in baseline.entries or (_is_visible(path, visible) and path not in baseline.left_out)
 
         tree = Tree()
-        return self._read(tree, list(self._list(tree, wanted)), baseline, max_bytes, lambda: False)
+        return self._read(tree, list(self._list(tree, wanted)), baseline, max_bytes)
 
-    def _visible(self, limit: int) -> set[str]:
+    def _visible(self, limit: int, cancelled: Callable[[], bool]) -> set[str]:
         root, skip = self._store.root, len(self._prefix)
-        visible = {str(path)[skip:].replace(os.sep, "/") for path in islice(entries(root, root), limit + 1)}
+        paths = _unless(cancelled, islice(entries(root, root), limit + 1))
+        visible = {str(path)[skip:].replace(os.sep, "/") for path in paths}
         home = os.path.realpath(tenon_home())
         return visible - {"", home.removeprefix(self._prefix).replace(os.sep, "/")}
 
@@ -132,20 +143,13 @@ class Scanner:
                 tree.left_out[folder[:-1]] = 0
 
     def _read(
-        self,
-        tree: Tree,
-        listed: list[tuple[str, os.stat_result]],
-        baseline: Tree,
-        room: int,
-        cancelled: Callable[[], bool],
+        self, tree: Tree, listed: Iterable[tuple[str, os.stat_result]], baseline: Tree, room: int
     ) -> Tree:
         known = self.last()
         for path, found in listed:
             entry = known.entries.get(path)
             stamp = found.st_ino, changed_ns(found), found.st_size
             if not (entry and entry.settled and (entry.inode, entry.changed_ns, entry.size) == stamp):
-                if cancelled():
-                    raise TenonError("it was interrupted")
                 size = found.st_size if stat.S_ISREG(found.st_mode) else 0
                 fits = size <= room
                 room -= size if fits else 0

@@ -57,6 +57,8 @@ class Writer:
             if self._is_ours(change, disk[change.path])
         ]
         self.apply(fitted(back, disk, skip_blocked=True))
+        for change in changes:
+            self._marker(self._root / change.path).unlink(missing_ok=True)
 
     def _is_ours(self, change: Change, found: State | None) -> bool:
         before, after = change.before, change.after
@@ -66,11 +68,14 @@ class Writer:
             return (kind_of(before) == "folder") != (kind_of(after) == "folder")  # cleared, not yet filled
         if not (before and after and before.kind == after.kind == found.kind == "file"):
             return False
-        return found.content != before.content and _is_torn(
-            (self._root / change.path).read_bytes(),
-            self._blobs.read(before.content),
-            self._blobs.read(after.content),
+        path = self._root / change.path
+        return self._marker(path).exists() and _is_torn(
+            path.read_bytes(), self._blobs.read(before.content), self._blobs.read(after.content)
         )
+
+    def _marker(self, path: Path) -> Path:
+        """It exists while the file is being overwritten in place."""
+        return self._blobs.folder.with_name(f"overwriting-{version_of([os.fsencode(path)])}")
 
     def _remove_staged(self, changes: list[Change]) -> None:
         for folder in {folder for change in changes for folder in (self._root / change.path).parents}:
@@ -92,8 +97,9 @@ class Writer:
             return None
         with open(staged, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             self._copy(change.after.content, file.write)
-            file.flush()
-            os.fsync(file.fileno())
+            if change.before:  # or a power cut could leave an empty file in place of the old one
+                file.flush()
+                os.fsync(file.fileno())
         if updating:
             _copy_attributes(path, staged)
         if not _set_access(staged, change.after) and updating:
@@ -102,9 +108,12 @@ class Writer:
         return staged
 
     def _overwrite(self, path: Path, state: State) -> None:
+        self._copy(state.content, len)  # a damaged copy must show before the first byte is written
+        self._marker(path).touch(0o600)
         with path.open("r+b") as file:
             self._copy(state.content, file.write)
             file.truncate()
+        self._marker(path).unlink()
 
     def _copy(self, version: str, write: Callable[[bytes], int]) -> None:
         if version_of(piece for piece in self._blobs.pieces(version) if write(piece)) != version:
