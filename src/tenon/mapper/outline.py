@@ -18,6 +18,7 @@ _LONGEST_SIGNATURE = 160
 _LONG_FUNCTION = 100  # lines; what a shorter one defines inside itself is left out
 
 _FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function", "class")
+_HOLDERS = ("statement", "declaration", "block", "definition", "body", "list")  # searched even on one line
 _FUNCTIONS = re.compile(
     r"(?:generator_)?(?:function|method|constructor)_(?:definition|declaration|item|signature(?:_item)?)"
     r"|macro_definition|preproc_function_def"
@@ -80,11 +81,9 @@ def _definitions(root: "Node") -> Iterator[tuple[str, int, int]]:
             first = name.start_point[0]  # annotations and C's return types may come on lines before it
             yield (name.text or b"").decode(errors="replace"), first, max(first, last)
         height = last - node.start_point[0]
-        if (
-            height > _LONG_FUNCTION
-            if is_function
-            else height or node.type.endswith(("statement", "declaration"))
-        ):
+        if is_function and height <= _LONG_FUNCTION:
+            continue
+        if height or node.type.endswith(_HOLDERS):
             pending += reversed(node.named_children)
 
 

@@ -132,7 +132,7 @@ class Messages(Element):
 
 
 class Group(Element):
-    """Elements in order, competing for the group's room. With `keep_together`, none is dropped without the rest."""
+    """Elements in order, competing for room. With `keep_together`, none is dropped without the rest."""
 
     def __init__(
         self, *children: Element | None, keep_together: bool = False, **options: Unpack[Options]

@@ -16,7 +16,7 @@ _NOTES = 2  # one before the request and one after it
 class History(Element):
     """The conversation. Old turns give way first, then old tool rounds, then the largest messages are cut.
 
-    The user's request (`request`, by default the last UserMessage) and the user's messages after it stay whole.
+    The request (by default the last UserMessage) and the user's messages after it stay whole.
     """
 
     name = "conversation"

@@ -18,10 +18,9 @@ def prune(messages: Sequence[Message], sizes: Sequence[int], request: int, room:
     """The tokens allowed to each message: its size, less if it is to be cut, 0 if it is dropped."""
     replay = _Replay(messages, sizes, room)
     for unit in _units(messages):
-        first = messages[unit.start]
-        if isinstance(first, AssistantMessage):
+        if isinstance(messages[unit.start], AssistantMessage):
             replay.fit()  # a request was sent at this point
-        elif isinstance(first, UserMessage) and unit.start <= request:
+        if any(index <= request and isinstance(messages[index], UserMessage) for index in unit):
             replay.start_turn()
         replay.add(unit)
     replay.fit()

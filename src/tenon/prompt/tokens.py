@@ -22,10 +22,11 @@ _KINDS = (  # first byte, last byte, kind, eighths
     (0x30, 0x39, 0b11001111, 6),  # digits, which many models spell one by one
     (0x41, 0x5A, 0b00110001, 4),  # capitals
     (0x61, 0x7A, 0b00000000, 2),  # small letters
-    (0x80, 0xBF, 0b01011111, 2),  # the rest of a UTF-8 sequence
-    (0xC0, 0xDF, 0b01111111, 3),  # Greek, Cyrillic, Arabic, accents
-    (0xE0, 0xEF, 0b00110001, 1),  # Chinese, Japanese, Korean, Indic scripts
-    (0xF0, 0xFF, 0b01100100, 5),  # emoji
+    (0x80, 0xBF, 0b00000001, 2),  # the rest of a UTF-8 sequence
+    (0xC0, 0xDF, 0b00000001, 5),  # accents, Greek, Hebrew, Arabic
+    (0xD0, 0xD1, 0b00000001, 2),  # Cyrillic
+    (0xE0, 0xEF, 0b00000001, 8),  # Chinese, Japanese, Korean, Indic scripts
+    (0xF0, 0xFF, 0b00111101, 8),  # emoji
 )
 
 

@@ -42,8 +42,7 @@ def _entries(
     )
     while True:
         try:
-            yield next(walker)
-        except StopIteration:
+            yield from walker
             return
         except (OSError, ValueError):  # an unreadable folder, or a name that is not Unicode
             continue

@@ -15,7 +15,7 @@ from tenon.workspace.search.words import Term, terms
 from tenon.workspace.workspace import Workspace
 
 _REREAD_FILES = 50
-_REREAD_BYTES = 2_500_000
+_REREAD_BYTES = 1_500_000
 _PASSAGES = 4  # a file
 
 
@@ -27,7 +27,7 @@ class Match(Struct):
 
 
 async def search_code(workspace: Workspace, query: str, limit: int = 5) -> list[Match]:
-    """The project's files that best match `query`, the best first. Only files that may be read are returned."""
+    """The project's readable files that best match `query`, the best first."""
     wanted = terms(query)
     if not wanted or limit < 1:
         return []

@@ -25,7 +25,7 @@ def excerpt(text: str, path: str, query: str, max_chars: int) -> str:
     header = f"[Excerpt: the file has {len(lines)} lines, and only some are shown.]\n"
     room = max_chars - len(header)
     reserved = min(sum(len(_entry(symbol)) for symbol in symbols) + 2 * _LABEL, int(room * _OUTLINE_SHARE))
-    # The top of the file has the imports, which an edit often needs; with no match, it is all there is to show.
+    # The top has the imports, which an edit often needs. With no match, it is all there is to show.
     top = sorted(ranked, key=lambda each: each.first)[: 1 if relevant else None]
     body = _ranges(lines, [*relevant[:3], *top, *relevant[3:]], room - (reserved if symbols else 0))
     return (header + _outline(symbols, relevant, room - len(body)) + body)[: max(max_chars, 0)]

@@ -8,6 +8,7 @@ segment costs only the time to read its files again, and two processes need no l
 import time
 import zlib
 from array import array
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,14 +20,14 @@ import msgspec
 
 from tenon.core.paths import project_state, write_private
 from tenon.workspace.search.sources import read_source
-from tenon.workspace.search.words import identifiers, lines_with, spell
+from tenon.workspace.search.words import identifiers, spell
 
 INDEXING_SECONDS = 10  # a search; files that were not reached are matched by path until a later one
 _SUFFIX = ".v1"
 _SEGMENT_FILES = 5000
 _SEGMENT_POSTINGS = 1_500_000
 _SMALL_POSTINGS = 20_000
-_LONGEST_IDENTIFIER = 200
+_LONGEST_IDENTIFIER = 100
 
 
 class Segment(msgspec.Struct):
@@ -34,15 +35,19 @@ class Segment(msgspec.Struct):
     stamps: list[int]
     lengths: list[int]  # distinct identifiers in each file; -1 if it is binary or generated
     vocabulary: bytes  # one spelled identifier a line
+    ends: bytes  # uint32: where each line of `vocabulary` ends
     starts: bytes  # uint32: where each line's files begin in `postings`
     postings: bytes  # uint16: positions in `names`
 
     def count(self, needle: bytes) -> Counter[int]:
         """For each file, how many of its distinct identifiers hold `needle`."""
-        starts, postings = memoryview(self.starts).cast("I"), memoryview(self.postings)
-        runs = [
-            postings[starts[line] * 2 : starts[line + 1] * 2] for line in lines_with(self.vocabulary, needle)
-        ]
+        ends, starts = memoryview(self.ends).cast("I"), memoryview(self.starts).cast("I")
+        runs = []
+        position = 0
+        while (found := self.vocabulary.find(needle, position)) >= 0:
+            line = bisect(ends, found)
+            runs.append(self.postings[starts[line] : starts[line + 1]])
+            position = ends[line]
         return Counter(array("H", b"".join(runs)))
 
 
@@ -80,7 +85,7 @@ def segments(root: Path, stamps: dict[str, int], stop: Event) -> Iterator[tuple[
 
 def _build(root: Path, waiting: dict[str, int], deadline: float, stop: Event) -> Segment:
     """Take files from `waiting` until the segment is full."""
-    segment = Segment([], [], [], b"", b"", b"")
+    segment = Segment([], [], [], b"", b"", b"", b"")
     holders: defaultdict[bytes, bytearray] = defaultdict(bytearray)
     size = 0
     while waiting and len(segment.names) < _SEGMENT_FILES and size < _SEGMENT_POSTINGS:
@@ -90,17 +95,17 @@ def _build(root: Path, waiting: dict[str, int], deadline: float, stop: Event) ->
         data = read_source(root, name)
         found = identifiers(data or b"")
         position = array("H", [len(segment.names)]).tobytes()
-        for identifier in found:
-            holders[identifier] += position
+        for run in map(holders.__getitem__, found):
+            run += position
         size += len(found)
         segment.names.append(name)
         segment.stamps.append(stamp)
         segment.lengths.append(-1 if data is None else len(found))
     if not stop.is_set():
         segment.vocabulary = spell(b"\n".join([identifier[:_LONGEST_IDENTIFIER] for identifier in holders]))
-        segment.starts = array(
-            "I", accumulate((len(run) // 2 for run in holders.values()), initial=0)
-        ).tobytes()
+        lines = segment.vocabulary.splitlines(keepends=True)
+        segment.ends = array("I", accumulate(map(len, lines))).tobytes()
+        segment.starts = array("I", accumulate(map(len, holders.values()), initial=0)).tobytes()
         segment.postings = b"".join(holders.values())
     return segment
 

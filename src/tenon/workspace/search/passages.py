@@ -55,10 +55,9 @@ def _divide(lines: Sequence[str], symbols: Sequence[Symbol]) -> list[Passage]:
         owners[start : symbol.end_line] = [symbol] * (symbol.end_line - start)
     pieces: list[Passage] = []
     for number, (line, owner) in enumerate(zip(lines, owners, strict=True), 1):
-        whole = owner and owner.end_line - owner.line < _LONGEST_DEFINITION
-        if pieces and (not line.strip() or (pieces[-1].symbol is owner and whole)):
-            pieces[-1].last = number
-        elif pieces and pieces[-1].symbol is owner and number - pieces[-1].first < _PIECE:
+        short = owner and owner.end_line - owner.line < _LONGEST_DEFINITION
+        goes_on = pieces and pieces[-1].symbol is owner and (short or number - pieces[-1].first < _PIECE)
+        if goes_on or (pieces and not line.strip()):
             pieces[-1].last = number
         else:
             pieces.append(Passage(number, number, owner))

@@ -15,13 +15,13 @@ _IDENTIFIERS = bytes(byte if byte in _LETTERS + b"_" else 32 for byte in range(2
 _WORDS = bytes(byte if byte in _LETTERS + b"\n" else 32 for byte in range(256)).lower()
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, Japanese, Chinese, Korean
 _ENDING = re.compile(r"(?:ations?|ions?|ing|ies|ied|ers?|ed|es|ly|e|y|(?<![su])s)$")
-_FILLER = (
-    "a about after again all also an and any are as at be because been before being but by can codebase could "
-    "did do does doesn don each for from had has have how i if in instead into is isn it its just let like "
-    "make may me more must my no not now of on only or other our out please should so some such than that the "
-    "their them then there these they this those to too up us use used using want was we were what when where "
-    "which while who why will with without would you your add fix fixed fixes bug issue avoid ensure"
-)
+_FILLER = """
+    a about after again all also an and any are as at be because been before being but by can codebase could
+    did do does doesn don each for from had has have how i if in instead into is isn it its just let like
+    make may me more must my no not now of on only or other our out please should so some such than that the
+    their them then there these they this those to too up us use used using want was we were what when where
+    which while who why will with without would you your add fix fixed fixes bug issue avoid ensure
+"""
 _STOP_WORDS = frozenset(_FILLER.split())
 
 
@@ -40,11 +40,16 @@ def identifiers(data: bytes) -> set[bytes]:
 
 def spell(data: bytes) -> bytes:
     """UTF-8 text as lower-case words with a space on both sides, on the lines where they were."""
-    cuts = [0, *(hump.start() for hump in _HUMP.finditer(data)), len(data)]
+    cuts = [0, *map(re.Match.start, _HUMP.finditer(data)), len(data)]
     data = b" ".join([data[start:end] for start, end in pairwise(cuts)]).translate(_WORDS)
     if not data.isascii():
-        data = data.decode(errors="replace").lower().encode()
+        data = re.sub(rb"[\x80-\xff]+", _spell_non_ascii, data)
     return b" %b " % data.replace(b"\n", b" \n ")
+
+
+def _spell_non_ascii(run: re.Match[bytes]) -> bytes:
+    text = re.sub(r"\W", " ", run[0].decode(errors="replace").lower())
+    return (f" {text} " if re.search(f"[{_UNSPACED}]", text) else text).encode()
 
 
 def lines_with(text: bytes, needle: bytes) -> Iterator[int]:
