@@ -56,19 +56,16 @@ def indented(line: str, width: int, style: Style | None) -> str:
 
 def scale_of(pairs: Sequence[tuple[str, str]], edit: Style | None, file: Style | None) -> float:
     """File columns to one edit column. `pairs` holds lines as the edit has them and as the file does."""
+    if edit is None or file is None:
+        return 1
     widths = [(width_of(written), width_of(actual)) for written, actual in pairs]
-    if file is None:
-        return 1
-    if len({written for written, _ in widths}) > 1:
-        fits = {
-            scale: max(Counter(actual - written * scale for written, actual in widths).values())
-            for scale in (1, 2, 0.5, 4 / 3)
-        }
-        best = max(fits, key=fits.__getitem__)
-        return best if fits[best] >= 0.8 * len(widths) else 1
-    if any(written == actual > 0 for written, actual in widths):
-        return 1
-    return file.step / edit.step if edit and (edit.tabs != file.tabs or edit.step < file.step) else 1
+
+    def fit(scale: float) -> tuple[int, int, bool]:
+        shifts = Counter(actual - written * scale for written, actual in widths)
+        likely = edit.tabs != file.tabs or edit.step < file.step
+        return max(shifts.values(), default=0), shifts[0], (scale != 1) == likely
+
+    return max((1, file.step / edit.step), key=fit)
 
 
 class Reindenter:

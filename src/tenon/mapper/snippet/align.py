@@ -19,9 +19,10 @@ LEADERS = 10
 STARTS = 3
 CHAINS = 12
 
+CHANGE = 1.0  # each run of changes, since both changes and context come in runs
 REWORDED = 2.0
 REINDENTED = 1.5
-CROSSING = 4.0  # a deletion that runs out of its block
+CROSSING = 6.0  # a deletion that runs out of its block
 UNBALANCED = 1.5
 UNMATCHED_MINUS = 12.0
 AT_FILE_END = 1.5
@@ -34,6 +35,7 @@ class Link(msgspec.Struct, gc=False):
     index: int
     place: int
     shift: int
+    exact: bool
     first: Pair
     back: "Link | None"
 
@@ -93,8 +95,9 @@ class _Chainer:
         """The best chains that end on this pair, one for each of a few starts."""
         line = self.lines[index]
         shift = self.layout.depths[place] - line.depth
-        top = 0.0
-        best: dict[Pair, tuple[float, Link | None]] = {(index, place): (0, None)}
+        exact = line.key == self.layout.keys[place]
+        top = -CHANGE * (index > 0 or not exact)
+        best: dict[Pair, tuple[float, Link | None]] = {(index, place): (top, None)}
         for link in sorted(earlier, key=_score, reverse=True):
             if link.score < top - SPREAD:
                 break
@@ -102,6 +105,8 @@ class _Chainer:
             if link.score <= known:
                 continue
             score = link.score - self._gap_cost(link, index, place)
+            if link.exact and not (exact and link.index + 1 == index and link.place + 1 == place):
+                score -= CHANGE
             if shift != link.shift and not self.layout.prose:
                 score -= REINDENTED * (2 if shape.closes(line.key) else 1)
             if score > known:
@@ -109,7 +114,7 @@ class _Chainer:
                 top = max(top, score)
         ranked = sorted(best.items(), key=lambda item: -item[1][0])[:STARTS]
         return [
-            Link(score + gain, index, place, shift, first, back)
+            Link(score + gain, index, place, shift, exact, first, back)
             for first, (score, back) in reversed(ranked)
             if score > top - SPREAD
         ]
@@ -121,7 +126,7 @@ class _Chainer:
             return 0
         if self.notes[index] > self.notes[link.index + 1]:
             return 0.3 * deletion_cost(gone)
-        cost = deletion_cost(gone) + 2 * self.is_diff
+        cost = deletion_cost(gone if new else self.layout.statements(link.place + 1, place)) + 2 * self.is_diff
         if new:
             lines = self.lines[link.index + 1 : index]
             cost -= REWORDED * kept_share(self.layout, lines, range(link.place + 1, place))
@@ -140,6 +145,7 @@ def _complete(layout: Layout, hunk: Hunk, link: Link) -> Iterator[Placement]:
     """Give a chain its indentation and its two ends."""
     pairs, lines = link.pairs(), hunk.lines
     score = link.score - UNMATCHED_MINUS * sum(line.sign == "-" for line in lines)
+    score -= CHANGE * (link.exact and link.index + 1 < len(lines))
     shifts = [layout.depths[place] - lines[index].depth for index, place in pairs]
     opened = layout.balance(line.key for line in lines if line.sign != "-")
     inner = layout.balance(layout.keys[pairs[0][1] : pairs[-1][1] + 1])
@@ -156,6 +162,6 @@ def _complete(layout: Layout, hunk: Hunk, link: Link) -> Iterator[Placement]:
             outer = layout.balance(layout.keys[start : pairs[0][1]] + layout.keys[pairs[-1][1] + 1 : stop])
             imbalance = opened - inner - outer
             bonus = AT_FILE_END * ((not hunk.before and start == 0) + (not hunk.after and stop == layout.size))
-            total = score - cost + head + tail + bonus * (not above and not below or len(pairs) > 2)
+            total = score - cost + head + tail + bonus * (not above and not below)
             changes = not same or bool(above or below) or shift != shifts[0]
             yield Placement(total - UNBALANCED * bool(imbalance), start, stop, pairs, shift, imbalance, changes)

@@ -3,22 +3,29 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import msgspec
 
 from tenon.mapper import shape
 from tenon.mapper.markers import removal_subject
-from tenon.mapper.snippet.hunk import Gap, Hunk, Marker, Placement, gaps_of
+from tenon.mapper.snippet.hunk import Gap, Hunk, Line, Marker, Placement, gaps_of
 from tenon.mapper.snippet.layout import Layout
-from tenon.mapper.snippet.likeness import exact_gain
+from tenon.mapper.snippet.likeness import exact_gain, new_blocks
 
 SKIP = 5.0  # a marker left out
 SKIP_BETWEEN_DEFINITIONS = 3.0
 SKIP_IN_WHOLE_FILE = 8.0
-SKIP_TO_NOTHING = 3.5  # a marker left out next to lines that then change nothing
-STILL_USED = 6.0
+SKIP_TO_NOTHING = 2.0  # a marker left out next to lines that then change nothing
+STILL_USED = 3.0
+LOST_DEFINITION = 2.0
+UNWITNESSED = 4.0
+RESTATED = 2.5  # a new line with the name of one that stays in the same block
+MOVED = 0.4  # of a line's gain, if it is added in one place and deleted in another
 MOST_SKIPS_TRIED = 4
 
+
+_PROSE_COMMENT = re.compile(r"(?:#|//|--) (?!TODO|FIXME|XXX)[^=;{}]*[^=;{}()]")
 
 
 def doubts(layout: Layout, hunks: Sequence[Hunk], placements: Sequence[Placement | None]) -> float:
@@ -27,6 +34,7 @@ def doubts(layout: Layout, hunks: Sequence[Hunk], placements: Sequence[Placement
     new: list[str] = []
     written: list[str] = []
     dropped: list[str] = []
+    unannounced: list[str] = []
     cost = 0.0
     for hunk, placement in zip(hunks, placements, strict=True):
         if placement is None:
@@ -37,13 +45,45 @@ def doubts(layout: Layout, hunks: Sequence[Hunk], placements: Sequence[Placement
             continue
         dropped += layout.keys[placement.start : placement.stop]
         written += [line.key for line in hunk.lines if line.sign != "-" and removal_subject(line.key) is None]
+        cost += UNWITNESSED * _is_unwitnessed(layout, hunk, placement)
+        if not any(line.sign or removal_subject(line.key) is not None for line in hunk.lines):
+            unannounced += layout.keys[placement.start : placement.stop]
         for gap in gaps_of(hunk, placement):
-            old, fresh = layout.keys[gap.gone.start : gap.gone.stop], {hunk.lines[index].key for index in gap.new}
+            old, fresh = layout.keys[gap.gone.start : gap.gone.stop], {hunk.lines[index].key for index in gap.new if 0 < index < len(hunk.lines) - 1}
             gone += old
+            cost += RESTATED * min(2, sum(_restates(layout, hunk.lines[index], placement, placements) for index in gap.new[:40] if hunk.lines[index].depth == min(line.depth for line in hunk.lines[gap.new.start : index + 1])))
             new += fresh.difference(old)
+    if not layout.prose:
+        lost = {shape.defined_name(key) for key in set(unannounced) - set(written)}
+        cost += LOST_DEFINITION * bool(lost - {""} and lost - {"", *map(shape.defined_name, written)})
     moved = Counter(gone) & Counter(new)
-    cost -= sum(0.5 * exact_gain(layout, key) for key in moved if len(layout.places[key]) == 1)
+    cost -= sum(MOVED * exact_gain(layout, key) for key in moved if len(layout.places[key]) == 1)
     return cost + STILL_USED * min(_still_used(layout, gone, dropped, written), 2)
+
+
+def _is_unwitnessed(layout: Layout, hunk: Hunk, placement: Placement) -> bool:
+    """Whether a whole block goes, with nothing on its far side to vouch for that but a line like `}`."""
+    pairs = placement.pairs
+    for step, ordered in ((1, pairs), (-1, pairs[::-1])):
+        for (index, place), (_, following) in pairwise(ordered):
+            if exact_gain(layout, hunk.lines[index].key) > 2.5:
+                break
+            gone = range(place + step, following, step)
+            if any(layout.keys[at] == layout.keys[place] and layout.depths[at] == layout.depths[place] for at in gone):
+                return True
+    return False
+
+
+def _restates(layout: Layout, line: Line, own: Placement, placements: Sequence[Placement | None]) -> bool:
+    """Whether a line that no hunk covers, in the same block as this new one, has its name."""
+    for place in () if layout.prose else layout.named(shape.name(line.key)) or layout.places.get(line.key, ())[:2] * (exact_gain(layout, line.key) > 4):
+        between = layout.depths[place : own.start] if place < own.start else layout.depths[own.stop : place + 1]
+        if 0 < len(between) < 30 and min(between) == layout.depths[place] == line.depth + own.shift:
+            covered = any(other and other.start <= place < other.stop for other in placements)
+            reassigns = line.key.startswith(shape.name(line.key) + " = ") or shape.is_import(line.key)
+            if not covered and (not reassigns or line.key == layout.keys[place]):
+                return True
+    return False
 
 
 def _still_used(layout: Layout, gone: list[str], dropped: list[str], written: list[str]) -> int:
@@ -60,6 +100,23 @@ def _still_used(layout: Layout, gone: list[str], dropped: list[str], written: li
     return count
 
 
+
+
+def forgotten_comment(layout: Layout, hunk: Hunk, placement: Placement) -> int | None:
+    """The place of a comment that the hunk drops from between unchanged lines, while changing others.
+
+    Models drop comments by accident about as often as on purpose.
+    """
+    gaps = gaps_of(hunk, placement)
+    exact = [hunk.lines[index].key == layout.keys[place] for index, place in placement.pairs]
+    dropped = [
+        gap.gone
+        for number, gap in enumerate(gaps[1:-1])
+        if gap.gone and not gap.new and exact[number] and exact[number + 1]
+        if all(_PROSE_COMMENT.fullmatch(layout.keys[place]) for place in gap.gone)
+    ]
+    changes = exact.count(False) + sum(bool(gap.new or gap.gone) for gap in gaps)
+    return dropped[0].start if len(dropped) == 1 < changes and not layout.prose else None
 
 
 def rereadings(
@@ -94,7 +151,8 @@ def _cuts(layout: Layout, hunk: Hunk, gap: Gap) -> Iterator[int]:
             yield from {level[0], level[-1]}
         return
     # Lines of the file that look new here: they may begin a hunk of their own, elsewhere.
-    for index in gap.new:
+    inside_new = {index for block in new_blocks(layout, hunk) for index in block} if gap.new else set()
+    for index in sorted(set(gap.new) - inside_new):
         key = lines[index].key
         if not lines[index].sign and (len(layout.places.get(key, ())) == 1 or layout.named(shape.defined_name(key) or "\n")) and shape.defined_name(key):
             while index and not lines[index].blanks and shape.is_preamble(lines[index - 1].key):
@@ -108,6 +166,8 @@ def _cuts(layout: Layout, hunk: Hunk, gap: Gap) -> Iterator[int]:
 def _skip_cost(hunk: Hunk, index: int) -> float:
     first = next((line.key for line in hunk.lines[index:] if not shape.is_preamble(line.key)), "")
     is_diff = any(line.sign for line in hunk.lines)
+    if shape.defined_name(first) and not hunk.before and not hunk.after:
+        return SKIP_BETWEEN_DEFINITIONS / 2
     return SKIP_BETWEEN_DEFINITIONS if shape.defined_name(first) or is_diff else SKIP
 
 

@@ -19,19 +19,26 @@ Option = tuple[float, int]  # a score, and the number of lines replaced
 MISFIT = 4.0  # lines that cannot follow one another
 ADOPTION = 3.5  # old lines that end up under another header
 UNREACHABLE = 5.0
-REPLACING = 1.5
+DELETING = 1.3
+REPLACING = 2.0
 RESTATED = 3.0
 REFLOWED = 3.0
-WHOLE_BLOCK = 2.5
+WHOLE_BLOCK = 3.0
 NOTED = 4.0
 KEPT_OPTIONS = 4
 SAMPLE = 40
 
+_DECORATOR = re.compile(r"@[\w.]+(?:\(.*\))?")
 _STUB = re.compile(r"pass|\.\.\.|raise NotImplementedError.*|(?:#|//) ?TODO.*|todo!\(\)|unimplemented!\(\)")
 
 
 def rows_of(lines: Iterable[Line], shift: int) -> list[Row]:
-    return [(line.key, line.depth + shift) for line in lines if line.sign != "-"]
+    return [(line.key, line.depth + shift) for line in lines if line.sign != "-" and not is_directive(line.key)]
+
+
+def is_directive(key: str) -> bool:
+    """The C preprocessor's conditions stand outside the indentation."""
+    return key.startswith(("#if", "#el", "#endif"))
 
 
 def file_rows(layout: Layout, start: int, stop: int) -> list[Row]:
@@ -52,7 +59,7 @@ def misfit(above: Sequence[Row], below: Row | None) -> float:
         return 0 if carried_on else MISFIT
     if next_depth == depth and shape.closes(next_key):
         return MISFIT
-    if key.startswith("@") and next_depth < depth:
+    if _DECORATOR.fullmatch(key) and next_depth < depth:
         return MISFIT
     if next_depth == depth and not shape.is_comment(next_key) and not next_key.startswith(("case ", "default")):
         for earlier, earlier_depth in reversed(above):
@@ -176,8 +183,8 @@ def _is_reflowed(new: Sequence[str], old: Sequence[str]) -> bool:
     return fuzz.ratio("".join(new).replace(" ", ""), "".join(old).replace(" ", "")) > 75
 
 
-def deletion_cost(count: int) -> float:
-    return 2.0 + log(count) + min(0.08 * count, 5)
+def deletion_cost(count: float) -> float:
+    return DELETING + log(count) + min(0.08 * count, 5)
 
 
 def kept_share(layout: Layout, new: Sequence[Line], gone: range) -> float:

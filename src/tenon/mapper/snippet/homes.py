@@ -10,7 +10,7 @@ from tenon.mapper.snippet.hunk import Hunk, Placement
 from tenon.mapper.snippet.layout import Layout
 from tenon.mapper.snippet.likeness import MOST_SEEDS
 
-HOME = 2.6
+HOME = 2.0
 
 _PROLOGUE = re.compile(r"#!|['\"]use \w+['\"]|package \S+$|<\?(?:php|xml)|from __future__ |#pragma once|#.*coding[:=]")
 _LIST_OF_THINGS = re.compile(r"\b(?:methods|functions|tests|cases|fields|properties|props|entries|items|options)\b")
@@ -46,7 +46,9 @@ def _removals(layout: Layout, note: str) -> Iterator[Placement]:
 def _evident_places(layout: Layout, hunk: Hunk, first: str, depth: int, enclosed: bool) -> Iterator[int]:
     before, after = hunk.before, hunk.after
     imports_end = _imports_end(layout)
-    if depth == 0 and not before and after and (shape.is_import(first) or not first or not imports_end):
+    if first.startswith("from __future__"):
+        yield _top(layout, skip_comments=True)
+    elif depth == 0 and not before and after and (shape.is_import(first) or not first or not imports_end):
         yield _top(layout, skip_comments=bool(first))
     elif depth == 0 and shape.is_import(first):
         yield imports_end or _top(layout, skip_comments=True)

@@ -10,13 +10,14 @@ from tenon.mapper.indent import TAB, width_of
 from tenon.mapper.languages import language_of
 from tenon.mapper.source import Source
 
+LARGEST_BLOCK = 500
 SAMPLED_CHARACTERS = 300_000
 
 
 def depth_of(line: str) -> int:
     """A line's indentation, where the stars of a block comment count as level with its start."""
     width = width_of(line)
-    return width - 1 if width % 2 and line.lstrip().startswith("*") else width
+    return width - 1 if width % 2 and line.lstrip()[:2] in ("*", "* ", "*/") else width
 
 
 class Layout:
@@ -92,6 +93,15 @@ class Layout:
         while header and not self.blanks_before(header) and shape.is_preamble(self.keys[header - 1]):
             header -= 1
         return header
+
+    def statements(self, start: int, stop: int) -> float:
+        """The size of a run of lines, where a whole block counts for little more than one line."""
+        depths = self.depths[start:stop]
+        if len(depths) > LARGEST_BLOCK or self.prose:
+            return len(depths)
+        floor = min(depths)
+        heads = [key for key, depth in zip(self.keys[start:stop], depths, strict=True) if depth == floor]
+        return max(1, sum(not shape.closes(key) and not shape.is_preamble(key) for key in heads)) + 0.1 * len(depths)
 
     def is_heading(self, key: str) -> bool:
         """Whether the line begins a section whose lines are not indented."""

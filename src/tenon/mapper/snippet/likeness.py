@@ -37,7 +37,7 @@ def gist(key: str) -> str:
 
 
 def uncommented(key: str) -> str:
-    match = _TRAILING_COMMENT.search(key[: shape.WIDEST])
+    match = None if shape.is_comment(key) else _TRAILING_COMMENT.search(key[: shape.WIDEST])
     head = key[: match.start()] if match else key
     return key if any(head.count(mark) % 2 for mark in "\"'`") else head
 
@@ -46,7 +46,7 @@ def exact_gain(layout: Layout, key: str) -> float:
     """The evidence in finding this very line: more for a long, rare one."""
     words = shape.words(key)
     if not words:
-        return min(0.5 + 0.3 * len(key), 1.5)
+        return 3.0 if layout.prose and len(key) > 2 else min(0.5 + 0.3 * len(key), 1.5)
     gain = 2.5 if words <= _KEYWORDS else min(TOP_GAIN, 4 + 0.4 * layout.weight(words))
     return max(1.3, gain - 0.8 * log(len(layout.places.get(key, ())) or 1))
 
@@ -67,7 +67,7 @@ def changed_gain(layout: Layout, key: str, place: int) -> float:
     """The evidence that a line is a changed copy of the one at `place`, and not a new line beside it."""
     old = layout.keys[place]
     if gist(key) == gist(old):
-        return 0.9 * exact_gain(layout, old)
+        return exact_gain(layout, old) - (1.5 if key in layout.places else 0.3)
     if shape.is_comment(key) != shape.is_comment(old) and not layout.prose:
         commented_out = old in (key.strip("/#-{}*<>! "), key) or old.strip("/#-{}*<>! ") == key
         return 0.8 * exact_gain(layout, old) if commented_out else UNRELATED
@@ -93,7 +93,8 @@ def changed_gain(layout: Layout, key: str, place: int) -> float:
         rivals = {layout.keys[at] for at in nearby if layout.depths[at] == layout.depths[place]} - {old}
         rival = max((similarity(layout, key, other) for other in rivals), default=0)
         odds -= 3.7 * max(0, rival - similarity(layout, key, old) + 0.25)
-    return min(1.4 * odds, TOP_GAIN - 1)
+    ceiling = min(exact_gain(layout, key) - 2.5, 2.5) if key in layout.places else max(exact_gain(layout, old) - 0.5, 3)
+    return min(1.4 * odds, ceiling)
 
 
 def candidates(layout: Layout, hunk: Hunk, near: Sequence[int]) -> list[dict[int, float]]:
@@ -103,7 +104,7 @@ def candidates(layout: Layout, hunk: Hunk, near: Sequence[int]) -> list[dict[int
     """
     lines = hunk.lines
     twins = [() if line.sign == "+" else layout.places.get(line.key, ()) for line in lines]
-    unique = [places[0] for places in twins if len(places) == 1]
+    unique = {places[0] for places in twins if len(places) == 1}
     window = range(layout.size)
     if len(unique) > 1 or (unique and layout.size > 10 * REACH):
         window = range(max(min(unique) - REACH, 0), min(max(unique) + REACH, layout.size))
@@ -116,9 +117,15 @@ def candidates(layout: Layout, hunk: Hunk, near: Sequence[int]) -> list[dict[int
             found.append(_changed_copies(layout, line, window) if loose else {})
     _add_common_lines(layout, lines, twins, found, near)
     _add_neighbours(layout, lines, found)
-    for index in {0, len(lines) - 1}:
-        if twins[index] and shape.words(lines[index].key):
-            found[index] = {place: gain + AT_EDGE for place, gain in found[index].items()}
+    for line, gains in zip(lines, found, strict=True):
+        # A line that the hunk quotes as it stands has not also been changed.
+        for place in unique.intersection(gains):
+            if layout.keys[place] != line.key:
+                del gains[place]
+    for index in {index for index, marker in ((0, hunk.before), (len(lines) - 1, hunk.after)) if not marker or marker.text}:
+        if twins[index] and not shape.words(lines[index].key) <= _KEYWORDS:
+            for place in found[index]:
+                found[index][place] += AT_EDGE * (gist(layout.keys[place]) == gist(lines[index].key))
     _discount_new_blocks(layout, hunk, found)
     return found
 

@@ -12,8 +12,8 @@ from tenon.mapper.snippet.layout import Layout
 
 BEAM = 24
 
-UNPLACED = -0.3  # what a hunk's best placement has to beat
-UNPLACED_IN_CONTEXT = -4.0
+UNPLACED = -1.0  # what a hunk's best placement has to beat
+UNPLACED_IN_CONTEXT = -8.0
 OUT_OF_ORDER = 3.5
 OVERLAPPING = 2.0
 NOTHING_ELIDED = 0.7
@@ -22,7 +22,7 @@ OUTSIDE_SIGNPOST = 4.0
 OUTSIDE_CONTEXT = 1.3
 DEDENTED = 0.5
 MISINDENTED = 2.5
-IDLE = 0.5  # a hunk that changes nothing
+IDLE = 4.5  # a hunk that changes nothing and is no signpost
 LEFT_UNBALANCED = 4.0
 
 
@@ -55,14 +55,14 @@ class Planner:
         """The best ways to place all the hunks, best first."""
         beam = [Plan(0)]
         for number, hunk in enumerate(hunks):
-            scopes = [] if self._layout.prose else _scopes(hunks, number)
+            scopes = [] if self._layout.prose else _scopes(self._layout, hunks, number)
             if hunk not in self._known:
                 enclosed = any(scope.cost == OUTSIDE_SIGNPOST for scope in scopes[:1])
                 self._known[hunk] = placements(self._layout, hunk, self._near) + homes(self._layout, hunk, enclosed)
             anchored = any(scope.closed for scope in scopes) or all(line.key in self._layout.places for line in hunk.lines)
             grown: dict[tuple[int, int], Plan] = {}
             for plan in beam:
-                unplaced = plan.score + (UNPLACED_IN_CONTEXT - 4 if anchored else UNPLACED)
+                unplaced = plan.score + (UNPLACED_IN_CONTEXT if anchored else UNPLACED)
                 options = [Plan(unplaced, (*plan.placements, None), plan.imbalance, hash((plan.effect, number)))]
                 options += [self._grow(plan, hunk, placement, scopes) for placement in self._known[hunk]]
                 for option in options:
@@ -75,7 +75,7 @@ class Planner:
 
     def _grow(self, plan: Plan, hunk: Hunk, placement: Placement, scopes: Sequence[Scope]) -> Plan:
         previous = next((placed for placed in reversed(plan.placements) if placed), None)
-        cost = self._order_cost(previous, hunk, placement) + IDLE * (not placement.changes)
+        cost = self._order_cost(previous, hunk, placement) + IDLE * (not placement.changes and not is_signpost(hunk))
         if placement.shift and not (previous and previous.shift == placement.shift):
             cost += DEDENTED if hunk.depth == 0 < placement.shift else MISINDENTED
         cost += max((scope.cost for scope in scopes if self._leaves(plan, scope, hunk, placement)), default=0)
@@ -100,7 +100,13 @@ class Planner:
         return placement.start < header.stop or not inside
 
 
-def _scopes(hunks: Sequence[Hunk], number: int) -> list[Scope]:
+def is_signpost(hunk: Hunk) -> bool:
+    """Whether the hunk may be there only to show where the next one goes, or to close a block."""
+    keys = [line.key for line in hunk.lines]
+    return len(keys) == 1 or shape.opens(keys[-1]) or all(map(shape.closes, keys))
+
+
+def _scopes(layout: Layout, hunks: Sequence[Hunk], number: int) -> list[Scope]:
     """The blocks that the snippet, read as it stands, has open at this hunk; innermost first."""
     hunk = hunks[number]
     limit = hunk.lines[0].depth + shape.closes(hunk.lines[0].key)
@@ -114,7 +120,7 @@ def _scopes(hunks: Sequence[Hunk], number: int) -> list[Scope]:
                     end = next((own for own in hunk.lines if own.depth <= limit), None)
                     closed = bool(end and end.depth == limit and shape.closes(end.key))
                     marked = after is not None and after.depth > limit
-                    last = line is hunks[earlier].lines[-1] and earlier == number - 1
+                    last = line is hunks[earlier].lines[-1] and all(own.key in layout.places for own in hunks[earlier].lines) and len(hunks[earlier].lines) < 4
                     cost = OUTSIDE_SIGNPOST if closed or marked or last else OUTSIDE_CONTEXT
                     scopes.append(Scope(earlier, limit, cost, closed))
         if limit == 0:

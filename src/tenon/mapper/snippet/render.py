@@ -8,39 +8,42 @@ from tenon.mapper.indent import indent_of, indented, width_of
 from tenon.mapper.markers import removal_subject
 from tenon.mapper.snippet.hunk import Gap, Hunk, Line, Placement, gaps_of
 from tenon.mapper.snippet.layout import Layout
-from tenon.mapper.snippet.likeness import gist, uncommented
+from tenon.mapper.snippet.likeness import uncommented
 from tenon.mapper.source import Splice
+
+
+MOST_SLIPS = 2  # a hunk that restyles more lines than this, or does nothing else, means to
+
+_QUOTES = str.maketrans("'", '"')
+_YAML_QUOTES = str.maketrans("", "", "'\"")
+_PADDING = re.compile(r"(?<=\{) | (?=\})")
 
 
 def splices_of(layout: Layout, hunks: Sequence[Hunk], placements: Sequence[Placement]) -> list[Splice]:
     splices = []
     for number, (hunk, placement) in enumerate(zip(hunks, placements, strict=True)):
         if placement.changes:
-            splices += _hunk_splices(layout, hunk, placement, literal=False) or _hunk_splices(
-                layout, hunk, placement, literal=True
-            )
+            splices += _hunk_splices(layout, hunk, placement)
         if number + 1 < len(hunks):
             splices += _wrapped(layout, hunk, placement, placements[number + 1])
     return splices
 
 
-def _hunk_splices(layout: Layout, hunk: Hunk, placement: Placement, literal: bool) -> list[Splice]:
-    """Unless `literal`, a line that differs only as misremembered context does stays as the file has it."""
-    gaps = gaps_of(hunk, placement)
-    splices = [splice for gap in gaps if (splice := _gap_splice(layout, hunk, placement, gap))]
+def _hunk_splices(layout: Layout, hunk: Hunk, placement: Placement) -> list[Splice]:
+    splices = [splice for gap in gaps_of(hunk, placement) if (splice := _gap_splice(layout, hunk, placement, gap))]
+    slips = []
     for index, place in placement.pairs:
         line, row = hunk.lines[index], layout.source.rows[place]
-        old = layout.source.lines[row]
+        old, text = layout.source.lines[row], _shifted(layout, line, placement.shift)
+        level = abs(line.depth + placement.shift - layout.depths[place]) < 2
         if line.sign == "-":
             splices.append(Splice(row - _struck_blanks(layout, hunk, index, place), row + 1, []))
-            continue
-        text = _shifted(layout, line, placement.shift)
-        if line.key == layout.keys[place] or (not literal and _misremembered(line.key, layout.keys[place])):
-            slip = abs(line.depth + placement.shift - layout.depths[place]) < 2
-            text = old if slip else indent_of(text) + old.lstrip(" \t")
-        if text != old:
-            splices.append(Splice(row, row + 1, [text]))
-    return splices
+        elif line.key != layout.keys[place]:
+            is_slip = level and not line.sign and _misremembered(layout, line.key, layout.keys[place])
+            (slips if is_slip else splices).append(Splice(row, row + 1, [text]))
+        elif not level:
+            splices.append(Splice(row, row + 1, [indent_of(text) + old.lstrip(" \t")]))
+    return splices if splices and len(slips) <= MOST_SLIPS else splices + slips
 
 
 def _struck_blanks(layout: Layout, hunk: Hunk, index: int, place: int) -> int:
@@ -49,18 +52,12 @@ def _struck_blanks(layout: Layout, hunk: Hunk, index: int, place: int) -> int:
     return max(layout.blanks_before(place) - hunk.lines[index].blanks, 0) if follows_pair else 0
 
 
-def _misremembered(new: str, old: str) -> bool:
-    if gist(new) != gist(old) or (uncommented(new) != new and gist(new[len(uncommented(new)) :]) != gist(old[len(uncommented(old)) :])):
-        return False
-    new, old = uncommented(new), uncommented(old)
-    if new[-1:] != old[-1:] and (new[-1] in ",;" or old[-1] in ",;"):
-        return False
-    if new.count("`") != old.count("`"):
-        return False
-    quotes = str.maketrans("'", '"')
-    new, old = (re.sub(r"(?<=[{\[(,]) | (?=[}\])])", "", key) if key.count("{") else key for key in (new, old))
-    unquoted = ": " in old and old.replace('"', "") == new.replace('"', "") and not shape.balance(old) and old[-1] not in ",;"
-    return new.translate(quotes) == old.translate(quotes) or unquoted
+def _misremembered(layout: Layout, new: str, old: str) -> bool:
+    """Whether `new` is `old` but for its style of quotes, padding in brackets, or a comment left off."""
+    if uncommented(new) == new:
+        old = uncommented(old)
+    plain = _YAML_QUOTES if layout.language == "yaml" else _QUOTES
+    return _PADDING.sub("", new).translate(plain) == _PADDING.sub("", old).translate(plain)
 
 
 def _shifted(layout: Layout, line: Line, shift: int) -> str:

@@ -27,7 +27,7 @@ def read_signs(layout: Layout, texts: list[str]) -> list[Signed]:
     for sign, text in zip(signs, texts, strict=True):
         if sign:
             signed.append((sign, text.replace(sign, "", 1)))
-        elif text[:1] == "-" and layout.language not in ("prose", "yaml", "make") and text[:2] != "--":
+        elif text[:1] == "-" and layout.language not in ("prose", "yaml", "make") and text[:2] != "--" and squeeze(text) not in layout.places:
             signed.append(("-", text[1:]))  # misquoted, which the aligner has to settle
         else:
             signed.append(("", text[margin:] if text[:margin].isspace() and _is_padded(layout, text, margin) else text))
@@ -52,8 +52,8 @@ def _never_leads(rest: str) -> bool:
 
 def _is_diff(layout: Layout, texts: list[str], signs: list[Sign]) -> bool:
     marked = [(sign, text) for sign, text in zip(signs, texts, strict=True) if sign and text.strip() != sign]
-    if layout.prose and all(sign == "+" for sign, _ in marked) and any(key[:2] == "+ " for key in layout.keys):
-        return False  # bullets
+    if all(text[:2] == "+ " != text[1:3] for _, text in marked) and any(line[:2] == "+ " for line in layout.source.lines):
+        return False  # bullets, or Objective-C's class methods
     if layout.language in ("prose", "yaml") and all(sign == "-" and text[1:2] == " " != text[2:3] for sign, text in marked):
         return any(text[2:3] == "-" for _, text in marked)  # or else lines that became list items
     return any(sign == "-" or text[0] == "+" for sign, text in marked) or len(marked) > 1

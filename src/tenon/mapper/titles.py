@@ -1,0 +1,97 @@
+"""The ways in which a reply says which file a code block is for."""
+
+import re
+from collections.abc import Callable
+
+from msgspec import Struct
+
+LONGEST_TITLE = 400
+BOLD, PLAIN = 7, 8  # the levels below Markdown's six
+
+_SUFFIXES = frozenset(
+    """adoc asm astro bash bat bazel bzl c cc cfg cjs clj cljs cmake cmd conf cpp cs csproj css csv cts cu cxx
+    dart diff dockerfile ejs el elm erb erl ex exs f90 fish fs gemspec gif gql gradle graphql groovy go h hbs hcl
+    hh hpp hs htm html hxx ini ipynb j2 java jinja jl jpeg jpg js json json5 jsonc jsonl jsx kt kts less lock lua
+    m md mdx mjs mk ml mm mod mts nim nix patch pdf php pl plist pm png prisma properties proto ps1 pxd py pyi
+    pyw pyx r rb rs rst sass sbt scala scss sh sol sql svelte svg swift tex tf toml ts tsv tsx txt vb vim vue
+    webp xml yaml yml zig zsh""".split()  # noqa: SIM905
+)
+_NAMES = ("Makefile", "Dockerfile", "Containerfile", "Gemfile", "Rakefile", "Procfile", "Jenkinsfile", "Justfile")
+_NOT_FILES = r"(?i:node|next|nuxt|vue|react|express|three|d3|chart|angular|ember|nest|alpine)\.js"
+_COMMENT = (
+    r"\s*(?://+|\#+|--|;+|%+|/\*+|<!--|\{/\*|\{\#|\(\*|'|\"|\.\.|::|REM\b)\s*"
+    r"{label}(\S.*?)\s*(?:\*+/\}?|-->|\#\}|\*\))?\s*"
+)
+_FILEPATH = re.compile(_COMMENT.replace("{label}", r"file ?path *: *"), re.IGNORECASE)
+_PATH_COMMENT = re.compile(_COMMENT.replace("{label}", ""))
+_LABEL = re.compile(
+    r"(?:\d+[.)] +)?(?:(?:(?:new |updated |modified )?(?:file ?(?:name|path)?|path)"
+    r"|updated?|modif(?:y|ied)|created?|edit(?:ed)?):? +)?",
+    re.IGNORECASE,
+)
+_REMARK = re.compile(r"(?: +\([\w ,-]+\)| +[-–—] .*)?:?$")  # noqa: RUF001
+
+
+class Title(Struct, frozen=True):
+    level: int
+    path: str | None
+
+
+def looks_like_path(text: str) -> bool:
+    """Whether `text` can be taken for a file's path on its spelling alone, as `os.path` and `I/O` cannot."""
+    if not re.fullmatch(r"(?:[A-Za-z]:)?[\w./\\@+~$\[\]()-]+", text) or text.count("(") != text.count(")"):
+        return False
+    folder, _, name = text.replace("\\", "/").rpartition("/")
+    stem, _, suffix = name.rpartition(".")
+    if name.partition(".")[0] in _NAMES:
+        return True
+    if re.fullmatch(r"\.(?:env|\w+(?:rc|ignore|config|attributes))(?:\.\w+)*", name):
+        return True
+    if not stem or (not folder and name[0].isupper() and re.fullmatch(_NOT_FILES, name)):
+        return False
+    return suffix.lower() in _SUFFIXES
+
+
+def filepath_of(line: str) -> str | None:
+    """The path in a `# filepath: src/a.py` comment."""
+    found = _FILEPATH.fullmatch(line) if len(line) < LONGEST_TITLE else None
+    if found is None:
+        return None
+    bare = _REMARK.sub("", found[1], count=1).strip("`'\"")
+    return bare if looks_like_path(bare) else found[1].strip("`'\"") or None
+
+
+def hinted_path(info: str, first_line: str) -> str | None:
+    """A path as other chats give it: after the fence's language, or alone in a first-line comment."""
+    after_fence = re.fullmatch(r"(?:[A-Za-z+#]+[: ] *)?(?:(?:title|file|filename|path)=)?[\"']?(\S+?)[\"']?", info)
+    if after_fence and looks_like_path(after_fence[1]):
+        return after_fence[1]
+    comment = _PATH_COMMENT.fullmatch(first_line) if len(first_line) < LONGEST_TITLE else None
+    return path_in(comment[1], lambda _: False) if comment else None
+
+
+def title_of(line: str, is_file: Callable[[str], bool]) -> Title | None:
+    """What a stripped line of prose is as a heading. A line in bold counts as one."""
+    if len(line) > LONGEST_TITLE:
+        return None
+    if line.startswith("#"):
+        text = line.lstrip("#")
+        return Title(len(line) - len(text), path_in(text.rstrip("#"), is_file)) if text[:1] == " " else None
+    if re.fullmatch(r"(?:\d+\. +|- +)?\*\*[^*]+\*\*(?: *`[^`]+`)?(?: +\([\w ,-]+\))?:?", line):
+        return Title(BOLD, path_in(line.removeprefix("- "), is_file))
+    return None
+
+
+def path_in(text: str, is_file: Callable[[str], bool]) -> str | None:
+    """The path, if `text` is one and little else."""
+    if len(text) > LONGEST_TITLE:
+        return None
+    plain = text.replace("**", "").replace("`", "").replace("\\_", "_").strip()
+    unlabelled = _LABEL.sub("", plain, count=1)
+    path = _REMARK.sub("", unlabelled, count=1)
+    if link := re.fullmatch(r"\[([^\]]+)\]\(\S+\)", path):
+        path = link[1]
+    spelling = path.replace(" ", "_") if f"`{path}`" in text and "/" in path.partition(" ")[0] else path
+    # A bare word such as "Summary" or "test" is a heading, even if a file has that name.
+    marked = "/" in path or "." in path or f"`{path}`" in text
+    return path if looks_like_path(spelling) or (marked and is_file(path)) else None
