@@ -1,6 +1,6 @@
 """One model at one provider: sends it requests until one succeeds."""
 
-import asyncio
+from asyncio import sleep
 from collections.abc import Awaitable, Callable
 
 from msgspec.json import decode
@@ -78,7 +78,7 @@ class Endpoint:
                 reply.usage.cost = wasted = wasted + (reply.usage.cost or self.model.cost(reply.usage))
             reply.content.clear()
             await listen(Retrying(max(backoff.failures, 1), pause, notice))
-            await asyncio.sleep(pause)
+            await sleep(pause)
 
     def _remember(self, quirks: set[Quirk], request: ModelRequest) -> None:
         """Keep the concessions that led to success. One refused image or level says nothing of others."""

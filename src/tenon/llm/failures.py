@@ -23,7 +23,7 @@ _NO_TOOLS = (
     r"|\b(tools?|function)( use| calling| calls)?\W{0,2} (is |are )?not supported"
 )
 _SPENT = (
-    r"insufficient[_ ](quota|balance|credits)|perday|per day|credit balance is too low"
+    r"insufficient[_ ](quota|balance|credits)|perday|free-models-per-day|credit balance is too low"
     r"|billing_hard_limit|exceeded_current_quota"
 )
 _PERMANENT = r"invalid_|authentication|permission|not_found|content_filter|content_policy|safety"

@@ -54,6 +54,7 @@ class Connection(asyncio.Protocol):
         return self._hung_up and not self.status
 
     async def secure(self, context: SSLContext, host: str) -> None:
+        self._expect_response(_CONNECT_SECONDS)
         transport = await self.loop.start_tls(self.transport, self, context, server_hostname=host)
         self.transport = cast(asyncio.Transport, transport)
 
@@ -119,6 +120,8 @@ class Connection(asyncio.Protocol):
         except (HttpParserError, HttpParserUpgrade):
             return self._fail("the answer is not valid HTTP")
         self._backlog += len(data)
+        if self._backlog > _BACKLOG_BYTES and not self.status:
+            return self._fail("the headers of the answer do not end")
         if self._backlog > _BACKLOG_BYTES and self._pieces:
             self.transport.pause_reading()
         return self._wake()

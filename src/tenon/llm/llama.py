@@ -11,7 +11,6 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from tenon.llm.discovery import LocalServer
 from tenon.llm.errors import ModelError, NoModel
@@ -20,7 +19,6 @@ from tenon.llm.http import HttpClient
 
 PROGRAM = "llama-server"
 DEFAULT_WINDOW = 32_768  # a model's whole window can take more memory than its weights
-_STOP_SECONDS = 2
 # Ends the server once our end of its stdin closes, which happens however Tenon dies.
 _WATCHDOG = 'exec 3<&0; (read _ <&3; kill 0) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-'
 
@@ -35,13 +33,11 @@ def find_program() -> str:
 
 
 def source_options(name: str) -> list[str]:
-    path = Path(os.path.expanduser(name))
-    if os.path.isfile(path):
-        return ["--model", str(path.absolute())]
+    for path in os.path.expanduser(name), f"/{name}":  # in local/home/me/a.gguf, one slash serves twice
+        if os.path.isfile(path):
+            return ["--model", os.path.abspath(path)]
     if name.lower().endswith(".gguf"):
-        raise NoModel(
-            f"There is no file {path.absolute()} (an absolute path is written local//path/to/file.gguf)"
-        )
+        raise NoModel(f"There is no file {os.path.abspath(os.path.expanduser(name))}")
     if not re.fullmatch(r"\w[\w.-]*/[\w.-]+(:[\w.-]+)?", name):
         raise NoModel(f"{name!r} is neither a GGUF file nor a Hugging Face repository (OWNER/NAME[:QUANT])")
     return ["--hf-repo", name]
@@ -106,11 +102,6 @@ class LlamaServer:
             or f"exit status {self._process.returncode}"
         )
 
-    async def stop(self) -> None:
-        self._process.terminate()
-        try:
-            with suppress(subprocess.TimeoutExpired):
-                await asyncio.to_thread(self._process.wait, _STOP_SECONDS)
-        finally:
-            self._process.kill()
-            self._process.communicate()
+    def stop(self) -> None:
+        self._process.kill()  # it has nothing to save, and a polite stop can take seconds
+        self._process.communicate()

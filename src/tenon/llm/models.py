@@ -131,19 +131,19 @@ class Models:
         from tenon.llm.llama import LlamaServer
 
         if name not in self._llamas or not self._llamas[name].is_running:
-            await self._stop_llamas()  # two models rarely fit in memory together
+            self._stop_llamas()  # two models rarely fit in memory together
             self._llamas[name] = server = LlamaServer(name, self._settings.context_window)
             try:
                 await server.wait_until_ready(self._http, progress)
             except BaseException:
-                await self._stop_llamas()
+                self._stop_llamas()
                 raise
             self._keys.given[LOCAL] = server.key
         return self._llamas[name].url
 
-    async def _stop_llamas(self) -> None:
+    def _stop_llamas(self) -> None:
         while self._llamas:
-            await self._llamas.popitem()[1].stop()
+            self._llamas.popitem()[1].stop()
 
     def _endpoint(self, model: Model) -> Endpoint:
         """Follows the provider as it is now: an extension may have changed or removed it."""
@@ -195,4 +195,4 @@ class Models:
         self._http.close()
         for facts in self._facts.values():
             await facts.aclose()
-        await self._stop_llamas()
+        self._stop_llamas()

@@ -1,8 +1,8 @@
 """When to send a failed request again, and what to leave out if the provider objects to part of it."""
 
 import re
-import time
 from collections.abc import Collection
+from time import monotonic, monotonic_ns
 
 from tenon.core.provider import Quirk
 from tenon.core.settings import Settings
@@ -12,6 +12,7 @@ _ATTEMPTS = 6  # about 15 s of pauses
 _UNATTENDED_SECONDS = 900
 _LONGEST_PAUSE = 15
 _LONGEST_REQUESTED_PAUSE = 120
+_LASTING = r"not supported|must alternate|[Ff]ailed to (load|decode)"
 
 # What a provider's complaint looks like, and what a request must hold for it to be about that.
 _OBJECTIONS: list[tuple[Quirk, str, bytes]] = [
@@ -55,23 +56,26 @@ class Backoff:
     def pause_after(self, error: Transient) -> float | None:
         """Seconds to wait, or None to give up."""
         self.failures += 1
-        self._first_failure = self._first_failure or time.monotonic()
+        self._first_failure = self._first_failure or monotonic()
         self._reached = self._reached or not isinstance(error, Unreachable)
         if not self._reached:  # a wrong URL is far likelier than an outage
             return 0.3 if self.failures == 1 and self._patience != 0 else None
-        jitter = 1 - time.monotonic_ns() // 1000 % 250 / 1000
+        jitter = 1 - monotonic_ns() // 1000 % 250 / 1000
         pause = min(0.25 * 2.0 ** min(self.failures, 10), _LONGEST_PAUSE) * jitter
         if self._patience is None:
             pause = pause if error.wait is None else error.wait
             return pause if self.failures < _ATTEMPTS and pause <= _LONGEST_REQUESTED_PAUSE else None
-        left = self._first_failure + self._patience - time.monotonic()
+        left = self._first_failure + self._patience - monotonic()
         wait = error.wait or 0
         return max(wait, min(pause, left)) if left > wait else None
 
 
 def quirk_behind(error: ModelError, body: bytes, known: Collection[Quirk]) -> Quirk | None:
     """A change that would meet the provider's objection to `body`, so that a session is never stuck on it."""
-    if error.status not in (400, 404, 415, 422, 500):
+    # llama.cpp reports what a model cannot take with status 500, but most of those are mere outages.
+    if error.status not in (400, 404, 415, 422) and not (
+        error.status == 500 and re.search(_LASTING, str(error))
+    ):
         return None
     for quirk, complaint, cause in _OBJECTIONS:
         if quirk not in known and re.search(complaint, str(error), re.IGNORECASE) and re.search(cause, body):

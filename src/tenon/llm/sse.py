@@ -35,6 +35,9 @@ class EventReader(Generic[Event]):
     def handle(self, event: Event) -> None:
         raise NotImplementedError
 
+    def handle_done(self) -> None:
+        """The line `data: [DONE]` has come."""
+
     def feed(self, data: bytes) -> None:
         end = data.rfind(b"\n") + 1
         if end:
@@ -48,7 +51,7 @@ class EventReader(Generic[Event]):
     def close(self) -> None:
         """The body has ended. Fails unless the provider said that the reply is complete."""
         self._read(bytes(self._line).splitlines())
-        if not self._streaming and self._stray.strip():
+        if self._stray.strip() and not (self._streaming and (self.done or self.reply.stop)):
             self._read_plain_body(bytes(self._stray))
         if not self.done and (self.reply.stop is None or self._unfinished):
             raise Transient("the stream ended before the reply was complete")
@@ -78,13 +81,15 @@ class EventReader(Generic[Event]):
             raise failure(value)
         elif not line:
             self._reject(b"\n".join(self._unfinished))
-        elif field and not self._streaming:
+        elif field not in (b"", b"id", b"retry"):
             self._stray += line + b"\n"
 
     def _read_odd_data(self, data: bytes) -> None:
-        if not self._unfinished and data.strip() in (b"", b"[DONE]"):
-            self.done = self.done or bool(data.strip())
-            return
+        if not self._unfinished and (word := data.strip())[:1] != b"{":
+            if word == b"[DONE]":
+                self.handle_done()
+            if word in (b"", b"[DONE]") or self._name in (b"ping", b"keepalive"):
+                return
         self._unfinished.append(data)
         whole = b"\n".join(self._unfinished)
         if (value := decode_leniently(whole)) is not None:
@@ -108,10 +113,10 @@ class EventReader(Generic[Event]):
         raise Transient(f"the stream holds broken JSON: {summarise(data.decode(errors='replace'))}")
 
     def _read_plain_body(self, body: bytes) -> None:
-        """Some servers ignore the request to stream, and some report errors with status 200."""
+        """Some servers ignore the request to stream, and some report an error as bare JSON."""
         if isinstance(value := decode_leniently(body), dict):
             self._handle_value(value, body)
-        if self.reply.stop is None:
+        if self.reply.stop is None and not self._streaming:
             shown = summarise(body.decode(errors="replace"))
             raise ModelError(
                 f"the answer is not an event stream; are the URL and API right? It says: {shown}"

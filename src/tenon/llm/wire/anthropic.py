@@ -159,14 +159,14 @@ class AnthropicReader(EventReader[_Event]):
     def _open(self, block: Json) -> Draft | None:
         kind = block["type"]
         if kind == "tool_use":
-            draft = self.reply.open(ToolCall(block.get("id") or "", block["name"]))
+            draft = self.reply.open(ToolCall(str(block.get("id") or ""), str(block["name"])))
             draft.final_arguments = encode(block["input"]).decode() if block.get("input") else None
         elif kind == "redacted_thinking":
             draft = self.reply.open(Thinking("", {"data": block["data"]}))
         elif kind in ("text", "thinking"):
             replay = {"signature": block["signature"]} if block.get("signature") else None
             draft = self.reply.open(Text("") if kind == "text" else Thinking("", replay))
-            self.reply.add(draft, block.get(kind) or "")
+            self.reply.add(draft, str(block.get(kind) or ""))
         else:
             return None
         return draft

@@ -123,13 +123,25 @@ def _replay_thinking(item: Json, text: str, replay: Json, signed: bool) -> None:
         item["content"] = [thought, {"type": "text", "text": said}] if said else [thought]
 
 
+class _Function(Struct, gc=False):
+    name: str | None = None
+    arguments: str | Json | None = None
+
+
+class _CallEntry(Struct, gc=False):
+    index: int | None = None
+    id: str | int | None = None
+    function: _Function | None = None
+    extra_content: Json | None = None
+
+
 class _Change(Struct, gc=False):
     content: str | list[Json] | None = None
     refusal: str | None = None
     reasoning_content: str | None = None
     reasoning: str | None = None
     reasoning_details: list[Json] | None = None
-    tool_calls: list[Json] | None = None
+    tool_calls: list[_CallEntry] | None = None
 
 
 class _Choice(Struct, gc=False):
@@ -152,6 +164,7 @@ class ChatReader(EventReader[_Chunk]):
     def __init__(self, reply: ReplyBuilder) -> None:
         super().__init__(reply)
         self._calls: dict[int | None, tuple[Draft, ToolCall]] = {}
+        self._last_fragment = ""
         self._details: list[Json] = []
 
     def handle(self, event: _Chunk) -> None:
@@ -225,22 +238,32 @@ class ChatReader(EventReader[_Chunk]):
             if piece.get("type") == "thinking":
                 self._think("content", "".join(inner.get("text", "") for inner in piece["thinking"]))
             elif piece.get("text"):
-                self.reply.add(self.reply.latest(Text), piece["text"])
+                self.reply.add(self.reply.latest(Text), str(piece["text"]))
 
-    def _read_call(self, entry: Json, whole: bool) -> None:
-        function = entry.get("function") or {}
-        index, call_id, name = entry.get("index"), str(entry.get("id") or ""), function.get("name") or ""
-        known = None if whole else self._calls.get(index)
-        # Some servers give every call the same index, or none; then a new id is a new call.
-        if known is None or (name and known[1].name and call_id and known[1].id not in ("", call_id)):
+    def _read_call(self, entry: _CallEntry, whole: bool) -> None:
+        function = entry.function or _Function()
+        call_id, name, arguments = str(entry.id or ""), function.name or "", function.arguments or ""
+        fragment = arguments if isinstance(arguments, str) else encode(arguments).decode()
+        known = None if whole else self._calls.get(entry.index)
+        if known is None or (name and self._is_another(known[1], call_id, name, fragment)):
             call = ToolCall(call_id, name)
-            known = self._calls[index] = self.reply.open(call), call
+            known = self._calls[entry.index] = self.reply.open(call), call
         draft, call = known
         call.id, call.name = call.id or call_id, call.name or name
-        if extra := entry.get("extra_content"):  # Gemini's signature
-            call.replay = {"extra_content": extra}
-        if arguments := function.get("arguments"):
-            self.reply.add(draft, arguments if isinstance(arguments, str) else encode(arguments).decode())
+        if entry.extra_content:  # Gemini's signature
+            call.replay = {"extra_content": entry.extra_content}
+        if fragment:
+            self.reply.add(draft, fragment)
+            self._last_fragment = fragment
+
+    def _is_another(self, call: ToolCall, call_id: str, name: str, fragment: str) -> bool:
+        """Some servers give every call the same index, or none, and others repeat a call's id and name."""
+        if call_id and call.id:
+            return call_id != call.id and bool(call.name)
+        return call.name not in ("", name) or self._last_fragment[-1:] + fragment[:1] == "}{"
+
+    def handle_done(self) -> None:
+        self.done = bool(self.reply.stop or self.reply.message.content)  # some give no finish reason
 
     def _read_usage(self, usage: Json) -> None:
         details = usage.get("prompt_tokens_details") or {}

@@ -148,7 +148,7 @@ class GeminiReader(EventReader[_Chunk]):
             self._read_ending(candidate.finish_reason)
 
     def _read_part(self, part: _Part) -> None:
-        if part.function_call is not None:
+        if part.function_call is not None and (part.function_call or self._call):
             draft = self._read_call(part.function_call)
         elif part.text or part.thought_signature:
             kind = Thinking if part.thought else Text
@@ -164,7 +164,7 @@ class GeminiReader(EventReader[_Chunk]):
     def _read_call(self, fields: Json) -> Draft:
         if self._call is None or fields.get("name"):
             self._end_call()
-            call = ToolCall(fields.get("id") or "", fields["name"])
+            call = ToolCall(str(fields.get("id") or ""), str(fields["name"]))
             call.replay = {"has_id": True} if call.id else None
             self._call = _StreamedCall(self.reply.open(call), fields.get("args") or {})
         draft = self._call.draft

@@ -113,7 +113,7 @@ class ResponsesReader(EventReader[_Event]):
 
     def handle(self, event: _Event) -> None:
         if kind := _DELTAS.get(event.type):
-            if event.delta:
+            if event.delta and isinstance(event.delta, str):
                 self.reply.add(draft := self._draft(kind, event), event.delta)
                 self._streamed.add(draft)
         elif event.item and event.type.startswith("response.output_item."):
@@ -146,7 +146,7 @@ class ResponsesReader(EventReader[_Event]):
         draft = self._draft(item["type"], event)
         part = draft.part
         if isinstance(part, ToolCall):
-            part.id, part.name = item.get("call_id") or part.id, item.get("name") or part.name
+            part.id, part.name = str(item.get("call_id") or part.id), str(item.get("name") or part.name)
         if not done:  # encrypted reasoning is partial until then
             return
         if isinstance(part, Thinking):
@@ -155,7 +155,7 @@ class ResponsesReader(EventReader[_Event]):
                 part.replay = _pick(item, "id", "summary", "content", "encrypted_content")
             return
         self._settle(
-            draft, (item.get("arguments") or "") if isinstance(part, ToolCall) else _text(item, "content")
+            draft, str(item.get("arguments") or "") if isinstance(part, ToolCall) else _text(item, "content")
         )
         part.replay = _pick(item, "id", "phase") or None
 
