@@ -1,5 +1,7 @@
 import copy
+import re
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -167,8 +169,13 @@ def test_mistakes_are_explained():
         Group("text")
     with pytest.raises(UsageError, match="fraction"):
         System("text", share=50)
-    with pytest.raises(UsageError, match="request"):
-        History([UserMessage("a")], request=UserMessage("b"))
+
+
+def test_the_example_in_the_manual(capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "prompts.md").read_text(encoding="utf-8")
+    code, output = re.search(r"```python\n(.*?)```\s+```text\n(.*?)```", manual, re.S).groups()
+    exec(code, {})
+    assert capsys.readouterr().out == output
 
 
 SIZES = st.sampled_from([0, 10, 200, 900, 6000])

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from typing import Unpack
 
-from tenon.core.errors import UsageError
 from tenon.core.messages import CustomMessage, Message, ToolResultMessage, UserMessage
 from tenon.prompt.cutting import cut_message
 from tenon.prompt.elements import Dropped, Element, Options, RenderedPrompt
@@ -70,10 +69,7 @@ class History(Element):
         return message.custom_type if isinstance(message, CustomMessage) else self.name
 
     def _locate(self, request: Message | None) -> int:
-        for index in reversed(range(len(self.messages))):
-            message = self.messages[index]
-            if isinstance(message, UserMessage) and (request is None or message == request):
-                return index
-        if request is not None:
-            raise UsageError("The request given to History is not one of its UserMessages.")
-        return 0
+        """A request that is not there, having been compacted, gives its place to the last UserMessage."""
+        asked = [index for index, message in enumerate(self.messages) if isinstance(message, UserMessage)]
+        named = [index for index in asked if self.messages[index] == request]
+        return (named or asked or [0])[-1]
