@@ -5,6 +5,7 @@ from tenon.extensions.discovery import Source
 NAMES = (
     "undo",
     "sessions",
+    "models",
     "reload",
 )
 

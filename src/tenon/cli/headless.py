@@ -1,12 +1,10 @@
 """One request with nobody to ask: `-p` and `--mode json`."""
 
 import asyncio
-import signal
 import sys
-from collections.abc import Callable
-from contextlib import suppress
 
 from tenon.cli.launch import Launch
+from tenon.cli.signals import on_stop_signals
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.outcome import Outcome
 from tenon.frontends.json_events import JsonFrontend
@@ -36,9 +34,7 @@ def run(launch: Launch) -> int:
 async def _converse(launch: Launch, frontend: JsonFrontend | PrintFrontend, piped: str) -> Outcome:
     agent = launch.make_agent(frontend)
     frontend.attach(agent)
-    main = asyncio.current_task()
-    assert main
-    on_stop_signals(main.cancel)
+    on_stop_signals()
     try:
         typed = await launch.load(agent)
         prompt = _joined(typed, piped)
@@ -48,16 +44,8 @@ async def _converse(launch: Launch, frontend: JsonFrontend | PrintFrontend, pipe
         await agent.wait_for_idle()
         return outcome
     finally:
-        on_stop_signals(main.cancel)
+        on_stop_signals()
         await agent.aclose()
-
-
-def on_stop_signals(stop: Callable[[], object]) -> None:
-    loop = asyncio.get_running_loop()
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        with suppress(AttributeError, NotImplementedError):  # Windows has only Ctrl+C, which cancels the task
-            if signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-                loop.add_signal_handler(getattr(signal, name), stop)
 
 
 def _read_stdin() -> str:

@@ -8,6 +8,11 @@ from tenon.core.errors import TenonError
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
+def explain(error: BaseException) -> str:
+    """An expected failure's own message, or else `describe`'s."""
+    return str(error) if isinstance(error, TenonError) else describe(error)
+
+
 def describe(error: BaseException) -> str:
     if isinstance(error, SyntaxError) and error.filename:
         return f"SyntaxError: {error.msg} ({error.filename}:{error.lineno})"

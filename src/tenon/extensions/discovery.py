@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -54,20 +54,30 @@ def sources_in(folder: Path) -> list[Source]:
 
 
 def packages_folder() -> Path:
-    """Each thing that `tenon install` brought has a folder here, with the libraries that it needs."""
+    """Each thing that `tenon install` brought has a folder here, laid out like `.tenon`, plus `lib`."""
     return tenon_home() / "packages"
+
+
+def installed_packages() -> list[Path]:
+    folder = packages_folder()
+    return [folder / name for name in sorted(_names(str(folder))) if not name.startswith(".")]
 
 
 def add_installed_libraries() -> None:
     """They go last on the path, so that they cannot replace what Tenon itself depends on."""
-    if packages_folder().is_dir():
-        folders = (str(path) for path in sorted(packages_folder().iterdir()) if not path.name.startswith("."))
-        sys.path += [folder for folder in folders if folder not in sys.path]
+    folders = [str(package / "lib") for package in installed_packages()]
+    sys.path += [folder for folder in folders if folder not in sys.path and os.path.isdir(folder)]
 
 
-def package_sources() -> Iterator[Source]:
-    """Entry points, read directly: importing `importlib.metadata` would add a third to start-up."""
-    for place in filter(os.path.isabs, sys.path):
+def discover(project_resources: Path | None) -> list[Source]:
+    """In load order: the project's, the user's, those installed, and last the entry points."""
+    homes = filter(None, (project_resources, tenon_home(), *installed_packages()))
+    return [*(each for home in homes for each in sources_in(home / "extensions")), *entry_points(sys.path)]
+
+
+def entry_points(places: Iterable[str]) -> Iterator[Source]:
+    """Read directly: importing `importlib.metadata` would add a third to start-up."""
+    for place in filter(os.path.isabs, places):
         for name in sorted(n for n in _names(place) if n.endswith(".dist-info")):
             yield from _entry_points(f"{place}/{name}/entry_points.txt")
 

@@ -34,6 +34,9 @@ class ExtensionUI:
     async def input(self, title: str, default: str = "", *, timeout: float | None = None) -> str | None:
         return await _within(timeout, self._ui.input(title, default), None)
 
+    async def secret(self, title: str) -> str | None:
+        return await self._ui.secret(title)
+
     async def editor(self, title: str, text: str = "") -> str | None:
         return await self._ui.editor(title, text)
 

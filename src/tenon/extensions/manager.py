@@ -8,7 +8,6 @@ from typing import Literal
 from tenon.core.callbacks import resolved
 from tenon.core.errors import TenonError
 from tenon.core.failures import describe
-from tenon.core.paths import tenon_home
 from tenon.events.session import SessionShutdownEvent, SessionStartEvent
 from tenon.extensions import discovery
 from tenon.extensions.context import ExtensionContext
@@ -40,7 +39,8 @@ class ExtensionManager:
         if self._state != "new":
             return
         self._state = "loaded"
-        await self._project.settle_trust(self._host.ui)
+        # A protocol's client may not be ready for a question yet; its user can ask for one with /reload.
+        await self._project.settle_trust(self._host.ui, ask=self._host.ui.mode not in ("rpc", "acp"))
         if self._project.trusted:
             self._apply_settings()
         for source in self._sources():
@@ -55,7 +55,7 @@ class ExtensionManager:
 
     async def reload(self) -> bool:
         """Returns whether every new copy loaded. Where one did not, the old copy stays."""
-        await self._project.settle_trust(self._host.ui)
+        await self._project.settle_trust(self._host.ui, ask=True)
         self._apply_settings()
         self.failures.clear()
         old = self.loaded
@@ -97,11 +97,8 @@ class ExtensionManager:
     def _sources(self) -> list[Source]:
         """In load order. One that is reached twice loads once."""
         discovery.add_installed_libraries()
-        found = []
-        if self._discover:
-            if self._project.trusted and (folder := self._project.resources):
-                found += discovery.sources_in(folder / "extensions")
-            found += [*discovery.sources_in(tenon_home() / "extensions"), *discovery.package_sources()]
+        trusted_folder = self._project.resources if self._project.trusted else None
+        found = discovery.discover(trusted_folder) if self._discover else []
         unique: dict[object, Source] = {}
         for source in (*self.bundled, *self._named, *found):
             unique.setdefault(source.path or source.module or source, source)
@@ -114,7 +111,10 @@ class ExtensionManager:
             await resolved(setup(ExtensionContext(self._host, extension)))
         except (Exception, SystemExit) as error:
             await self._unload(extension)
-            self.failures[source] = message = f"The extension {source.name} failed to load: {describe(error)}"
+            message = f"The extension {source.name} failed to load: {describe(error)}"
+            if isinstance(error, ModuleNotFoundError) and source.path:
+                message += f". `tenon install {source.path}` installs the dependencies that it declares."
+            self.failures[source] = message
             if source.bundled or (source.explicit and not again and self._host.ui.mode != "terminal"):
                 raise TenonError(message) from None
             kept = " Its earlier copy stays." if source in self.loaded else ""

@@ -37,7 +37,7 @@ class Registration:
     @property
     def on(self) -> On:
         """`on(name, handler)` or `@on(name)`. With `guard=True` it runs after all rewriting."""
-        return self._on  # type: ignore[return-value]
+        return self._on
 
     def _on(self, name: str, handler: Function | None = None, *, guard: bool = False) -> Any:
         event_type(name)
@@ -54,7 +54,6 @@ class Registration:
     def register_tool(
         self,
         function: Added,
-        /,
         *,
         name: str | None = ...,
         label: str = ...,
@@ -79,7 +78,6 @@ class Registration:
     def register_tool(
         self,
         function: Any = None,
-        /,
         *,
         render_call: Function | None = None,
         render_result: Function | None = None,
@@ -88,9 +86,11 @@ class Registration:
         """Offer a function, or a ready `Tool`, to the model. It may replace a built-in one."""
 
         def add(given: Function | Tool) -> None:
-            is_tool = isinstance(given, Tool)
-            tool = given if is_tool else tool_from_function(given, inject={"ctx": self}, **details)  # type: ignore[arg-type]
-            assert isinstance(tool, Tool)
+            tool = (
+                given
+                if isinstance(given, Tool)
+                else tool_from_function(given, inject={"ctx": self}, **details)
+            )
             self._add("tool", self._host.services.tools, tool.name, tool)
             if render_call or render_result:
                 self.register_tool_renderer(tool.name, render_call=render_call, render_result=render_result)
@@ -204,10 +204,8 @@ class Registration:
         def apply() -> Undo:
             if extension.bundled:
                 return catalog.add(name, item)
-            if (owner := owners.setdefault((kind, name), extension.name)) != extension.name:
-                notice = (
-                    f"{extension.name}: the {kind} {name!r} is ignored, because {owner} registered it first."
-                )
+            if (owner := owners.setdefault((kind, name), extension)) is not extension:
+                notice = f"{extension.name}: the {kind} {name!r} is ignored, because {owner.name} registered it first."
                 self._host.ui.notify(notice, "warning")
                 return lambda: None
             withdraw = catalog.add(name, item)
@@ -221,8 +219,8 @@ class Registration:
         extension.hold(apply)
 
 
-def _now_or_decorating(given: Any, add: Callable[[Any], None]) -> Any:
-    def decorate(function: Any) -> Any:
+def _now_or_decorating(given: Any, add: Callable[[Any], None]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
         add(function)
         return function
 

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from tenon.core.catalog import Catalog
+from tenon.extensions.extension import Extension
 from tenon.intents.intent import Intent
 
 
@@ -48,4 +49,6 @@ class Registry:
         self.message_renderers: Catalog[Callable[..., Any]] = Catalog()  # (message, options, theme)
         self.flag_values: dict[str, Any] = {}
         self.channels: dict[str, list[Callable[[Any], Any]]] = {}  # the bus between extensions
-        self.owners: dict[tuple[str, str], str] = {}  # (kind, name) -> the extension that got there first
+        self.owners: dict[
+            tuple[str, str], Extension
+        ] = {}  # (kind, name) -> the extension that got there first

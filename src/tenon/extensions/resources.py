@@ -7,6 +7,7 @@ from typing import Literal
 from tenon.core.paths import tenon_home
 from tenon.events.agent import InputEvent
 from tenon.events.session import ResourcesDiscoverEvent
+from tenon.extensions.discovery import installed_packages
 from tenon.extensions.host import Host
 from tenon.extensions.trust import Project
 
@@ -27,7 +28,9 @@ class Resources:
     async def discover(self, reason: Literal["startup", "reload"]) -> None:
         services, root = self._host.services, self._project.root
         event = await services.events.emit(ResourcesDiscoverEvent(str(services.workspace.cwd), reason))
-        homes = [folder for folder in (self._project.resources, tenon_home()) if folder]
+        homes = [
+            folder for folder in (self._project.resources, tenon_home(), *installed_packages()) if folder
+        ]
 
         def places(kind: str, supplied: list[str], *more: Path) -> list[Path]:
             usual = [path for path in (*(home / kind for home in homes), *more) if path.exists()]

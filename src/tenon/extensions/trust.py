@@ -44,7 +44,7 @@ class Project:
         names = GATED if self.resources else [name for name in GATED if not name.startswith(".tenon/")]
         return [name for name in names if next(_files(self.root / name), None)]
 
-    async def settle_trust(self, ui: UI) -> None:
+    async def settle_trust(self, ui: UI, ask: bool) -> None:
         """Go by the record if the content still matches it. Otherwise ask, or say what is skipped."""
         if self._for_session:
             return
@@ -58,7 +58,7 @@ class Project:
             return
         recorded = self._recorded()
         answer = REMEMBER if digest == recorded else None
-        if answer is None and "dialogs" in ui.capabilities:
+        if answer is None and ask and "dialogs" in ui.capabilities:
             state = "has changed since you trusted it" if recorded else "brings its own code or settings"
             files = [str(path.relative_to(self.root)) for name in gated for path in _files(self.root / name)]
             listing = "\n".join(f"  {name}" for name in files[:10]) + "\n  …" * (len(files) > 10)

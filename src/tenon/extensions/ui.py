@@ -33,6 +33,10 @@ class UI(Protocol):
     async def input(self, title: str, default: str) -> str | None:
         return None
 
+    async def secret(self, title: str) -> str | None:
+        """Like `input`, but what is typed is neither shown nor remembered."""
+        return await self.input(title, "")
+
     async def editor(self, title: str, text: str) -> str | None:
         return None
 

@@ -30,6 +30,14 @@ def private_stdout() -> Iterator[BinaryIO]:
         real.close()
 
 
+def private_stdin() -> BinaryIO:
+    """The real stdin. From now on, whatever else reads there finds nothing."""
+    real = os.fdopen(os.dup(0), "rb")
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return real
+
+
 def write_all(stream: BinaryIO, data: bytes) -> None:
     view = memoryview(data)
     while view:

@@ -8,8 +8,8 @@ from time import perf_counter
 import msgspec
 
 from tenon.core.edits import FileEdit
-from tenon.core.errors import NotApproved, TenonError
-from tenon.core.failures import describe
+from tenon.core.errors import NotApproved
+from tenon.core.failures import explain
 from tenon.core.messages import AssistantMessage, Message, UserMessage
 from tenon.core.outcome import Outcome
 from tenon.events.agent import AgentEndEvent, AgentStartEvent, BeforeAgentStartEvent
@@ -98,5 +98,4 @@ class RequestHandler:
 
 
 def fail_with(outcome: Outcome, error: BaseException) -> None:
-    message = str(error) if isinstance(error, TenonError) else describe(error)
-    outcome.fail("not_approved" if isinstance(error, NotApproved) else "error", message)
+    outcome.fail("not_approved" if isinstance(error, NotApproved) else "error", explain(error))

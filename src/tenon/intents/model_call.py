@@ -15,7 +15,8 @@ from tenon.events.agent import (
 from tenon.intents.intent import Invocation
 from tenon.llm.errors import ContextOverflow
 from tenon.llm.model import Model, ModelRequest, Retrying
-from tenon.prompt.render import RenderedPrompt, render
+from tenon.prompt.elements import RenderedPrompt
+from tenon.prompt.render import render
 from tenon.prompt.tokens import count_text, count_tools
 
 MAX_OVERFLOWS = 2
@@ -68,9 +69,11 @@ class ModelCaller:
         )
 
     async def _prompt(self, model: Model) -> RenderedPrompt:
-        for message in await self._invocation.refresh_context():
-            await self._services.record(message)
         prompt = self.render(model)
+        while missing := await self._invocation.refresh_context(prompt):
+            for message in missing:
+                await self._services.record(message)
+            prompt = self.render(model)
         if prompt.dropped and not self._told_of_drops:
             self._told_of_drops = True
             notice = "Some context was left out to fit the model's window; /context shows what."

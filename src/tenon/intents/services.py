@@ -51,7 +51,7 @@ class Services:
         self.overhead = 0  # tokens that the last request spent on its system prompt and tools
         self.on_progress: Callable[[str], None] = lambda text: None  # a model's download or start
         self.compactor = Compactor(events, settings, self._summarise)
-        self.workspace = Workspace(cwd, events, settings, parent.workspace if parent else None)
+        self.workspace: Workspace = Workspace(cwd, events, settings, parent.workspace if parent else None)
         self.workspace.hidden_variables = models.key_variables
         self.working_set = WorkingSet(
             self.workspace,

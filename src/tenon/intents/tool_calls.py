@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from tenon.core.errors import NotApproved, TenonError
-from tenon.core.failures import describe
+from tenon.core.failures import explain
 from tenon.core.messages import AssistantMessage, ToolCall, ToolResultMessage
 from tenon.core.spelling import did_you_mean
 from tenon.core.text import without_surrogates
@@ -120,7 +120,7 @@ class ToolCalls:
     async def _failure(self, error: BaseException) -> ToolResult:
         if isinstance(error, NotApproved):
             self._invocation.request.outcome.fail("not_approved", str(error))
-        return ToolResult(str(error) if isinstance(error, TenonError) else describe(error), is_error=True)
+        return ToolResult(explain(error), is_error=True)
 
     async def _report(self, job: _Job, results: list[ToolResultMessage]) -> None:
         call, services = job.call, self._services

@@ -1,7 +1,7 @@
 """The model and thinking level in use, and their memory in the session."""
 
 from contextlib import suppress
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.provider import ThinkingLevel
@@ -19,7 +19,7 @@ class ModelChoice:
     async def restore(self, _event: object = None) -> None:
         """Take up the session's choice, or else the default. With none to be had, a request will say so."""
         services = self._services
-        saved = {} if self._pinned else next(reversed(services.session.custom(ENTRY)), {})
+        saved: dict[str, Any] = {} if self._pinned else next(reversed(services.session.custom(ENTRY)), {})
         services.thinking = saved.get("thinking", services.thinking)
         if (name := saved.get("model")) and (services.model is None or name != services.model.name):
             try:
@@ -44,7 +44,9 @@ class ModelChoice:
     async def _select(self, name: str, source: Literal["set", "cycle", "restore"]) -> None:
         services = self._services
         previous, services.model = services.model, await services.open_model(name)
-        await services.events.emit(ModelSelectEvent(services.model.name, previous and previous.name, source))
+        await services.events.emit(
+            ModelSelectEvent(services.model.name, previous.name if previous else None, source)
+        )
 
     def _save(self) -> None:
         services = self._services

@@ -1,0 +1,128 @@
+"""Installing and removing extensions. Each gets a folder of its own, which appears whole or not at all."""
+
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from tenon.core.errors import TenonError
+from tenon.core.paths import make_private
+from tenon.core.spelling import did_you_mean
+from tenon.extensions import discovery, installers
+
+RESOURCE_KINDS = ("extensions", "skills", "prompts", "themes")
+SOURCE_FILE = "source.txt"
+_CLUTTER = shutil.ignore_patterns(".git", ".venv", "__pycache__")
+
+
+def install(source: str, in_place: bool = False) -> Path:
+    """Install from a path, git URL or package name. With `in_place`, only what the path depends on."""
+    packages = make_private(discovery.packages_folder())
+    with tempfile.TemporaryDirectory(dir=packages, prefix=".") as scratch:
+        staged = Path(scratch, "staged")
+        staged.mkdir()
+        local = Path(source).expanduser()
+        if in_place:
+            name = discovery.named_source(local).name
+            installers.install_requirements(_declared_by([discovery.named_source(local)]), staged / "lib")
+        else:
+            name = _stage(source, staged, Path(scratch))
+        (staged / SOURCE_FILE).write_text(str(local.resolve() if local.exists() else source), "utf-8")
+        target = packages / (re.sub(r"[^\w.-]+", "-", name).strip(".-") or "extension")
+        if target.exists():
+            target.rename(Path(scratch, "replaced"))
+        return staged.rename(target)
+
+
+def remove(name: str) -> Path:
+    """By its name, or by the source that it was installed from."""
+    packages = discovery.installed_packages()
+    spellings = {_canonical(name), _canonical(name.removesuffix(".py"))}
+    for package in packages:
+        if _canonical(package.name) in spellings or source_of(package) in (name, str(Path(name).resolve())):
+            shutil.rmtree(package)
+            return package
+    hint = did_you_mean(name, (package.name for package in packages))
+    raise TenonError(f"`tenon install` has installed nothing called {name!r}.{hint}")
+
+
+def source_of(package: Path) -> str:
+    file = package / SOURCE_FILE
+    return file.read_text("utf-8-sig") if file.is_file() else ""
+
+
+def _stage(source: str, staged: Path, scratch: Path) -> str:
+    """Fill `staged`, and return the package's name."""
+    path = Path(source).expanduser()
+    if _is_git(source, path):
+        return _stage_path(installers.clone(source, scratch / "clone"), staged)
+    if path.exists():
+        return _stage_path(path.resolve(), staged)
+    if (
+        source.startswith(("-", ".", "~"))
+        or source.endswith(".py")
+        or ("/" in source and "://" not in source)
+    ):
+        raise TenonError(f"{source} does not exist")
+    return _stage_distribution(source, staged)
+
+
+def _is_git(source: str, path: Path) -> bool:
+    if path.exists():
+        return (path / "HEAD").is_file() and (path / "objects").is_dir()
+    is_url = bool(re.match(r"(git\+)?(https?|ssh|git|file)://|[\w.-]+@[\w.-]+:", source))
+    return is_url and not source.endswith((".whl", ".tar.gz", ".zip"))
+
+
+def _stage_path(path: Path, staged: Path) -> str:
+    if path.is_file() and path.suffix.lower() != ".py":
+        return _stage_distribution(str(path), staged)
+    if path.is_dir() and _names_entry_points(path):
+        return _stage_distribution(str(path), staged)
+    extensions = staged / "extensions"
+    if path.is_file():
+        extensions.mkdir()
+        shutil.copyfile(path, extensions / f"{path.stem.lstrip('._')}.py")
+    elif discovery.folder_entry(path):
+        shutil.copytree(path, extensions / path.name.lstrip("._"), ignore=_CLUTTER)
+    elif kinds := [kind for kind in RESOURCE_KINDS if (path / kind).is_dir()]:
+        for kind in kinds:
+            shutil.copytree(path / kind, staged / kind, ignore=_CLUTTER)
+    elif any(map(_defines_setup, path.glob("*.py"))):
+        extensions.mkdir()
+        for file in path.glob("*.py"):
+            if file.name.startswith("_") or _defines_setup(file):
+                shutil.copyfile(file, extensions / file.name)
+    else:
+        raise TenonError(f"{path.name} holds no extension: no file with setup(ctx), and no entry point")
+    requirements = _declared_by(discovery.sources_in(extensions)) + installers.project_requirements(path)
+    installers.install_requirements(requirements, staged / "lib")
+    return path.stem if path.is_file() else path.name
+
+
+def _stage_distribution(requirement: str, staged: Path) -> str:
+    library = staged / "lib"
+    name, requirements = installers.install_alone(requirement, library)
+    if not any(discovery.entry_points([str(library)])):
+        raise TenonError(f"{name} is no extension: it has no entry point in {discovery.ENTRY_POINT_GROUP!r}")
+    installers.install_requirements(requirements, library)
+    return name
+
+
+def _declared_by(sources: list[discovery.Source]) -> list[str]:
+    paths = [source.path for source in sources if source.path]
+    files = [discovery.folder_entry(path) if path.is_dir() else path for path in paths]
+    return [each for file in files if file for each in installers.script_requirements(file)]
+
+
+def _names_entry_points(folder: Path) -> bool:
+    files = [folder / name for name in ("pyproject.toml", "setup.cfg", "setup.py")]
+    return any(file.is_file() and discovery.ENTRY_POINT_GROUP.encode() in file.read_bytes() for file in files)
+
+
+def _defines_setup(file: Path) -> bool:
+    return bool(re.search(rb"(?m)^(\xef\xbb\xbf)?(async )?def setup\(", file.read_bytes()))
+
+
+def _canonical(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()

@@ -1,0 +1,120 @@
+"""Reading commands, running each as a task, and writing their responses among the events."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any, BinaryIO
+
+import msgspec
+
+from tenon.core.callbacks import resolved
+from tenon.core.errors import TenonError
+from tenon.core.failures import explain
+from tenon.core.spelling import did_you_mean
+from tenon.events.agent import NoticeEvent
+from tenon.events.base import Event
+from tenon.frontends.rpc.methods import Methods
+from tenon.frontends.rpc.ui import Answer, RpcUI
+from tenon.frontends.stdio import event_line, json_line, write_all
+from tenon.runtime.agent import Agent
+
+MAX_LINE_BYTES = 64_000_000
+COMMANDS = [name for name in vars(Methods) if not name.startswith("_")]
+
+
+class Server:
+    def __init__(self, stdin: BinaryIO, stdout: BinaryIO) -> None:
+        self._stdin, self._stdout = stdin, stdout
+        self._loop = asyncio.get_running_loop()
+        self._writing = threading.Lock()  # a sync tool may notify from its own thread
+        self._ended, self._started = asyncio.Event(), asyncio.Event()
+        self._running: set[asyncio.Task[None]] = set()
+        self.ui = RpcUI(self.send, self._ended.set)
+
+    async def serve(self, agent: Agent, start: Callable[[], Awaitable[str]]) -> None:
+        """Until the input ends and the work that it asked for is done."""
+        self._agent, self._methods = agent, Methods(agent, self.ui, self.send)
+        agent.subscribe(lambda event: isinstance(event, NoticeEvent) or self.send(event))  # see RpcUI.notify
+        threading.Thread(target=self._read, daemon=True).start()
+        prompt = await start()
+        self.send({"type": "ready", "version": 1})
+        self._started.set()
+        if prompt:
+            self._receive(json_line({"type": "prompt", "message": prompt}))
+        await self._ended.wait()
+        self.ui.hang_up()
+        while self._running:
+            await asyncio.wait(self._running)
+        await agent.wait_for_idle()
+
+    def send(self, record: Any) -> None:
+        line = event_line(record) if isinstance(record, Event) else json_line(record)
+        try:
+            with self._writing:
+                write_all(self._stdout, line)
+        except BrokenPipeError:
+            self._loop.call_soon_threadsafe(self._abandon)
+
+    def _abandon(self) -> None:
+        self._agent.abort()
+        self._hang_up()
+
+    def _hang_up(self) -> None:
+        self.ui.hang_up()
+        self._ended.set()
+
+    def _read(self) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            while line := self._stdin.readline(MAX_LINE_BYTES):
+                self._loop.call_soon_threadsafe(self._receive, line)
+                while line and not line.endswith(b"\n"):  # the rest of one that is too long
+                    line = self._stdin.readline(MAX_LINE_BYTES)
+            self._loop.call_soon_threadsafe(self._hang_up)
+
+    def _receive(self, line: bytes) -> None:
+        if line.strip():
+            task = self._loop.create_task(self._respond(line))
+            self._running.add(task)
+            task.add_done_callback(self._running.discard)
+
+    async def _respond(self, line: bytes) -> None:
+        response: dict[str, Any] = {"type": "response", "id": None, "command": None}
+        try:
+            fields = _decode(line)
+            name = fields.pop("type", None)
+            response |= {"id": fields.get("id"), "command": name}
+            if name == "extension_ui_response":
+                self.ui.answer(msgspec.convert(fields, Answer))
+                return
+            fields.pop("id", None)
+            arguments = msgspec.structs.asdict(msgspec.convert(fields, _fields_of(str(name))))
+            await self._started.wait()
+            response |= {"success": True, "data": await resolved(getattr(self._methods, name)(**arguments))}
+        except Exception as error:
+            message = str(error) if isinstance(error, msgspec.ValidationError) else explain(error)
+            response |= {"success": False, "error": self._agent.services.models.redact(message)}
+        self.send(response)
+
+
+def _decode(line: bytes) -> dict[str, Any]:
+    if len(line) >= MAX_LINE_BYTES:
+        raise TenonError(f"A line is over the limit of {MAX_LINE_BYTES // 1_000_000} MB")
+    try:
+        return msgspec.json.decode(line.decode("utf-8-sig"), type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise TenonError(f"A line must be one JSON object: {error}") from None
+
+
+@cache
+def _fields_of(name: str) -> type[msgspec.Struct]:
+    if name not in COMMANDS:
+        raise TenonError(f"There is no command of type {name!r}.{did_you_mean(name, COMMANDS)}")
+    _, *parameters = inspect.signature(getattr(Methods, name)).parameters.values()
+    fields = [
+        (p.name, p.annotation) if p.default is p.empty else (p.name, p.annotation, p.default)
+        for p in parameters
+    ]
+    return msgspec.defstruct(name, fields, forbid_unknown_fields=True)
