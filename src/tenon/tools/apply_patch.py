@@ -43,7 +43,7 @@ async def _stage(workspace: Workspace, transaction: Transaction, part: FilePatch
         await transaction.delete(part.path)
     elif part.action == "add":
         original = await transaction.read(part.path) if file.exists() else None
-        if original and not workspace.has_seen(file):
+        if original and file not in workspace.seen:
             raise TenonError(f"No file was changed: {part.path} already exists. Read it, then update it.")
         await transaction.write(part.path, rewrite(original or "", part.edit, part.path))
     elif part.edit:

@@ -39,6 +39,8 @@ async def run_command(
     if background and not shell.adopt:
         raise TenonError("There are no background jobs here. End the command with `> FILE 2>&1 &` instead.")
     process = shell.start(command, launcher=launcher)
+    command_ended = run.workspace.journal.command_started()
+    process.exited.add_done_callback(lambda _: command_ended())
     try:
         finished = await _follow(run, process, _START_SECONDS if background else seconds)
     except BaseException:
@@ -63,6 +65,7 @@ async def _follow(run: ToolRun, process: Process, seconds: float) -> bool:
     """Wait for the command, showing its latest output a few times a second."""
     loop = asyncio.get_running_loop()
     shown = 0
+    timer: asyncio.TimerHandle
 
     def show() -> None:
         nonlocal shown, timer

@@ -1,5 +1,6 @@
 """Turning a Python function into a tool."""
 
+import asyncio
 import inspect
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
@@ -49,7 +50,7 @@ def tool_from_function(
 
     def validate(arguments: dict[str, Any]) -> None:
         """Repairs them in place, so that guards judge what will really run."""
-        checked = dict(reader.checked(arguments))
+        checked = reader.checked(arguments)
         arguments.clear()
         arguments.update(checked)
 
@@ -91,7 +92,7 @@ class _Signature:
     def checked(self, arguments: dict[str, Any]) -> dict[str, Any]:
         arguments = repaired(arguments, self.schema, closed=True)
         self._convert(arguments)
-        return arguments
+        return dict(arguments)
 
     def keywords(self, arguments: dict[str, Any]) -> dict[str, Any]:
         arguments = repaired(arguments, self.schema, closed=True)
@@ -134,7 +135,7 @@ class _JsonSchema:
         if error := best_match(self._validator.iter_errors(arguments)):
             place = f" at `{error.json_path.removeprefix('$.')}`" if error.absolute_path else ""
             raise _invalid(error.message[-300:] + place)
-        return arguments
+        return dict(arguments)
 
     def keywords(self, arguments: dict[str, Any]) -> dict[str, Any]:
         arguments = self.checked(arguments)
@@ -148,9 +149,12 @@ def _invalid(reason: str) -> TenonError:
 
 
 def _usable_from_threads(run: ToolRun) -> ToolRun:
-    from asyncio import get_running_loop
+    loop = asyncio.get_running_loop()
 
-    return msgspec.structs.replace(run, update=partial(get_running_loop().call_soon_threadsafe, run.update))
+    def update(text: str) -> None:
+        loop.call_soon_threadsafe(run.update, text)
+
+    return msgspec.structs.replace(run, update=update)
 
 
 def _as_result(value: object) -> ToolResult:

@@ -32,7 +32,7 @@ class Tool(Struct, kw_only=True):
     parameters: dict[str, Any]  # JSON Schema
     # Raise a TenonError to fail with its message. An interrupt cancels the task.
     execute: Callable[[dict[str, Any], ToolRun], Awaitable[ToolResult]]
-    validate: Callable[[dict[str, Any]], object]  # raises a TenonError that says what is wrong
+    validate: Callable[[dict[str, Any]], object]  # repairs slips in place, or raises a TenonError
     label: str = ""
     read_only: bool = False  # changes nothing, so it may run beside others and in read-only modes
 

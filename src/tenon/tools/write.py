@@ -15,7 +15,7 @@ async def write(run: ToolRun, path: str, content: str) -> ToolResult:
 
     workspace = run.workspace
     file = workspace.resolve(path)
-    seen = workspace.has_seen(file)
+    seen = file in workspace.seen
     transaction = workspace.transaction()
     original = await transaction.read(path) if file.exists() else None
     await transaction.write(

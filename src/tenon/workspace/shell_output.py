@@ -27,6 +27,10 @@ class Output:
         self._head = b""
         self._tail = bytearray()  # everything, until the output overflows
 
+    @property
+    def is_flood(self) -> bool:
+        return self.size > SPILL_BYTES
+
     def add(self, data: bytes) -> None:
         self.size += len(data)
         self._tail += data

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from threading import Thread
+from typing import Any
 
 from tenon.workspace.shell_output import Output
 
@@ -76,7 +77,8 @@ class Process:
         """End the command and all that it started, after a moment to remove lock files."""
         self._signal(signal.SIGTERM)
         try:
-            await asyncio.wait([self.exited, self.silent], timeout=grace)
+            endings: list[asyncio.Future[Any]] = [self.exited, self.silent]
+            await asyncio.wait(endings, timeout=grace)
         finally:
             self.kill()
         await asyncio.wait([self.exited], timeout=_GRACE_SECONDS)

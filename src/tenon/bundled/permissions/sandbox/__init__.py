@@ -1,0 +1,1 @@
+"""Running commands under bubblewrap."""

@@ -1,0 +1,84 @@
+"""Package caches that commands can write to without touching the user's own."""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+from tenon.core.paths import make_private, project_state
+from tenon.workspace.journal.lock import try_lock
+
+_ALWAYS = (".cache", ".npm")
+_IF_PRESENT = (
+    *(".cargo", "go/pkg", ".m2", ".gradle", ".ivy2", ".nuget", ".bun/install/cache", ".yarn/berry"),
+    *(".local/share/pnpm/store", ".local/share/virtualenvs"),
+)
+_REFILLED = {
+    "pip",
+    "uv",
+    "go-build",
+    "yarn",
+    "ccache",
+    "sccache",
+    "node-gyp",
+    "pnpm",
+    "deno",
+    "composer",
+    "zig",
+}
+
+
+class Caches:
+    """Each is an overlay: the user's cache shows through, and writes go to the project's state."""
+
+    def __init__(self, root: Path, spare: Path, cleanup: ExitStack) -> None:
+        self._store = make_private(project_state(root) / "caches")
+        if (lock := try_lock(self._store / "lock")) is None:
+            self._store = spare  # another Tenon has them mounted
+        else:
+            cleanup.callback(os.close, lock)
+        self._overlaid = True
+        home = Path.home()
+        places = {name: home / name for name in _ALWAYS + _IF_PRESENT}
+        places[".cache"] = Path(os.environ.get("XDG_CACHE_HOME") or places[".cache"])
+        for name in _ALWAYS:
+            if os.access(places[name].parent, os.W_OK):
+                places[name].mkdir(mode=0o700, exist_ok=True)
+        self._places = {
+            name: place.resolve()
+            for name, place in places.items()
+            if place.is_dir()
+            and not (root.is_relative_to(place.resolve()) or place.resolve().is_relative_to(root))
+        }
+
+    def overlays(self) -> list[str]:
+        """bubblewrap's options for the process that holds the sandbox."""
+        options = []
+        for name, place in self._places.items() if self._overlaid else ():
+            options += [
+                "--overlay-src",
+                str(place),
+                "--overlay",
+                self._own(name, "upper"),
+                self._own(name, "work"),
+            ]
+            options.append(str(place))
+        return options
+
+    def give_up_overlays(self) -> None:
+        self._overlaid = False
+
+    def binds(self) -> list[str]:
+        """bubblewrap's options for a command."""
+        if self._overlaid:
+            return [word for place in map(str, self._places.values()) for word in ("--bind", place, place)]
+        # Download caches start empty. The others stay read-only, as builds need what is in them.
+        options = []
+        for name in self._places.keys() & _ALWAYS:
+            options += ["--bind", self._own(name, "plain"), str(self._places[name])]
+        for child in self._places[".cache"].iterdir() if ".cache" in self._places else ():
+            if child.name not in _REFILLED and child.is_dir():
+                options += ["--ro-bind", str(child), str(child)]
+        return options
+
+    def _own(self, name: str, purpose: str) -> str:
+        return str(make_private(self._store / name.strip(".").replace("/", "-") / purpose))
