@@ -87,7 +87,7 @@ async def test_words_are_told_from_the_script_and_punctuation_around_them(worksp
 
 
 async def test_what_is_no_source_is_neither_found_nor_indexed(workspace, tmp_path):
-    skipped = ["ignored.py", ".env", "app/.env.local", "tls/server.PEM", "id_rsa", "secrets.yaml", "uv.lock"]
+    skipped = ["ignored.py", ".env", "app/.env.local", "tls/server.P12", "id_rsa", "secrets.yaml", "uv.lock"]
     write(workspace, dict.fromkeys([*skipped, "node_modules/a/a.js", "../outside.py"], "walrus\n"))
     write(workspace, {".gitignore": "ignored.py\n", "blob": b"walrus " + bytes(range(32)) * 50})
     write(workspace, {"huge.py": "walrus\n" * 300_000, "bundle.js": "walrus();" * 5000})

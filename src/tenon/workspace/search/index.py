@@ -33,7 +33,7 @@ _LONGEST_IDENTIFIER = 100
 class Segment(msgspec.Struct):
     names: list[str]
     stamps: list[int]
-    lengths: list[int]  # distinct identifiers in each file; -1 if it is binary or generated
+    lengths: list[int]  # distinct identifiers in each file; -1 if it is not to be searched
     vocabulary: bytes  # one spelled identifier a line
     ends: bytes  # uint32: where each line of `vocabulary` ends
     starts: bytes  # uint32: where each line's files begin in `postings`

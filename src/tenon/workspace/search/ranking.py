@@ -117,11 +117,12 @@ def _look_up(root: Path, terms: Sequence[Term], stop: Event) -> tuple[dict[str, 
 def _mentioned(names: Sequence[str], query: str) -> dict[str, float]:
     """A bonus for the files that the query names, shared when several have the name."""
     words = {word.strip("./") for word in re.findall(r"[\w./-]+", query.replace("\\", "/").lower())}
+    words = {word for word in words if "." in word or "/" in word or word.endswith("file")}
     namesakes = defaultdict(list)
-    for name in names:
+    for name in names if words else ():
         namesakes[name[name.rfind("/") + 1 :].lower()].append(name)
     bonuses = {}
-    for word in sorted(word for word in words if "." in word or "/" in word or word.endswith("file")):
+    for word in sorted(words):
         meant = [
             name
             for name in namesakes.get(word.rpartition("/")[2], ())
