@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from tenon.testing.model import call
 
 
@@ -20,13 +22,12 @@ async def test_undo_stays_in_its_session(start_agent, project):
     assert (project / "a.py").exists()
 
 
-async def test_a_commands_change_is_a_step_of_the_session(start_agent, project, tmp_path):
-    (tmp_path / "note.py").write_text(
-        "def setup(ctx):\n"
-        "    @ctx.register_command('note')\n"
-        "    async def note(cmd):\n"
-        "        await cmd.write_file('note.txt', 'x')\n"
-    )
-    agent = await start_agent(extensions=[tmp_path / "note.py"])
-    await agent.prompt("/note")
-    assert (await agent.prompt("/undo")).text == "Removed note.txt"
+async def test_the_documented_command_is_one_step_of_the_session(start_agent, project, tmp_path):
+    page = (Path(__file__).parents[2] / "docs/undo.md").read_text()
+    (tmp_path / "archive.py").write_text(page.split("```python\n")[1].partition("```")[0])
+    (project / "a.txt").write_text("a\n")
+    agent = await start_agent(extensions=[tmp_path / "archive.py"])
+    await agent.prompt("/archive a.txt")
+    assert (project / "archive/INDEX").read_text() == "a.txt\n"
+    result = await agent.prompt("/undo")
+    assert result.text == "Restored a.txt\nRemoved archive/INDEX\nRemoved archive/a.txt"

@@ -22,7 +22,6 @@ from tenon.workspace.policy import PathPolicy, authorise
 
 if TYPE_CHECKING:
     from tenon.workspace.shell import Shell
-    from tenon.workspace.shell_process import Process
     from tenon.workspace.transaction import Transaction
 
 Source = Literal["tool", "user", "search"]
@@ -52,12 +51,7 @@ class Workspace:
     def shell(self) -> Shell:
         from tenon.workspace.shell import Shell
 
-        def time_command(process: Process) -> None:
-            ended = self.journal.command_started()
-            asyncio.gather(process.exited, process.silent).add_done_callback(lambda _: ended())
-
         shell = Shell(self.cwd, self.settings, lambda: self.hidden_variables())
-        shell.on_start = time_command
         self.allow_reading(shell.spill_folder)
         return shell
 

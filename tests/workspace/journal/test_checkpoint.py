@@ -19,8 +19,9 @@ def in_request(workspace):
     async def in_request(workspace=workspace):
         async def shell(command):
             await workspace.journal.checkpoint()
-            result = await workspace.shell.run(command)
-            assert result.exit_code == 0, result.output
+            ended = workspace.journal.command_started()
+            subprocess.run(command, shell=True, cwd=workspace.cwd, check=True)
+            ended()
 
         workspace.journal.begin("session", None, "a request")
         try:
