@@ -3,6 +3,8 @@
 from tenon.extensions.discovery import Source
 
 NAMES = (
+    "permissions",
+    "background",
     "undo",
     "sessions",
     "models",
