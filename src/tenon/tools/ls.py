@@ -8,6 +8,7 @@ from tenon.tools.threads import in_thread
 from tenon.tools.tool import ToolRun
 
 _MOST_ENTRIES = 500
+_MOST_IGNORED = 12
 
 
 async def ls(run: ToolRun, path: str = "") -> str:
@@ -25,11 +26,12 @@ async def ls(run: ToolRun, path: str = "") -> str:
         lines.append(f"[{len(paths) - looked_at:,} more. Use find with a pattern.]")
     lines += withheld_note(looked_at - len(shown))
     try:
-        ignored = await in_thread(lambda: len({*folder.iterdir()} - {*paths, folder / ".git"}))
+        ignored = await in_thread(lambda: sorted({*folder.iterdir()} - {*paths, folder / ".git"}))
     except OSError as error:
         raise TenonError(f"{workspace.name(folder)} cannot be listed: {error.strerror}.") from error
-    if ignored:
-        lines.append(f"[{ignored:,} left out: ignored by git.]")
+    named, looked_at = await readable(workspace, ignored, _MOST_IGNORED)
+    if named:
+        lines.append(f"[Ignored by git: {', '.join(map(_label, named))}{', …' * (looked_at < len(ignored))}]")
     return "\n".join(lines) or "(empty folder)"
 
 

@@ -101,7 +101,7 @@ def _collect(node: Node, line: CommandLine) -> None:
 def _is_plain(node: Node) -> bool:
     if node.type == "compound_statement":
         return node.children[0].type == "{"
-    return node.type == "expansion" and bool(re.fullmatch(r"\$\{\w+\}", _text(node)))
+    return node.type == "expansion" and bool(re.fullmatch(r"\s*\$\{\w+\}", _text(node)))
 
 
 def _command(node: Node) -> Command:
