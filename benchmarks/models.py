@@ -52,9 +52,7 @@ async def measure(url):
         for number in range(ROUNDS):
             history += tool_round(size + number)
             later.append(await milliseconds(history))
-        print(
-            f"{size:,} messages: {first:.1f} ms for the first request, then {sorted(later)[ROUNDS // 2]:.2f} ms"
-        )
+        print(f"{size:,} messages: {first:.1f} ms at first, then {sorted(later)[ROUNDS // 2]:.2f} ms")
     await models.aclose()
 
 

@@ -100,12 +100,14 @@ async def test_an_endpoint_gets_its_own_key_and_never_a_providers(
     assert KEY not in str(model.headers)
 
 
-async def test_a_given_key_goes_to_the_first_provider_only(make_models, model):
+async def test_a_given_key_goes_to_the_configured_provider_only(make_models, model):
     model.add("a", "b")
-    models = make_models(KEY, providers={name: Provider(base_url=model.url) for name in "ab"})
-    for name in "a/m", "b/m":
+    models = make_models(KEY, model="a/m", providers={name: Provider(base_url=model.url) for name in "ab"})
+    for name in "b/m", "a/m":
         await models.complete(await models.open(name), HELLO)
-    assert [headers.get("authorization") for headers in model.headers] == [f"Bearer {KEY}", None]
+    assert [headers.get("authorization") for headers in model.headers] == [None, f"Bearer {KEY}"]
+    with pytest.raises(TenonError, match="whose key"):
+        await make_models(KEY).open("openai")
 
 
 async def test_a_redirect_is_not_followed(connect):
@@ -166,7 +168,7 @@ async def test_a_key_can_come_from_a_command_which_runs_once(make_models, model,
 
 async def test_registering_changes_a_built_in_provider_until_it_is_undone(make_models, model):
     model.add("Proxied")
-    models = make_models(KEY, context_window=1000)
+    models = make_models(KEY, model="openai", context_window=1000)
     opened = await models.open("openai/some-model")
     undo = models.register("openai", Provider(base_url=model.url, api="chat", extra_body={"seed": 1}))
     assert (await models.complete(opened, HELLO)).text == "Proxied"

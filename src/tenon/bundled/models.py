@@ -94,7 +94,7 @@ async def log_in(cmd: ExtensionContext, args: str) -> str | None:
         return None
     if name not in names:  # not repeated: it may be a key
         raise UsageError(f"The providers are {', '.join(names)}.{did_you_mean(name, names)}")
-    if not (key := await cmd.ui.input(f"Key for {name}")):
+    if not (key := await cmd.ui.secret(f"Key for {name}")):
         return None
     saved = f"Saved in {store_key(name, key)}, which only you can read."
     if variable := key_variable(cmd.models.providers[name]):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from tenon.core.errors import UsageError
 from tenon.core.messages import AssistantMessage
 from tenon.core.provider import ModelSpec, Price, Provider
 from tenon.core.settings import Settings
@@ -32,7 +33,7 @@ async def _ignore(event: object) -> None:
 
 class Models:
     def __init__(self, settings: Settings, api_key: str | None = None) -> None:
-        """`api_key` is for the provider of the first model opened, and goes to no other."""
+        """`api_key` is for the provider of the configured model, and goes to no other."""
         self._settings = settings
         self._api_key = api_key
         self._keys = Keys()
@@ -78,9 +79,9 @@ class Models:
     async def open(self, name: str | None = None, progress: Progress = lambda text: None) -> Model:
         """`name` defaults to the setting, then to `defaults`. `progress` also gets warnings."""
         async with self._opening:
-            owner, model_id = self._registry.resolve(name)
             if self._api_key:
-                self._keys.given[owner], self._api_key = self._api_key, None
+                self._assign_key(self._api_key)
+            owner, model_id = self._registry.resolve(name)
             self._registry.require_key(owner)
             model = await self._open(owner, model_id, progress)
             facts = self._facts.get(model.name)
@@ -93,20 +94,22 @@ class Models:
                 )
             return model
 
+    def _assign_key(self, key: str) -> None:
+        if not (self._settings.model or self._settings.base_url):
+            raise UsageError("An api_key needs a model or a base_url, to say whose key it is")
+        self._keys.given[self._registry.resolve(None)[0]], self._api_key = key, None
+
     async def _open(self, owner: str, model_id: str, progress: Progress) -> Model:
         provider, settings = self.providers[owner], self._settings
         if owner == LOCAL:
             provider = replace(provider, base_url=await self._start_llama(model_id, progress))
-        server = await self._local_server(owner, provider)
-        if not model_id and not (server and (model_id := next(iter(await server.models()), ""))):
-            hint = f"no server at {provider.base_url} offers one" if server else "it has no default"
-            raise NoModel(f"Name a model with --model {'' if owner == CUSTOM else owner + '/'}NAME: {hint}")
-
+        model_id = model_id or await self._served_model(owner, provider)
         stated = [
             provider.models.get(model_id, ModelSpec()),
             ModelSpec(context_window=settings.context_window),
         ]
-        if server and (owner == LOCAL or not any(spec.context_window for spec in stated)):
+        ask = owner == LOCAL or not any(spec.context_window for spec in stated)
+        if ask and (server := await self._local_server(owner, provider)):
             stated.insert(0, await server.describe(model_id))
         if owner in (LOCAL, *LOCAL_SERVERS):
             stated.insert(0, ModelSpec(price=Price()))
@@ -117,6 +120,17 @@ class Models:
             self._facts[model.name] = CatalogueFacts(model, source)
         self._endpoint(model)
         return model
+
+    async def _served_model(self, owner: str, provider: Provider) -> str:
+        server = await self._local_server(owner, provider)
+        if server and (served := await server.models()):
+            return next(iter(served))
+        hint = (
+            f"no server at {Address.parse(provider.base_url).origin} offers one"
+            if server
+            else "there is no default"
+        )
+        raise NoModel(f"Name a model with --model {'' if owner == CUSTOM else owner + '/'}NAME: {hint}")
 
     async def _local_server(self, name: str, provider: Provider) -> "LocalServer | None":
         if provider.stream or not provider.base_url:

@@ -67,6 +67,9 @@ class Backoff:
             return pause if self.failures < _ATTEMPTS and pause <= _LONGEST_REQUESTED_PAUSE else None
         left = self._first_failure + self._patience - monotonic()
         wait = error.wait or 0
+        pause = (
+            pause if error.wait is None else min(pause, 1)
+        )  # the provider knows best, short of a busy loop
         return max(wait, min(pause, left)) if left > wait else None
 
 
