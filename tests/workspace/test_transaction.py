@@ -59,6 +59,7 @@ async def test_a_file_that_would_not_round_trip_is_refused(workspace, put, commi
         ("a\r\nb\nc", "A\nb\nc", "A\r\nb\nc"),
         ("a\r\nb\nc\r\n", "a\nB\nc\n", "a\r\nB\nc\r\n"),
         ("a\r\nb", "a\nb\nc\n", "a\r\nb\r\nc\r\n"),
+        ("a\rb\r\nc\r\n", "a\rb\nC\n", "a\rb\r\nC\r\n"),
         ("a\rb\r", "a\nB\n", "a\rB\r"),
         ("a\r\nb\r\n", "a\r\nb\n", "a\r\nb\n"),
     ],

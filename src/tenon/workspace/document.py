@@ -76,10 +76,10 @@ def decode(data: bytes, name: str) -> Document:
 
 def with_line_endings(old: str, new: str) -> str:
     """Give text that was typed with plain newlines the line endings of the text that it replaces."""
-    if "\r" not in old or "\r" in new:
-        return new
-    if "\n" not in old:
+    if "\r" in old and "\n" not in old and "\r" not in new:
         return new.replace("\n", "\r")
+    if "\r\n" not in old or "\r\n" in new:
+        return new
     from tenon.mapper.diff import differences, split_lines
 
     originals, plain, lines = split_lines(old), split_lines(old.replace("\r\n", "\n")), split_lines(new)

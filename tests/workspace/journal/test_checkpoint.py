@@ -37,6 +37,7 @@ def in_request(workspace):
     [
         "rm -rf src",
         "mkdir -p gen/deep && echo x > gen/deep/a && echo more >> src/a.py",
+        'rm -r "$PWD"',
         "mv src lib",
         "chmod 600 src/run.sh && chmod 700 src && ln -sfn run.sh src/link",
         "rm -r src && ln -s .. src",
@@ -46,7 +47,7 @@ def in_request(workspace):
     ],
 )
 async def test_shell_commands_are_undone_and_redone(workspace, in_request, root, put, picture, command):
-    put({"src/a.py": "a\n", "src/run.sh": "x\n", "src/data": b"\0\1", "top": "top\n"})
+    put({"src/a.py": "a\n", "src/run.sh": "x\n", "src/data": b"\0\1", "top": "top\n", "-first": ""})
     put({os.fsdecode(b"src/caf\xe9"): "a name that is not Unicode\n"})
     (root / "src/run.sh").chmod(0o755)
     (root / "src/link").symlink_to("a.py")

@@ -23,7 +23,7 @@ class Writer:
 
     def apply(self, changes: list[Change]) -> None:
         disk = Disk(self._root)
-        ordered = sorted(changes, key=lambda change: change.path)  # a folder before what is in it
+        ordered = sorted(changes, key=lambda change: str(self._root / change.path))  # folders come first
         staged: dict[str, Path | None] = {}
         for number, change in enumerate(ordered):
             with _naming(change):
