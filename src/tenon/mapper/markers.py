@@ -38,6 +38,11 @@ _IN_COMMENT = re.compile(
 _BARE = re.compile(
     rf"[(\[{{]?{_DOTS}\ *\(?{_FILLER}{_OLD}\ [\w ,/'()-]*{_DOTS}?[)\]}}]?", re.VERBOSE | re.IGNORECASE
 )
+_TERSE = re.compile(
+    rf"{_FILLER}(?:existing|rest\ of)(?:\ (?!(?:is|are|has|have|can|must|should|will|if|to|gets?)\b)[\w/,-]+){{1,4}}",
+    re.VERBOSE | re.IGNORECASE,
+)
+_HINT = re.compile(rf"{_DOTS} | \b(?:{_OLD}|{_STAYS}|same|keep|no\ changes?|brevity|etc|go(?:es)?\ here)\b", re.VERBOSE | re.IGNORECASE)
 _REMOVAL = re.compile(
     r"""(?:\.{3}\ *)?\(? (?: (?:remove|delete)d?\b:? (?P<after>.*)
         | (?P<before>(?:\S+\ ){1,6}?) \(?(?:removed|deleted) (?:[).]* | \ *[-–—:,;(].* | \ (?:as|since|because)\ .*
@@ -60,6 +65,16 @@ def is_marker(line: str) -> bool:
     if text.startswith(("(", "[")) and text.endswith((")", "]")):
         text = text[1:-1].strip()
     return bool(_IN_COMMENT.fullmatch(text))
+
+
+def is_terse_marker(line: str) -> bool:
+    """Whether a comment such as `// existing toast list` is a marker, given that it is in a snippet."""
+    return bool(_TERSE.fullmatch((comment_text(line) or "").strip("()[] ")))
+
+
+def hints_at_elision(line: str) -> bool:
+    """Whether a comment may be a marker in other words, should it stand where lines are missing."""
+    return bool(_HINT.search(comment_text(line) or ""))
 
 
 def removal_subject(line: str) -> str | None:

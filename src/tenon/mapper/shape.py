@@ -3,14 +3,14 @@
 import re
 from functools import lru_cache
 
-from tenon.mapper.syntax import code_of
+from tenon.mapper.syntax import code_of, open_tags
 
 WIDEST = 300  # characters of a line that are worth a look
 
 _remembered = lru_cache(maxsize=1 << 14)
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\x00-\x7f]")
-_COMMENT = re.compile(r"//|/\*|\*(?: |/|$)|#(?:[ !#]|$)|-- |<!--|\{/\*")
+_COMMENT = re.compile(r"//|/\*(?!.*\*/ \w)|\*(?: |/|$)|#(?:[ !#]|$)|-- |<!--|\{/\*")
 _OPENER = re.compile(
     r"(?:[{(\[:]|=>|\b(?:then|do|else)|\bdo \|.*\||: [|>]-?)$|^(?:local )?function\b.*\)$|\bfunction ?\([^()]*\)$"
     r"|^<(?!(?:br|hr|img|input|link|meta|source)\b)(?:[A-Za-z][^<>]*(?:=>[^<>]*)*(?<!/)>?|>)$|^>$"
@@ -26,24 +26,26 @@ _MODIFIERS = (
     r"|declare|pub(?:\(\w+\))?|local|unsafe|virtual|inline|suspend|data|open) )*"
 )
 _NOT_A_NAME = r"(?!(?:if|else|elif|for|foreach|while|switch|catch|with|return|await|new|throw|try|do|function|match|"
-_NOT_A_NAME += r"except|finally|default|yield|assert|raise|using|lock|defer|go|case|when|synchronized)\b)"
+_NOT_A_NAME += r"except|finally|default|yield|assert|raise|using|lock|defer|go|case|when|not|and|or|in|del|lambda|import|from|typeof|synchronized)\b)"
 _DEFINITION = re.compile(
     rf"""{_MODIFIERS} (?:
         (?:def|class|function\*?|fn|fun|interface|enum|struct|trait|module|namespace|type)\ ([\w.:$]+)
       | func\ (?:\([^)]*\)\ )?(\w+)
       | (?:const|let|var)\ ([\w$]+) (?::[^=]+)?\ ?=\ ?(?:async\ )?(?:function\b|(?:\(.*\)|\w+)(?::.+)?\ ?=>|\(\{{?$)
+      | (?:[\w$]+\.)*([\w$]+)\ ?[:=]\ ?(?:async\ )?(?:function\b|\([^()]*\)\ ?=>\ ?\{{$)
       | (?:it|test|describe|context)\(['"`](.+?)['"`],
       | (?:app|router)\.(\w+\(['"`].+?['"`]),
       | {_NOT_A_NAME} (?:[\w<>\[\],.?*&:]+\ )*? [*&]?{_NOT_A_NAME}([\w$:~\#-]+)\ ?(?:<.*>)?
         \((?:[^()'"]|\([^()]*\)|=\ ?['"][^'"]*['"])*\) (?:[\w\ ,]*|:.+?)\ ?\{{$
+      | {_NOT_A_NAME} (?:[\w<>\[\],.*&:]*[\w>\]*&]\ )+ [*&]?([\w:~]+) \( (?:[^()'"]*,)?$
     )""",
     re.VERBOSE,
 )
-_DECLARATION = re.compile(r"(?:export )?(?:const|let) ([\w$]+)")
+_DECLARATION = re.compile(r"(?:export )?(?:const|let) (?:mut )?([\w$]+)")
 _LABEL = re.compile(
     rf"""{_MODIFIERS} (?:
         (?:import\ .*|\}}\ )from\ ['"](.+)['"] | from\ (\S+)\ import | (?:import|\#include)\ (\S+?);?$
-      | case\ (.+?): | -\ (?:name|id):\ (.+) | \[+([\w.\ "-]+)\]+$ | \#define\ (\w+)
+      | (<[A-Za-z][\w.:-]*) | case\ (.+?): | -\ (?:name|id):\ (.+) | \[+([\w.\ "-]+)\]+$ | \#define\ (\w+) | (@media\ .*?)\ ?\{{$
       | (?:const|let|var|val)\ (?:mut\ )?[\[{{]?\ ?([\w$]+)
       | {_NOT_A_NAME} (?:[\w<>\[\],]+\ )?? ["']?([\w$@][\w$./-]*(?:\[[^\]]+\])?)["']?\??\ ?(?::(?![:/])|[:?]?=(?![=>]))
       | {_NOT_A_NAME} ([.\#&:@\w*][^(){{}}=;]*?)\ ?\{{$
@@ -76,6 +78,11 @@ def code(line: str) -> str:
 def balance(line: str) -> int:
     """Brackets opened less brackets closed."""
     return sum(map(code(line).count, "{[(")) - sum(map(code(line).count, "}])"))
+
+
+@_remembered
+def tag_balance(line: str) -> int:
+    return open_tags(code(line))
 
 
 @_remembered

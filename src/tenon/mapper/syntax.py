@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -30,6 +30,9 @@ _NOT_CODE = re.compile(
         | /\*.*?\*/ | (?<![:\w/])//.* | (?<!\S)(?:\#|--)\ .* | ^[ \t]*(?:/\*|\*\ ).*""",
     re.VERBOSE | re.MULTILINE,
 )
+_VOID = "area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr"
+_TAG_START = re.compile(rf"(?<![\w)\]])<(?:>|(?!(?:{_VOID})\b[^<>]*(?<!/)>)[A-Za-z])|(?<=[\w)\]])<(?=(\w+)[ >].*</\1>)")
+_TAG_END = re.compile(r"</|/>")
 
 
 def parse(text: str, path: str) -> "tree_sitter.Tree | None":
@@ -50,7 +53,12 @@ def new_syntax_errors(before: str, after: str, path: str) -> list[str]:
         if not faults or not before.strip() or not _faults(before, language):
             return [f"line {line}: {message}" for line, message in faults]
     # A parser that failed on the old text too (macros, a dialect, a broken file) cannot judge the new.
-    return _unbalanced(before, after)
+    return _unbalanced(before, after, has_tags=language == "markup")
+
+
+def open_tags(text: str) -> int:
+    """HTML or JSX elements begun less those ended."""
+    return len(_TAG_START.findall(text)) - len(_TAG_END.findall(text)) if "<" in text or "/>" in text else 0
 
 
 def code_of(text: str) -> str:
@@ -153,23 +161,19 @@ _PARSERS: dict[str, Callable[[str], list[Fault]]] = {
 }
 
 
-def _unbalanced(before: str, after: str) -> list[str]:
-    """Brackets that the changed lines leave further from balance than they were."""
+def _unbalanced(before: str, after: str, has_tags: bool) -> list[str]:
+    """Brackets or tags that the changed lines leave further from balance than they were."""
     old, new = split_lines(before), split_lines(after)
     old_counts, new_counts = Counter(old), Counter(new)
-    removed, added = (
-        code_of("\n".join(lines.elements())) for lines in (old_counts - new_counts, new_counts - old_counts)
-    )
-    for pair in ("{}", "[]", "()"):
-        if change := _excess(added, pair) - _excess(removed, pair):
-            was = _excess(code_of(before), pair)
-            if abs(was + change) > abs(was):
-                line = next(
-                    (n for n, (a, b) in enumerate(zip(old, new, strict=False), 1) if a != b), len(new)
-                )
-                return [f"line {line}: unmatched {pair[change < 0]!r} in the changes from here on"]
+    removed, added = ("\n".join(lines.elements()) for lines in (old_counts - new_counts, new_counts - old_counts))
+    measures = {repr(pair): partial(_excess, pair) for pair in ("{}", "[]", "()")}
+    for what, excess in (measures | {"tags": open_tags} if has_tags else measures).items():
+        if excess(added) != excess(removed) and abs(excess(after)) > abs(excess(before)):
+            line = next((n for n, (a, b) in enumerate(zip(old, new, strict=False), 1) if a != b), len(new))
+            return [f"line {line}: unbalanced {what} in the changes from here on"]
     return []
 
 
-def _excess(code: str, pair: str) -> int:
+def _excess(pair: str, text: str) -> int:
+    code = code_of(text)
     return code.count(pair[0]) - code.count(pair[1])

@@ -8,12 +8,12 @@ import msgspec
 
 from tenon.mapper import shape
 from tenon.mapper.markers import removal_subject
-from tenon.mapper.snippet.edges import deletion_cost, head_options, kept_share, tail_options
+from tenon.mapper.snippet.edges import deletion_cost, head_options, kept_share, tail_options, wraps_elided
 from tenon.mapper.snippet.hunk import Hunk, Pair, Placement
 from tenon.mapper.snippet.layout import Layout
-from tenon.mapper.snippet.likeness import MOST_SEEDS, candidates
+from tenon.mapper.snippet.likeness import MOST_SEEDS, Hints, candidates, gist
 
-SPREAD = 9.0  # how far behind the best a reading may fall and still be followed
+SPREAD = 11.0  # how far behind the best a reading may fall and still be followed
 NEARBY = 6  # places back in which every chain is tried, not just the leaders
 LEADERS = 10
 STARTS = 3
@@ -23,6 +23,7 @@ CHANGE = 1.0  # each run of changes, since both changes and context come in runs
 REWORDED = 2.0
 REINDENTED = 1.5
 CROSSING = 6.0  # a deletion that runs out of its block
+APPENDING = 1.5
 UNBALANCED = 1.5
 UNMATCHED_MINUS = 12.0
 AT_FILE_END = 1.5
@@ -48,10 +49,10 @@ class Link(msgspec.Struct, gc=False):
         return pairs[::-1]
 
 
-def placements(layout: Layout, hunk: Hunk, near: Sequence[int]) -> list[Placement]:
+def placements(layout: Layout, hunk: Hunk, hints: Hints) -> list[Placement]:
     """The plausible placements that match at least one line."""
     best: dict[tuple[int, int, int], Placement] = {}
-    for link in _Chainer(layout, hunk).chains(candidates(layout, hunk, near)):
+    for link in _Chainer(layout, hunk).chains(candidates(layout, hunk, hints)):
         for placement in _complete(layout, hunk, link):
             span = placement.start, placement.stop, placement.shift
             if span not in best or placement.score > best[span].score:
@@ -95,7 +96,7 @@ class _Chainer:
         """The best chains that end on this pair, one for each of a few starts."""
         line = self.lines[index]
         shift = self.layout.depths[place] - line.depth
-        exact = line.key == self.layout.keys[place]
+        exact = line.former == self.layout.keys[place]
         top = -CHANGE * (index > 0 or not exact)
         best: dict[Pair, tuple[float, Link | None]] = {(index, place): (top, None)}
         for link in sorted(earlier, key=_score, reverse=True):
@@ -141,6 +142,13 @@ def _score(link: Link) -> float:
     return link.score
 
 
+def _appends(hunk: Hunk) -> bool:
+    """Whether the hunk has the usual form of an addition: a marker for the old members, new ones, the block's end."""
+    first = hunk.lines[0]
+    end = next((line for line in hunk.lines if line.depth < first.depth), None)
+    return bool(hunk.before and hunk.before.depth == first.depth and end and shape.closes(end.key) and not shape.exits(first.key))
+
+
 def _complete(layout: Layout, hunk: Hunk, link: Link) -> Iterator[Placement]:
     """Give a chain its indentation and its two ends."""
     pairs, lines = link.pairs(), hunk.lines
@@ -150,7 +158,8 @@ def _complete(layout: Layout, hunk: Hunk, link: Link) -> Iterator[Placement]:
     opened = layout.balance(line.key for line in lines if line.sign != "-")
     inner = layout.balance(layout.keys[pairs[0][1] : pairs[-1][1] + 1])
     same = len(pairs) == len(lines) == pairs[-1][1] + 1 - pairs[0][1] and len(set(shifts)) == 1
-    same = same and all(lines[i].key == layout.keys[place] and not lines[i].sign for i, place in pairs)
+    differing = [(lines[i], layout.keys[place]) for i, place in pairs if lines[i].key != layout.keys[place] or lines[i].sign]
+    same = same and all(gist(line.key) == gist(old) and not line.sign for line, old in differing)
     for shift in {0} if 0 in shifts[:1] or layout.prose else {0, shifts[0], shifts[-1]}:
         wraps = shifts[0] < shift and any(shape.opens(line.key) for line in lines[: pairs[0][0]])
         if shift not in shifts and not wraps and not layout.prose and (same or shifts[0] < 0):
@@ -158,10 +167,11 @@ def _complete(layout: Layout, hunk: Hunk, link: Link) -> Iterator[Placement]:
         cost = 0 if shift == shifts[0] or wraps else 2 * REINDENTED
         ends = product(head_options(layout, hunk, pairs, shift), tail_options(layout, hunk, pairs, shift))
         for (head, above), (tail, below) in ends:
+            head -= APPENDING * (_appends(hunk) and (above > 0 or lines[pairs[0][0]].key != layout.keys[pairs[0][1]]))
             start, stop = pairs[0][1] - above, pairs[-1][1] + 1 + below
             outer = layout.balance(layout.keys[start : pairs[0][1]] + layout.keys[pairs[-1][1] + 1 : stop])
             imbalance = opened - inner - outer
             bonus = AT_FILE_END * ((not hunk.before and start == 0) + (not hunk.after and stop == layout.size))
             total = score - cost + head + tail + bonus * (not above and not below)
-            changes = not same or bool(above or below) or shift != shifts[0]
-            yield Placement(total - UNBALANCED * bool(imbalance), start, stop, pairs, shift, imbalance, changes)
+            idle = same and not above and not below and shift == shifts[0]
+            yield Placement(total - UNBALANCED * bool(imbalance), start, stop, pairs, shift, imbalance, not idle or bool(differing), wraps_elided(layout, hunk, pairs, stop, shift), idle)

@@ -24,6 +24,7 @@ REPLACING = 2.0
 RESTATED = 3.0
 REFLOWED = 3.0
 WHOLE_BLOCK = 3.0
+WRAPPING = 2.5
 NOTED = 4.0
 KEPT_OPTIONS = 4
 SAMPLE = 40
@@ -86,7 +87,7 @@ def tail_options(layout: Layout, hunk: Hunk, pairs: Sequence[Pair], shift: int) 
     floor = min((depth for _, depth in fresh), default=hunk.lines[index].depth + shift)
     ends = {layout.scope_end(start, depth) - start for depth in (floor - 1, floor)}
     whole = _open_block_end(layout, hunk, pairs) - start
-    counts = {*range(len(new) + 3 if new else 1), whole}
+    counts = {*range(len(new) + 3 if new else 1), whole, min(layout.size - start, 3) * (pairs[0][1] == 0)}
     if new and start < layout.size:
         counts |= {*ends, *(end + 1 for end in ends), layout.block_stop(start) - start}
     options = []
@@ -97,8 +98,12 @@ def tail_options(layout: Layout, hunk: Hunk, pairs: Sequence[Pair], shift: int) 
         score = _replacing(layout, new, range(start, stop)) - seam(layout, written, below, stop)
         if fresh and not layout.prose:
             score -= _regrouping(fresh, old, below[1] + shape.closes(below[0]) if below else 0)
+        if not count and wraps_elided(layout, hunk, pairs, stop, shift):
+            score = -WRAPPING
         if whole > 0 and count == whole and fresh and hunk.after is None:
             score += WHOLE_BLOCK
+        elif count and stop == layout.size and pairs[0][1] == 0 and not hunk.before and not hunk.after:
+            score += WHOLE_BLOCK  # the snippet is the whole file
         options.append((score, count))
     return _best(options)
 
@@ -123,8 +128,18 @@ def head_options(layout: Layout, hunk: Hunk, pairs: Sequence[Pair], shift: int) 
         if fresh and not layout.prose and not wrapped:
             anchor = layout.depths[place] + shape.closes(layout.keys[place])
             score -= _regrouping(fresh, file_rows(layout, start, place), anchor)
+        if not count and new and shape.closes(new[0].key) and hunk.before and hunk.before.depth > new[0].depth:
+            score = max(score, -WRAPPING)
         options.append((score, count))
     return _best(options)
+
+
+def wraps_elided(layout: Layout, hunk: Hunk, pairs: Sequence[Pair], stop: int, shift: int) -> bool:
+    """Whether the hunk ends on a new header, such as `try:`, level with the lines that its marker stands for."""
+    last = hunk.lines[-1]
+    if layout.prose or pairs[-1][0] == len(hunk.lines) - 1 or not hunk.after or hunk.after.depth <= last.depth:
+        return False
+    return shape.opens(last.key) and layout.depths[stop : stop + 1] == [last.depth + shift]
 
 
 def _best(options: list[Option]) -> list[Option]:

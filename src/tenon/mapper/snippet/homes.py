@@ -13,6 +13,7 @@ from tenon.mapper.snippet.likeness import MOST_SEEDS
 HOME = 2.0
 
 _PROLOGUE = re.compile(r"#!|['\"]use \w+['\"]|package \S+$|<\?(?:php|xml)|from __future__ |#pragma once|#.*coding[:=]")
+_STOCK_WORDS = shape.words("existing code rest of the other previous remaining unchanged and same as")
 _LIST_OF_THINGS = re.compile(r"\b(?:methods|functions|tests|cases|fields|properties|props|entries|items|options)\b")
 
 
@@ -26,7 +27,7 @@ def homes(layout: Layout, hunk: Hunk, enclosed: bool) -> list[Placement]:
     if layout.balance(line.key for line in lines) or (not layout.prose and shape.closes(lines[0].key)):
         return []
     first = next((line.key for line in lines if not shape.is_preamble(line.key)), "")
-    if first in layout.places or (not first and hunk.before and not layout.prose):
+    if any(layout.depths[place] == hunk.depth or not enclosed for place in layout.places.get(first, ())) or (not first and hunk.before and not layout.prose):
         return []
     is_method = layout.language == "python" and bool(re.match(r"(?:async )?def \w+\((?:self|cls)\b", first))
     shift = layout.step if is_method and hunk.depth == 0 else 0
@@ -48,16 +49,35 @@ def _evident_places(layout: Layout, hunk: Hunk, first: str, depth: int, enclosed
     imports_end = _imports_end(layout)
     if first.startswith("from __future__"):
         yield _top(layout, skip_comments=True)
-    elif depth == 0 and not before and after and (shape.is_import(first) or not first or not imports_end):
-        yield _top(layout, skip_comments=bool(first))
+    elif depth == 0 and not before and after and (shape.is_import(first) or _PROLOGUE.match(first) or not first or not imports_end):
+        yield _top(layout, skip_comments=bool(first) and not _PROLOGUE.match(first))
     elif depth == 0 and shape.is_import(first):
         yield imports_end or _top(layout, skip_comments=True)
     elif depth == 0 and after and before and "import" in before.text and imports_end:
         yield imports_end
     elif first.startswith("case ") and layout.language != "bash":
         yield from _after_last_case(layout, depth)
+    elif before and after and (kind := _kind_named(before.text, first)):
+        yield from _after_runs(layout, kind, depth)
     elif _comes_last(hunk) and (enclosed or shape.defined_name(first) or (before and depth == 0)):
         yield from _block_ends(layout, depth, classes_only=not enclosed)
+
+
+def _kind_named(marker: str, first: str) -> str:
+    """The word by which a marker such as `... existing state ...` says that it stands for lines like this one."""
+    named = {word.removesuffix("s") for word in shape.words(marker) - _STOCK_WORDS}
+    return min(named & shape.words(shape.code(first)), default="")
+
+
+def _after_runs(layout: Layout, kind: str, depth: int) -> Iterator[int]:
+    """The place after the last line that has this word, in each block."""
+    last = None
+    for place, key in enumerate([*layout.keys, ""]):
+        if last is not None and (place == layout.size or layout.depths[place] < depth):
+            yield layout.block_stop(last)
+            last = None
+        elif kind in key.lower() and layout.depths[place] == depth and kind in shape.words(shape.code(key)):
+            last = place
 
 
 def _comes_last(hunk: Hunk) -> bool:

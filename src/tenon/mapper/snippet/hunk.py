@@ -14,6 +14,7 @@ class Line(msgspec.Struct, frozen=True):
 
     text: str  # in the file's style of indentation
     key: str
+    former: str  # the key before any renaming
     depth: int
     sign: Sign = ""
     blanks: int = 0  # blank lines above it
@@ -51,6 +52,8 @@ class Placement(msgspec.Struct, frozen=True):
     shift: int = 0  # columns to add to the hunk's indentation
     imbalance: int = 0  # brackets that it leaves open, for another hunk to close
     changes: bool = True
+    wraps: bool = False  # its last line is a new header over the lines that follow
+    idle: bool = False  # it changes nothing, or only what may be misremembered
 
 
 class Gap(msgspec.Struct, frozen=True):

@@ -110,4 +110,6 @@ class Layout:
         return self.language in ("toml", "ini") and key.startswith("[") and key.endswith("]")
 
     def balance(self, keys: Iterable[str]) -> int:
+        if self.language in ("markup", "javascript", "tsx"):
+            return sum(shape.balance(key) + shape.tag_balance(key) for key in keys)
         return sum(map(shape.balance, keys)) if self.bracketed else 0

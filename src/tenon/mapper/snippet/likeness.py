@@ -9,26 +9,47 @@ from collections import Counter
 from collections.abc import Sequence
 from math import log
 
+import msgspec
 from rapidfuzz import fuzz, process
 
 from tenon.mapper import shape
-from tenon.mapper.snippet.hunk import Hunk, Line
+from tenon.mapper.matcher import find
+from tenon.mapper.snippet.hunk import Hunk, Line, Pair
 from tenon.mapper.snippet.layout import Layout
 
 RARE = 6  # a line with more twins than this is sought only near rarer ones
 MOST_SEEDS = 400
 REACH = 150  # how far from its hunk's unique lines a changed line is sought
+SERIES = 7
 FUZZY_LINES = 40  # lines at each end of a hunk that may match loosely; further in, it decides nothing
 
+LEAST_GAIN = 1.3
+STOCK_GAIN = 3.0
+LINE_GAIN = 4.0
+TWINS = 1.0
+SAME_NAME = 3.2
+IN_SERIES = 3.0
+CHANGED = 1.4
 TOP_GAIN = 8.0
-AT_EDGE = 1.5  # a hunk's first or last line, if the file has it, is nearly always context
+AT_EDGE = 2.0  # a hunk's first or last line, if the file has it, is nearly always context
+CLOSES_SIGNPOST = 3.0
+SIBLING = 0.35
 UNRELATED = -5.0
 SAME_DEFINITION = 3.0
 OTHER_NAME = 2.0
 
 _KEYWORDS = shape.words("return break continue pass else try finally end fi done default none null nil true false div")
 
+_BARE_TAG = re.compile(r"</[\w.:-]+>\W*|<[a-z]+>?")
 _TRAILING_COMMENT = re.compile(r"\s+(?:#|//|--) .*|\s*/\*.*\*/$")
+
+
+class Hints(msgspec.Struct, frozen=True):
+    """What the rest of the snippet says about where a hunk's lines can be."""
+
+    near: tuple[int, ...]  # the places of the snippet's unique lines
+    closers: frozenset[Pair] = frozenset()  # the lines that end blocks which earlier hunks began
+    taken: frozenset[int] = frozenset()  # places that other hunks cover
 
 
 def gist(key: str) -> str:
@@ -47,8 +68,9 @@ def exact_gain(layout: Layout, key: str) -> float:
     words = shape.words(key)
     if not words:
         return 3.0 if layout.prose and len(key) > 2 else min(0.5 + 0.3 * len(key), 1.5)
-    gain = 2.5 if words <= _KEYWORDS else min(TOP_GAIN, 4 + 0.4 * layout.weight(words))
-    return max(1.3, gain - 0.8 * log(len(layout.places.get(key, ())) or 1))
+    is_stock = words <= _KEYWORDS or _BARE_TAG.fullmatch(key)
+    gain = STOCK_GAIN if is_stock else min(TOP_GAIN, LINE_GAIN + 0.4 * layout.weight(words))
+    return max(LEAST_GAIN, gain - TWINS * log(len(layout.places.get(key, ())) or 1))
 
 
 def overlap(layout: Layout, new: frozenset[str], old: frozenset[str]) -> float:
@@ -84,26 +106,33 @@ def changed_gain(layout: Layout, key: str, place: int) -> float:
         names = shape.name(key), shape.name(old)
         odds -= 2.5 * (shape.opens(key) != shape.opens(old))
         if names[0] and names[0] == names[1]:
-            odds += 3.2 + SAME_DEFINITION * bool(shape.defined_name(key) and shape.defined_name(old))
+            is_definition = bool(shape.defined_name(key) and shape.defined_name(old))
+            odds += max(0, SAME_NAME + SAME_DEFINITION * is_definition - log(len(layout.named(names[0]))) * (1 + key.startswith("<")))
         elif all(names) and not shape.opens(key):
             odds -= OTHER_NAME
-    if odds > -1.5:
-        # In a run of look-alikes, a line that is no nearer to one than to the rest is a new member.
-        nearby = range(max(place - 4, 0), min(place + 5, layout.size))
-        rivals = {layout.keys[at] for at in nearby if layout.depths[at] == layout.depths[place]} - {old}
-        rival = max((similarity(layout, key, other) for other in rivals), default=0)
-        odds -= 3.7 * max(0, rival - similarity(layout, key, old) + 0.25)
+    if odds > -2:
+        odds -= IN_SERIES * _anonymity(layout, key, place)
     ceiling = min(exact_gain(layout, key) - 2.5, 2.5) if key in layout.places else max(exact_gain(layout, old) - 0.5, 3)
-    return min(1.4 * odds, ceiling)
+    return min(CHANGED * odds, ceiling)
 
 
-def candidates(layout: Layout, hunk: Hunk, near: Sequence[int]) -> list[dict[int, float]]:
-    """For each line of the hunk, the gain at each place that it may take.
+def _anonymity(layout: Layout, key: str, place: int) -> float:
+    """In a run of look-alikes, how far the line lacks what sets the one at `place` apart: from 0 to 1."""
+    old = layout.keys[place]
+    nearby = range(max(place - SERIES, 0), min(place + SERIES + 1, layout.size))
+    rivals = {layout.keys[at] for at in nearby if layout.depths[at] == layout.depths[place]} - {old}
+    alike, rival = max(((similarity(layout, key, other), other) for other in rivals), default=(0, ""))
+    own = shape.words(uncommented(old)) - shape.words(rival)
+    if alike < 0.3 or not own:
+        return 0
+    kept = layout.weight(own & shape.words(key)) / layout.weight(own)
+    return max(0, 1 - 2 * kept) * min(1, alike / max(similarity(layout, key, old), 0.1)) ** 2
 
-    `near` holds the places of the whole snippet's unique lines.
-    """
+
+def candidates(layout: Layout, hunk: Hunk, hints: Hints) -> list[dict[int, float]]:
+    """For each line of the hunk, the gain at each place that it may take."""
     lines = hunk.lines
-    twins = [() if line.sign == "+" else layout.places.get(line.key, ()) for line in lines]
+    twins = [() if line.sign == "+" else layout.places.get(line.former, ()) for line in lines]
     unique = {places[0] for places in twins if len(places) == 1}
     window = range(layout.size)
     if len(unique) > 1 or (unique and layout.size > 10 * REACH):
@@ -111,23 +140,40 @@ def candidates(layout: Layout, hunk: Hunk, near: Sequence[int]) -> list[dict[int
     found: list[dict[int, float]] = []
     for index, (line, places) in enumerate(zip(lines, twins, strict=True)):
         if places:
-            found.append(dict.fromkeys(places if len(places) <= RARE else (), exact_gain(layout, line.key)))
+            found.append(dict.fromkeys(places if len(places) <= RARE else (), exact_gain(layout, line.former)))
         else:
             loose = min(index, len(lines) - index) < FUZZY_LINES or bool(shape.defined_name(line.key))
             found.append(_changed_copies(layout, line, window) if loose else {})
-    _add_common_lines(layout, lines, twins, found, near)
+    _add_common_lines(layout, lines, twins, found, hints.near)
     _add_neighbours(layout, lines, found)
     for line, gains in zip(lines, found, strict=True):
         # A line that the hunk quotes as it stands has not also been changed.
         for place in unique.intersection(gains):
-            if layout.keys[place] != line.key:
+            if layout.keys[place] != line.former:
                 del gains[place]
-    for index in {index for index, marker in ((0, hunk.before), (len(lines) - 1, hunk.after)) if not marker or marker.text}:
-        if twins[index] and not shape.words(lines[index].key) <= _KEYWORDS:
-            for place in found[index]:
-                found[index][place] += AT_EDGE * (gist(layout.keys[place]) == gist(lines[index].key))
-    _discount_new_blocks(layout, hunk, found)
-    return found
+    for index in _outer_context(layout, hunk):
+        for place in found[index]:
+            found[index][place] += AT_EDGE * (gist(layout.keys[place]) == gist(lines[index].former))
+    _discount_new_blocks(layout, hunk, found, hints.taken)
+    for index, place in hints.closers:
+        if place < layout.size and layout.keys[place][0] == lines[index].key[0]:
+            found[index][place] = exact_gain(layout, layout.keys[place]) + CLOSES_SIGNPOST
+    return [{place: gain for place, gain in gains.items() if place not in hints.taken} for gains in found]
+
+
+def _outer_context(layout: Layout, hunk: Hunk) -> set[int]:
+    """The outermost telling line at each end of the hunk, if the file has it and all beyond it."""
+    outer = set()
+    indices = range(len(hunk.lines))
+    for marker, inwards in ((hunk.before, indices), (hunk.after, indices[::-1])):
+        for index in inwards[:4] if not marker or marker.text else ():
+            key = hunk.lines[index].former
+            if key not in layout.places:
+                break
+            if exact_gain(layout, key) > STOCK_GAIN:
+                outer.add(index)
+                break
+    return outer
 
 
 def _add_neighbours(layout: Layout, lines: Sequence[Line], found: list[dict[int, float]]) -> None:
@@ -138,8 +184,8 @@ def _add_neighbours(layout: Layout, lines: Sequence[Line], found: list[dict[int,
             for place in [at + step for at, gain in found[index - step].items() if gain > 1]:
                 if place in gains or not 0 <= place < layout.size or line.sign == "+":
                     continue
-                if layout.keys[place] == line.key:
-                    gains[place] = exact_gain(layout, line.key)
+                if layout.keys[place] == line.former:
+                    gains[place] = exact_gain(layout, line.former)
                 elif fuzz.ratio(line.key[: shape.WIDEST], layout.keys[place][: shape.WIDEST]) > 50:
                     gain = changed_gain(layout, line.key, place)
                     if gain > 0:
@@ -174,11 +220,11 @@ def _add_common_lines(
     seeds = [index for index, gains in enumerate(found) if gains and max(gains.values()) > 1]
     if common and not any(twins[index] for index in seeds):
         rarest = min(common, key=lambda index: len(twins[index]))
-        found[rarest] = dict.fromkeys(_some(twins[rarest], near), exact_gain(layout, lines[rarest].key))
+        found[rarest] = dict.fromkeys(_some(twins[rarest], near), exact_gain(layout, lines[rarest].former))
         common.remove(rarest)
         seeds = sorted([*seeds, rarest])
     for index in common:
-        gain, places = exact_gain(layout, lines[index].key), twins[index]
+        gain, places = exact_gain(layout, lines[index].former), twins[index]
         split = bisect_left(seeds, index)
         for seed in seeds[max(split - 2, 0) : split + 2]:
             for seed_place in found[seed]:
@@ -198,33 +244,54 @@ def _some(places: Sequence[int], near: Sequence[int]) -> Sequence[int]:
     return sorted({place for centre in centres for place in places[max(centre - radius, 0) : centre + radius]})
 
 
-def _discount_new_blocks(layout: Layout, hunk: Hunk, found: list[dict[int, float]]) -> None:
+def _discount_new_blocks(layout: Layout, hunk: Hunk, found: list[dict[int, float]], taken: frozenset[int]) -> None:
     """A whole block under a new name is often modelled on a sibling; that is no sign that it replaces it.
 
     It may also be an old block renamed, as far as its lines are found in one place only.
     """
     counts = Counter(line.key for line in hunk.lines)
-    for block in new_blocks(layout, hunk):
+    if sibling := _added_sibling(layout, hunk):
+        for index in sibling:
+            found[index] = {place: min(gain, gain * SIBLING) for place, gain in found[index].items()}
+    for block in new_blocks(layout, hunk, taken):
         body = [hunk.lines[index].key for index in block[1:] if shape.words(hunk.lines[index].key)]
         own = sum(len(layout.places.get(key, ())) == 1 == counts[key] for key in body)
         trust = min(1.0, 0.05 + 1.3 * (own / (len(body) + 1)) ** 2)
+        if len(block) > 2 and all(counts[key] == 1 for key in body) and len(find(layout.source, [hunk.lines[index].key for index in block[1:]])) == 1:
+            trust = 1.0
         for index in block:
             found[index] = {place: min(gain, gain * trust) for place, gain in found[index].items()}
         found[block.start] = {place: gain - OTHER_NAME for place, gain in found[block.start].items()}
 
 
-def new_blocks(layout: Layout, hunk: Hunk) -> list[range]:
+def _added_sibling(layout: Layout, hunk: Hunk) -> range | None:
+    """A last block, such as a list's item, that follows a sibling and shares no line with just one place."""
+    lines = hunk.lines
+    for header in range(len(lines) - 2, 0, -1):
+        above = lines[header - 1]
+        if above.depth == lines[header].depth and shape.closes(above.key) and not shape.opens(above.key):
+            stop = whole_block_stop(hunk, header)
+            if stop and all(shape.closes(line.key) for line in lines[stop:]) and len(layout.places.get(lines[header].key, ())) > 0:
+                block = range(header, stop)
+                quoted = {line.key for line in lines[:header]}
+                unique = any(len(layout.places.get(lines[index].former, ())) == 1 and lines[index].key not in quoted for index in block)
+                return None if unique else block
+    return None
+
+
+def new_blocks(layout: Layout, hunk: Hunk, taken: frozenset[int] = frozenset()) -> list[range]:
     """The whole blocks in the hunk whose names the file does not have."""
     blocks: list[range] = []
     for index, line in enumerate(hunk.lines):
-        if line.key in layout.places or (blocks and index in blocks[-1]):
+        if not taken.issuperset(layout.places.get(line.former, ())) or (blocks and index in blocks[-1]):
             continue
         if layout.is_heading(line.key):
             later = range(index + 1, len(hunk.lines))
             stop = next((at for at in later if layout.is_heading(hunk.lines[at].key)), len(hunk.lines))
             blocks += [range(index, stop)] * (stop > index + 1)
         elif not layout.prose and shape.name(line.key) and (end := whole_block_stop(hunk, index)):
-            blocks += [range(index, end)] * (not layout.named(shape.name(line.key)))
+            is_new = line.key.startswith("<") or taken.issuperset(layout.named(shape.name(line.key)))
+            blocks += [range(index, end)] * is_new
     return blocks
 
 

@@ -5,9 +5,10 @@ from collections import Counter
 
 from tenon.mapper import shape
 from tenon.mapper.indent import indent_of, indented, scale_of, style_of, width_of
-from tenon.mapper.markers import embedded_marker, is_marker
+from tenon.mapper.markers import embedded_marker, is_marker, is_terse_marker
 from tenon.mapper.snippet.hunk import Hunk, Line, Marker, Sign
 from tenon.mapper.snippet.layout import Layout, depth_of
+from tenon.mapper.snippet.renames import with_former_keys
 from tenon.mapper.snippet.signs import read_signs
 from tenon.mapper.source import squeeze
 
@@ -35,9 +36,9 @@ def read_hunks(layout: Layout, texts: list[str]) -> list[Hunk]:
                 hunks.append(Hunk(tuple(lines), before, marker))
             lines, before = [], marker
         else:
-            lines.append(Line(text, squeeze(text), depth_of(text), sign, blanks))
+            lines.append(Line(text, squeeze(text), squeeze(text), depth_of(text), sign, blanks))
         blanks = 0
-    return [*hunks, Hunk(tuple(lines), before, None)] if lines else hunks
+    return with_former_keys(layout, [*hunks, Hunk(tuple(lines), before, None)] if lines else hunks)
 
 
 def _expand(layout: Layout, text: str) -> list[str]:
@@ -65,7 +66,7 @@ def _elides(layout: Layout, signed: list[tuple[Sign, str]], index: int) -> bool:
     sign, text = signed[index]
     key = squeeze(text)
     bare = key in ("...", "…", "...,")
-    if not (bare or is_marker(text) or (_HUNK_HEADER.fullmatch(key) and key not in layout.places)):
+    if not (bare or is_marker(text) or (is_terse_marker(text) and key not in layout.places) or (_HUNK_HEADER.fullmatch(key) and key not in layout.places)):
         return False
     above = next((squeeze(line) for _, line in reversed(signed[:index]) if line.strip()), "")
     below = next((squeeze(line) for _, line in signed[index + 1 :] if line.strip()), "")

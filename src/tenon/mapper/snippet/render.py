@@ -16,7 +16,7 @@ MOST_SLIPS = 2  # a hunk that restyles more lines than this, or does nothing els
 
 _QUOTES = str.maketrans("'", '"')
 _YAML_QUOTES = str.maketrans("", "", "'\"")
-_PADDING = re.compile(r"(?<=\{) | (?=\})")
+_PADDING = re.compile(r"(?<=\{) | (?=[}(])")
 
 
 def splices_of(layout: Layout, hunks: Sequence[Hunk], placements: Sequence[Placement]) -> list[Splice]:
@@ -41,9 +41,57 @@ def _hunk_splices(layout: Layout, hunk: Hunk, placement: Placement) -> list[Spli
         elif line.key != layout.keys[place]:
             is_slip = level and not line.sign and _misremembered(layout, line.key, layout.keys[place])
             (slips if is_slip else splices).append(Splice(row, row + 1, [text]))
+        elif len(text.strip()) != len(old.strip()) and (layout.language == "go" or _is_realigned(text, old)):
+            splices.append(Splice(row, row + 1, [text]))
         elif not level:
             splices.append(Splice(row, row + 1, [indent_of(text) + old.lstrip(" \t")]))
+    splices = _joined(splices + _comma_above(layout, hunk, placement))
+    slips += [splice for splice in splices if _is_rewrapped(layout, splice)]
+    splices = [splice for splice in splices if splice not in slips]
     return splices if splices and len(slips) <= MOST_SLIPS else splices + slips
+
+
+def _comma_above(layout: Layout, hunk: Hunk, placement: Placement) -> list[Splice]:
+    """A member added after elided ones needs the comma that the last of them lacks."""
+    place = placement.start - 1
+    first = next((line for line in hunk.lines if not shape.is_comment(line.key)), hunk.lines[0])
+    if place < 1 or (placement.pairs and placement.pairs[0][0] == 0) or layout.depths[place] != first.depth + placement.shift:
+        return []
+    last = layout.keys[place]
+    if shape.is_comment(last) or uncommented(last)[-1] in ",;{[(" or not layout.bracketed or shape.closes(first.key):
+        return []
+    header = next((at for at in range(place, -1, -1) if layout.depths[at] < layout.depths[place]), 0)
+    siblings = [at for at in range(header + 1, place) if layout.depths[at] == layout.depths[place]]
+    is_list = layout.language == "json" or any(layout.keys[at].endswith(",") for at in siblings)
+    if not is_list or not shape.balance(layout.keys[header]) or layout.language == "css" or any(layout.keys[at].endswith(";") for at in siblings):
+        return []
+    row = layout.source.rows[place]
+    text = layout.source.lines[row].rstrip()
+    cut = len(text) - len(text[text.rfind(last[len(uncommented(last)) :].strip()) :]) if last != uncommented(last) else len(text)
+    head = text[:cut].rstrip()
+    return [Splice(row, row + 1, [f"{head},{text[len(head) :]}"])]
+
+
+def _joined(splices: list[Splice]) -> list[Splice]:
+    joined: list[Splice] = []
+    for splice in sorted(splices, key=lambda splice: (splice.start, splice.stop)):
+        if joined and joined[-1].stop == splice.start:
+            joined[-1] = Splice(joined[-1].start, splice.stop, [*joined[-1].lines, *splice.lines])
+        else:
+            joined.append(splice)
+    return joined
+
+
+def _is_rewrapped(layout: Layout, splice: Splice) -> bool:
+    """Whether the splice only puts a bracketed list that the file has on several lines on one."""
+    old = layout.source.lines[splice.start : splice.stop]
+    if len(splice.lines) != 1 or len(old) < 2 or layout.prose or not old[0].endswith("("):
+        return False
+    return "".join("".join(old).split()).replace(",)", ")") == "".join(splice.lines[0].split())
+
+
+def _is_realigned(new: str, old: str) -> bool:
+    return len(new.strip()) > len(old.strip()) and uncommented(new.strip()) != uncommented(old.strip())
 
 
 def _struck_blanks(layout: Layout, hunk: Hunk, index: int, place: int) -> int:
@@ -53,9 +101,11 @@ def _struck_blanks(layout: Layout, hunk: Hunk, index: int, place: int) -> int:
 
 
 def _misremembered(layout: Layout, new: str, old: str) -> bool:
-    """Whether `new` is `old` but for its style of quotes, padding in brackets, or a comment left off."""
+    """Whether `new` is `old` but for its quotes, padding, an optional semicolon or a comment left off."""
     if uncommented(new) == new:
         old = uncommented(old)
+    if layout.language in ("javascript", "typescript", "tsx"):
+        new, old = new.removesuffix(";"), old.removesuffix(";")
     plain = _YAML_QUOTES if layout.language == "yaml" else _QUOTES
     return _PADDING.sub("", new).translate(plain) == _PADDING.sub("", old).translate(plain)
 
@@ -112,11 +162,7 @@ def _keeping_blanks(layout: Layout, start: int, stop: int, texts: list[str]) -> 
 def _wrapped(layout: Layout, hunk: Hunk, placement: Placement, following: Placement) -> list[Splice]:
     """Indent the elided lines that a new header, such as `try:`, now encloses."""
     last, elided = hunk.lines[-1], range(placement.stop, following.start)
-    if not elided or layout.prose or not hunk.after or hunk.after.depth <= last.depth or not shape.opens(last.key):
-        return []
-    if min(layout.depths[elided.start : elided.stop]) != last.depth + placement.shift:
-        return []
-    if placement.pairs and placement.pairs[-1][0] == len(hunk.lines) - 1:
+    if not placement.wraps or not elided or min(layout.depths[elided.start : elided.stop]) < last.depth + placement.shift:
         return []
     source = layout.source
     return [

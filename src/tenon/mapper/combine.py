@@ -1,0 +1,116 @@
+"""Joins the code blocks that one reply gives for one file, unless they are alternatives."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby
+
+from tenon.mapper.checks import check_merge
+from tenon.mapper.diff import differences, merge_three, split_lines
+from tenon.mapper.markers import is_marker
+from tenon.mapper.merge import merge
+from tenon.mapper.refusal import MergeRefused
+
+_DECLARATION = re.compile(
+    r"\s*(?:@|#include\b|(?:def|class|func|function|fn|import|from|use|export|pub|async|public|private)\b)"
+)
+
+
+class Alternatives(MergeRefused):
+    def __init__(self) -> None:
+        super().__init__("Two code blocks are alternatives for the same lines. Choose one.")
+
+
+def merge_next(original: str, current: str, edit: str, path: str, *, alternative: bool = False) -> str:
+    """`current`, which earlier blocks made of `original`, with one more block merged in.
+
+    The block may have been written for either text. One that only quotes the file changes nothing.
+    """
+    if current == original:
+        return _merged(original, edit, path)
+    try:
+        alone = _merged(original, edit, path)
+    except MergeRefused:
+        merged = _merged(current, edit, path)
+        if merged != current and (alternative or not _builds_on(original, current, merged, edit)):
+            raise Alternatives from None
+        return merged
+    if alone in (original, current):
+        return current
+    if alternative:
+        raise Alternatives
+    both = merge_three(original, current, alone)
+    if both is None:
+        if not _declare_different_things(original, current, alone):
+            raise Alternatives
+        both = merge(current, edit, path)
+    # A block that shows lines as they were, where an earlier one changed them, contradicts it.
+    with suppress(MergeRefused):
+        in_turn = merge(current, edit, path)
+        if not _keeps(original, current, in_turn):
+            both = None
+    if both is None:
+        raise Alternatives
+    check_merge(original, both, path)
+    return both
+
+
+def adds_nothing(text: str, edit: str) -> bool:
+    """Whether every line of `edit` is in `text` already, or stands for lines left out."""
+    known = {line.strip() for line in text.splitlines()} | {"", "..."}
+    return all(line.strip() in known or is_marker(line) for line in edit.splitlines())
+
+
+def _merged(text: str, edit: str, path: str) -> str:
+    try:
+        return merge(text, edit, path)
+    except MergeRefused:
+        whole = _squeezed(text.splitlines())
+        if text and edit.strip() and all(part in whole for part in _parts(edit)):
+            return text
+        raise
+
+
+def _parts(edit: str) -> Iterator[str]:
+    return (_squeezed(list(lines)) for marks, lines in groupby(edit.splitlines(), is_marker) if not marks)
+
+
+def _squeezed(lines: list[str]) -> str:
+    return "".join(f"\n{line.strip()}" for line in lines if line.strip()) + "\n"
+
+
+def _builds_on(original: str, current: str, merged: str, edit: str) -> bool:
+    """A block that quotes what it replaces may revise an earlier one. A snippet may only add to it."""
+    return bool(re.match(r"\s*(?:<{5}|@@)", edit)) or _keeps(original, current, merged)
+
+
+def _keeps(original: str, current: str, merged: str) -> bool:
+    """Whether `merged` leaves alone the lines that `current` changed."""
+    lines = split_lines(current)
+    earlier, later = differences(lines, split_lines(original)), differences(lines, split_lines(merged))
+    written = {row for each in earlier for row in range(each.old_start, each.old_end) if lines[row].strip()}
+    removed_at = {each.old_start for each in earlier if each.old_start == each.old_end}
+    return not any(
+        written.intersection(range(each.old_start, each.old_end))
+        or (each.old_start == each.old_end and each.old_start in removed_at)
+        for each in later
+    )
+
+
+def _declare_different_things(original: str, one: str, other: str) -> bool:
+    """Two insertions at one place are no alternatives if each is its own import or definition."""
+    base, added = split_lines(original), []
+    for text in (one, other):
+        lines = split_lines(text)
+        added.append({(d.old_start, d.old_end): lines[d.new_start : d.new_end] for d in differences(base, lines)})
+    shared = added[0].keys() & added[1].keys()
+    for start, end in shared:
+        heads = [_head(each[start, end]) for each in added]
+        if not original.strip() or start != end or None in heads or heads[0] == heads[1]:
+            return False
+    return bool(shared)
+
+
+def _head(lines: list[str]) -> str | None:
+    first = next((line for line in lines if line.strip() and not line.lstrip().startswith("@")), "")
+    return first.partition("(")[0].strip() if _DECLARATION.match(first) else None
