@@ -205,7 +205,7 @@ class Registration:
             if extension.bundled:
                 return catalog.add(name, item)
             if (owner := owners.setdefault((kind, name), extension)) is not extension:
-                notice = f"{extension.name}: the {kind} {name!r} is ignored, because {owner.name} registered it first."
+                notice = f"{extension.name}: {kind} {name!r} is ignored; {owner.name} registered it first."
                 self._host.ui.notify(notice, "warning")
                 return lambda: None
             withdraw = catalog.add(name, item)

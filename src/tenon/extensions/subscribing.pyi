@@ -1,16 +1,15 @@
 """The type of `ctx.on`: each event's name, its payload and what its handlers may return."""
 
 from collections.abc import Awaitable, Callable
-from typing import Literal, Protocol, TypeVar, overload
+from typing import Any, Concatenate, Literal, Protocol, TypeVar, overload
 
 from tenon.events import agent, files, results, session
-from tenon.extensions.context import ExtensionContext
 
 E = TypeVar("E")
 R = TypeVar("R")
 Reply = R | None | Awaitable[R | None]
-Handler = Callable[[E], Reply[R]] | Callable[[E, ExtensionContext], Reply[R]] | Callable[[], Reply[R]]
-Decorator = Callable[[Handler[E, R]], Handler[E, R]]
+Handler = Callable[Concatenate[E, ...], Reply[R]]
+Decorator = Callable[[Handler[E, R] | Callable[[], Reply[R]]], Callable[..., Any]]
 
 class On(Protocol):
     @overload
@@ -489,3 +488,5 @@ class On(Protocol):
         *,
         guard: bool = ...,
     ) -> object: ...
+    @overload
+    def __call__(self, name: str, handler: Callable[[], object], *, guard: bool = ...) -> object: ...

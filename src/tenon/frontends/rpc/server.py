@@ -37,7 +37,7 @@ class Server:
     async def serve(self, agent: Agent, start: Callable[[], Awaitable[str]]) -> None:
         """Until the input ends and the work that it asked for is done."""
         self._agent, self._methods = agent, Methods(agent, self.ui, self.send)
-        agent.subscribe(lambda event: isinstance(event, NoticeEvent) or self.send(event))  # see RpcUI.notify
+        agent.subscribe(self._show)
         threading.Thread(target=self._read, daemon=True).start()
         prompt = await start()
         self.send({"type": "ready", "version": 1})
@@ -57,6 +57,10 @@ class Server:
                 write_all(self._stdout, line)
         except BrokenPipeError:
             self._loop.call_soon_threadsafe(self._abandon)
+
+    def _show(self, event: Event) -> None:
+        if not isinstance(event, NoticeEvent):  # those come through the UI
+            self.send(event)
 
     def _abandon(self) -> None:
         self._agent.abort()

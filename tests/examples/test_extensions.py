@@ -1,0 +1,224 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tenon.testing import Harness, Reply, ScriptedModel, call
+
+EXAMPLES = Path(__file__).parents[2] / "examples/extensions"
+
+
+def example(name, **options):
+    folder = EXAMPLES / name
+    return Harness(folder if folder.is_dir() else folder.with_suffix(".py"), **options)
+
+
+def last_sent(tenon):
+    return tenon.model.requests[-1]["messages"][-1]["content"]
+
+
+def texts(tenon):
+    return [message.text for message in tenon.agent.services.session.context()]
+
+
+@pytest.fixture
+def repository(tmp_path):
+    (tmp_path / "a.txt").write_text("committed\n")
+    script = "git init -q && git config user.name t && git config user.email t@example.com"
+    subprocess.run(f"{script} && git add . && git commit -qm a", shell=True, check=True, cwd=tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def program(tmp_path_factory, monkeypatch):
+    """Put a program on PATH that only says how it was called."""
+    folder = tmp_path_factory.mktemp("bin")
+    monkeypatch.setenv("PATH", str(folder), prepend=":")
+
+    def install(name):
+        (folder / name).write_text(f'#!/bin/sh\necho {name} "$@" | tee -a calls\n')
+        (folder / name).chmod(0o755)
+
+    return install
+
+
+def test_deploy(program):
+    program("make")
+    with example(
+        "deploy", answers=["prod"], replies=[call("bash", command="make deploy"), "ok"], yes=True
+    ) as tenon:
+        assert tenon.prompt("/d").text == "Deployed to prod"
+        tenon.press("ctrl+shift+d")
+        tenon.prompt("ship it")
+        assert "Only the user deploys" in last_sent(tenon)
+        assert (tenon.cwd / "calls").read_text() == "make deploy ENV=prod\nmake deploy ENV=staging\n"
+
+
+def test_code_review():
+    replies = [call("code_review", path="a.py"), call("read", path="a.py"), "Line 1 divides by zero", "ok"]
+    with example("code_review", replies=replies, files={"a.py": "1 / 0\n"}) as tenon:
+        tenon.prompt("Review a.py")
+        assert last_sent(tenon) == "Line 1 divides by zero"
+        assert [e.text for e in tenon.events if e.type == "tool_execution_update"] == [
+            "the reviewer runs read"
+        ]
+        renderer = tenon.agent.registry.tool_renderers["code_review"]
+        assert renderer.render_call({"path": "a.py"}, tenon.ui.get_theme()) == "reviewing a.py"
+
+
+def test_translate_input():
+    with example("translate_input", replies=["Fix the bug", "ok"]) as tenon:
+        tenon.prompt("en: 修复这个错误")
+        assert texts(tenon) == ["Fix the bug", "ok"]
+
+
+def test_custom_compaction():
+    long_answers = [Reply("word " * 2_000, delta_size=5_000)] * 3
+    with example("custom_compaction", replies=long_answers, context_window=16_000) as tenon:
+        for text in ("first", "second", "third"):
+            tenon.prompt(text)
+        [compaction] = [event for event in tenon.events if event.type == "session_compact"]
+        assert compaction.from_extension and "- first" in texts(tenon)[0]
+
+
+def test_git_checkpoints(repository):
+    (repository / "a.txt").write_text("uncommitted\n")
+    with example("git_checkpoints", cwd=repository, replies=["ok"]) as tenon:
+        tenon.prompt("change it")
+        commit, label = tenon.prompt("/checkpoints").text.split(maxsplit=1)
+    assert label == "change it"
+    assert subprocess.check_output(["git", "show", f"{commit}:a.txt"], cwd=repository) == b"uncommitted\n"
+
+
+def test_protected_paths():
+    calls = [call("write", path="uv.lock", content="x"), call("read", path="customers/a.csv")]
+    with example("protected_paths", replies=[calls, "ok"], files={"customers/a.csv": "Ada"}) as tenon:
+        tenon.prompt("go")
+        assert "uv.lock is frozen" in texts(tenon)[2] and "is hidden" in last_sent(tenon)
+        assert not (tenon.cwd / "uv.lock").exists()
+
+
+def test_todo_follows_the_session():
+    with example("todo", replies=[call("todo", open_items=["b"], done_items=["a"]), "ok"]) as tenon:
+        tenon.prompt("go")
+        first = tenon.agent.services.session.id
+        tenon.prompt("/new")
+        assert tenon.ui.widgets == {}
+        tenon.run(lambda: tenon.agent.switch_session(first))
+        assert tenon.ui.widgets == {"todo": ["✓ a", "☐ b"]}
+
+
+def test_docstring_intent():
+    reply = '### a.py\n```python\ndef f():\n    """Do nothing."""\n    pass\n```\n'
+    with example("docstring_intent", replies=[reply], files={"a.py": "def f():\n    pass\n"}) as tenon:
+        tenon.prompt("document @a.py")
+        assert "docstrings only" in tenon.model.requests[0]["messages"][0]["content"]
+        assert "Do nothing." in (tenon.cwd / "a.py").read_text()
+
+
+def test_company_gateway(monkeypatch):
+    with ScriptedModel("ok") as gateway:
+        monkeypatch.setenv("GATEWAY_URL", gateway.url)
+        monkeypatch.setenv("GATEWAY_KEY", "gateway-secret")
+        with example("company_gateway") as tenon:
+            tenon.run(lambda: tenon.agent.set_model("gateway/big"))
+            assert tenon.prompt("go").text == "ok"
+            assert tenon.ui.statuses["billing"] == "company account"
+        assert (gateway.requests[0]["model"], gateway.requests[0]["user"]) == ("big", "engineering")
+
+
+def test_mask_emails():
+    with example(
+        "mask_emails", replies=[call("bash", command="echo ada@example.com"), "ok"], yes=True
+    ) as tenon:
+        tenon.prompt("go")
+        assert last_sent(tenon).strip() == "[address]"
+
+
+def test_handoff():
+    with example("handoff", replies=["old answer", "The briefing", "new answer"]) as tenon:
+        tenon.prompt("old question")
+        assert tenon.prompt("/handoff write tests").text == "new answer"
+        assert texts(tenon) == ["The briefing", "write tests", "new answer"]
+        tenon.prompt("/back")
+        assert texts(tenon) == ["old question", "old answer"]
+
+
+@pytest.mark.parametrize(("command", "file_stays"), [("/again", False), ("/again fork", True)])
+def test_retry_last(command, file_stays):
+    with example("retry_last", replies=[call("write", path="a", content="1"), "one", "two"]) as tenon:
+        tenon.prompt("question")
+        tenon.prompt(command)
+        assert texts(tenon)[-2:] == ["question", "two"] and "one" not in texts(tenon)
+        assert (tenon.cwd / "a").exists() == file_stays
+
+
+def test_dirty_repo_guard(repository):
+    (repository / "a.txt").write_text("changed\n")
+    with example("dirty_repo_guard", cwd=repository, answers=[False, True]) as tenon:
+        assert [tenon.run(tenon.agent.new_session) for _ in range(2)] == [False, True]
+
+
+def test_use_uv_is_judged_by_what_it_rewrites_to(program):
+    program("uv")
+    replies = [call("bash", command="pytest -q"), "ok"]
+    with example("use_uv", replies=replies, allow=["bash:uv run *"], yes=True) as tenon:
+        tenon.prompt("go")
+        assert last_sent(tenon).strip() == "uv run pytest -q"
+        assert tenon.run(lambda: tenon.agent.run_shell("python x")).output.strip() == "uv run python x"
+    with example("use_uv", replies=replies, permissions={"deny": ["bash:uv *"]}, yes=True) as tenon:
+        tenon.prompt("go")
+        assert not (tenon.cwd / "calls").exists()
+
+
+def test_house_style():
+    with example("house_style", replies=["ok"]) as tenon:
+        tenon.prompt("Cut a release")
+        assert "British English" in tenon.model.requests[0]["messages"][0]["content"]
+        assert last_sent(tenon) == "Keep it short."
+        assert texts(tenon) == ["Cut a release", "A release needs a changelog entry.", "ok"]
+
+
+def test_trim_whitespace():
+    with example("trim_whitespace", replies=[call("write", path="a.txt", content="a  \nb"), "ok"]) as tenon:
+        tenon.prompt("go")
+        assert (tenon.cwd / "a.txt").read_text() == "a\nb\n"
+        tenon.prompt("/undo")
+        assert not (tenon.cwd / "a.txt").exists()
+
+
+def test_look_only():
+    with example("look_only", replies=["a", "b"]) as tenon:
+        tenon.prompt("/look")
+        assert tenon.ui.statuses["look"] == "look only"
+        tenon.prompt("go")
+        tenon.prompt("/look off")
+        tenon.prompt("go")
+        offered = [
+            {tool["function"]["name"] for tool in request["tools"]} for request in tenon.model.requests
+        ]
+        assert ("read" in offered[0], "bash" in offered[0], "bash" in offered[1]) == (True, False, True)
+
+
+def test_tracked_ls(repository):
+    (repository / "untracked.txt").touch()
+    with example("tracked_ls", cwd=repository, replies=[call("ls"), "ok"]) as tenon:
+        tenon.prompt("go")
+        assert last_sent(tenon).strip() == "a.txt"
+
+
+def test_self_reload():
+    code = (
+        'def setup(ctx):\n    @ctx.register_tool\n    def dice() -> int:\n        "Roll."\n        return 4\n'
+    )
+    write = call("write", path=".tenon/extensions/dice.py", content=code)
+    replies = [[write, call("reload_extensions")], "Written", call("dice"), "Works"]
+    with example("self_reload", replies=replies, yes=True, trust=True, discover_extensions=True) as tenon:
+        assert tenon.prompt("Write me a dice extension").text == "Works"
+        assert last_sent(tenon) == "4"
+
+
+def test_team_resources():
+    with example("team_resources", replies=["ok"]) as tenon:
+        tenon.prompt("/flaky test_login")
+        assert last_sent(tenon).startswith("The test test_login fails only sometimes.")

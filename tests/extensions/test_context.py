@@ -1,0 +1,107 @@
+from itertools import groupby
+
+import pytest
+
+from tenon import ToolRun, UsageError
+from tenon.events.dispatcher import EVENT_TYPES
+from tenon.testing import Harness, Reply, call
+
+
+def recorder(heard):
+    def setup(ctx):
+        for name in EVENT_TYPES:
+            ctx.on(name, lambda event: heard.append(event.type))
+
+        @ctx.register_tool
+        async def touch(run: ToolRun) -> None:
+            """Touch."""
+            await ctx.edit_file("a.txt", "<<<<<<< SEARCH\nabsent\n=======\nnew\n>>>>>>> REPLACE\n")
+            run.update("written")
+
+        ctx.on("map_code", lambda: {"merged": "new\n"})
+
+    return setup
+
+
+def test_a_requests_events_come_in_the_documented_order():
+    heard = []
+    with Harness(recorder(heard), replies=[call("touch"), "ok"], files={"a.txt": "old\n"}) as tenon:
+        tenon.prompt("go")
+        assert (tenon.cwd / "a.txt").read_text() == "new\n"
+    reply = "turn_start context message_start before_provider_request message_update message_end"
+    expected = f"""session_start resources_discover input before_agent_start agent_start
+        message_start message_end {reply} tool_execution_start tool_call before_read map_code
+        before_edit after_edit tool_execution_update tool_result tool_execution_end
+        message_start message_end turn_end
+        {reply} turn_end before_agent_end agent_end agent_settled session_shutdown"""
+    assert [name for name, _ in groupby(heard)] == expected.split()
+
+
+def test_session_control_sends_its_events():
+    heard, long = [], Reply("word " * 3_000, delta_size=9_000)
+    with Harness(recorder(heard), replies=[long, long, "summary"], compaction={"keep_tokens": 100}) as tenon:
+        agent = tenon.agent
+        tenon.prompt("one")
+        tenon.prompt("two")
+        first = agent.services.session.branch()[1].id
+        heard.clear()
+        for action in (
+            agent.compact,
+            lambda: agent.navigate_tree(first),
+            lambda: agent.fork(first),
+            agent.new_session,
+            lambda: agent.set_model("other"),
+            lambda: agent.run_shell("true", exclude_from_context=True),
+        ):
+            tenon.run(action)
+        expected = """session_before_compact compaction_start session_compact session_before_tree session_tree
+            session_before_fork session_fork session_before_switch session_switch model_select user_bash"""
+        assert heard == expected.split()
+
+
+def test_handlers_can_replace_the_system_prompt_and_answer_input_themselves():
+    def setup(ctx):
+        ctx.on("before_agent_start", lambda: {"system_prompt": "Only this."})
+        ctx.on("input", lambda event: {"action": "handled"} if event.text == "ping" else None)
+
+    with Harness(setup, replies=["ok"]) as tenon:
+        tenon.prompt("ping")
+        tenon.prompt("go")
+        assert [each["content"] for each in tenon.model.requests[0]["messages"]] == ["Only this.", "go"]
+
+
+def test_a_guard_that_fails_blocks_the_edit():
+    replies = [call("write", path="a", content="1"), "ok"]
+    with Harness(lambda ctx: ctx.on("before_edit", lambda: 1 / 0), replies=replies) as tenon:
+        tenon.prompt("go")
+        assert not (tenon.cwd / "a").exists()
+
+
+def test_a_tool_with_a_given_schema_has_its_arguments_checked():
+    schema = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
+
+    def setup(ctx):
+        ctx.register_tool(lambda n: n * 2, name="double", description="Double.", parameters=schema)
+
+    with Harness(setup, replies=[[call("double", n=2), call("double", n="two")], "ok"]) as tenon:
+        tenon.prompt("go")
+        results = [event.result for event in tenon.events if event.type == "tool_execution_end"]
+        assert (results[0].content, results[1].is_error) == ("4", True)
+
+
+async def test_headless_dialogs_give_their_documented_answers(start_agent, caplog):
+    contexts = []
+    await start_agent(extensions=[contexts.append])
+    ui = contexts[0].ui
+    dialogs = [
+        ui.select("?", ["a"]),
+        ui.confirm("?", "!"),
+        ui.input("?", "x"),
+        ui.editor("?"),
+        ui.custom(print),
+    ]
+    assert [await dialog for dialog in dialogs] == [None, False, None, None, None]
+    assert (contexts[0].has_ui, ui.supports("components")) == (False, False)
+    assert "needs the terminal" in caplog.text
+    with pytest.raises(UsageError, match="Did you mean 'dialogs'"):
+        ui.supports("dialog")
