@@ -84,9 +84,13 @@ async def test_listing_shows_what_is_ready_or_else_what_needs_a_key(monkeypatch,
     rows = capsys.readouterr().out.splitlines()
     assert {row.split("/")[0] for row in rows} == {"deepseek", "vllm"}
     assert "$" in rows[0] and rows[-1].split() == ["vllm/mine\\x1b[2J", "32k", "free"]
-    await list_models(models, "Anthropic sonnet")
+    await list_models(models, "CLAUDE sonnet")
     shown = capsys.readouterr()
-    assert "anthropic/claude-sonnet" in shown.out and "need their provider's key" in shown.err
+    assert (
+        "anthropic/claude-sonnet" in shown.out
+        and "gemini/" not in shown.out
+        and "need their provider's key" in shown.err
+    )
     with pytest.raises(TenonError, match="No model matches"):
         await list_models(models, "nonsense")
     await models.aclose()

@@ -36,30 +36,32 @@ def catalogue_id(model: Model, provider: Provider) -> str | None:
 
 
 class CatalogueFacts:
-    """Fills in what is not yet known of one model, without making anybody wait who need not."""
+    """Fills in what was not known of a model when it was opened, without making anybody wait who need not."""
 
     def __init__(self, model: Model, source: str) -> None:
         from tenon.llm.catalogue import remembered
 
-        self._model, self._source = model, source
-        self._lacks_window = model.window_is_guess
-        self._lacks_prices = not model.prices
-        self._listing = remembered(source, model.id)
+        self._subject = source, model.id
+        self._lacks_window, self._lacks_prices = model.window_is_guess, not model.prices
+        self._listing = remembered(*self._subject)
         self._lookup: asyncio.Task[None] | None = None
-        self._apply()
 
     def refresh(self, delay: float = _HEAD_START) -> None:
         """Start a look-up in the background, if one is due."""
-        self._apply()
         due = not (self._listing and self._listing.is_fresh) and (self._lacks_window or self._lacks_prices)
         if due and not self._lookup:
             self._lookup = asyncio.create_task(self._look_up(delay))
 
-    async def settle(self) -> None:
-        """Wait only if this model has never been looked up."""
-        self.refresh(0)
-        if self._lookup and not self._listing:
-            await asyncio.wait([self._lookup])
+    async def fill(self, model: Model, *, wait: bool) -> None:
+        """With `wait`, a model that has never been looked up is waited for."""
+        if wait and not self._listing:
+            self.refresh(0)
+            if self._lookup:
+                await asyncio.wait([self._lookup])
+        if self._listing and self._listing.context_window and self._lacks_window:
+            model.context_window, model.window_is_guess = self._listing.context_window, False
+        if self._listing and self._lacks_prices:
+            model.prices = self._listing.prices_now()
 
     async def aclose(self) -> None:
         if self._lookup and self._lookup.cancel():
@@ -69,11 +71,4 @@ class CatalogueFacts:
         from tenon.llm.catalogue import look_up
 
         await asyncio.sleep(delay)
-        self._listing = await look_up(self._source, self._model.id) or self._listing
-        self._apply()
-
-    def _apply(self) -> None:
-        if self._listing and self._listing.context_window and self._lacks_window:
-            self._model.context_window, self._model.window_is_guess = self._listing.context_window, False
-        if self._listing and self._lacks_prices:
-            self._model.prices = self._listing.prices_now()
+        self._listing = await look_up(*self._subject) or self._listing

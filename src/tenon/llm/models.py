@@ -84,9 +84,8 @@ class Models:
             owner, model_id = self._registry.resolve(name)
             self._registry.require_key(owner)
             model = await self._open(owner, model_id, progress)
-            facts = self._facts.get(model.name)
-            if facts and (self._asked or self._settings.max_cost):
-                await facts.settle()
+            if facts := self._facts.get(model.name):
+                await facts.fill(model, wait=self._asked or bool(self._settings.max_cost))
             if self._settings.max_cost and not model.prices:
                 progress(
                     f"The price of {model.name} is unknown, so --max-cost holds only if the provider reports "
@@ -192,6 +191,7 @@ class Models:
         reply.provider, reply.model, reply.api = model.provider, model.id, model.api
         if facts:
             facts.refresh()
+            await facts.fill(model, wait=False)
         try:
             await endpoint.complete(request, reply, on_event or _ignore, edit_payload)
         except asyncio.CancelledError:
@@ -200,9 +200,9 @@ class Models:
         except Exception as error:
             reply.stop_reason, reply.error = "error", self.redact(str(error))
             raise
-        if facts and not reply.usage.cost:
-            await facts.settle()
-            reply.usage.cost = model.cost(reply.usage)
+        if facts:
+            await facts.fill(model, wait=not reply.usage.cost)
+            reply.usage.cost = reply.usage.cost or model.cost(reply.usage)
         return reply
 
     async def aclose(self) -> None:

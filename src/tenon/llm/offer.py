@@ -9,7 +9,7 @@ from tenon.llm.catalogue import Listing, list_all
 from tenon.llm.discovery import LocalServer, listed_window
 from tenon.llm.facts import make_model
 from tenon.llm.model import Model
-from tenon.llm.providers import LOCAL, LOCAL_SERVERS
+from tenon.llm.providers import FAMILIES, LOCAL, LOCAL_SERVERS, family_of
 from tenon.llm.registry import Registry, default_model
 
 ServerFinder = Callable[[str, Provider], Awaitable[LocalServer | None]]
@@ -55,6 +55,7 @@ def _models(
             context_window=listing.context_window, price=listing.prices_now().get(0)
         )
         for listing in listed
+        if name not in FAMILIES or family_of(listing.id) == name  # not retired ones, or those of Vertex
     }
     ids = dict.fromkeys(filter(None, [default_model(provider), *provider.models, *served, *known]))
     sources = known, served, provider.models
