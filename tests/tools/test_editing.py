@@ -116,7 +116,8 @@ async def test_a_patch_changes_all_files_or_none(use, folder):
     (folder / "old").write_text("old\n")
     patch = (
         "*** Begin Patch\n*** Add File: new\n+new\n*** Delete File: old\n"
-        "*** Update File: a.py\n*** Move to: b.py\n@@ def two():\n-    return {}\n+    return 0\n*** End Patch"
+        "*** Update File: a.py\n*** Move to: b.py\n"
+        "@@ def two():\n-    return {}\n+    return 0\n*** End Patch"
     )
     with pytest.raises(TenonError, match=r"No file was changed\. In a\.py"):
         await use("apply_patch", patch=patch.format("absent(here)"))

@@ -76,7 +76,8 @@ async def test_long_output_keeps_both_ends_and_can_be_read_whole(use):
 
 async def test_nothing_waits_for_an_editor_a_pager_or_input(use, monkeypatch):
     monkeypatch.setenv("GIT_EDITOR", "sleep 60 #")
-    script = """git init -q; git config user.name a; git config user.email a@b; git config core.pager 'sleep 60'
+    script = """git init -q; git config user.name a; git config user.email a@b
+    git config core.pager 'sleep 60'
     git commit -qm one --allow-empty; git commit -q --amend --allow-empty; git -p log --format=%s
     cat; cat & wait; (: < /dev/tty) 2>/dev/null || echo no terminal"""
     assert (await use("bash", command=script, timeout=20)).content == "one\nno terminal\n"

@@ -38,9 +38,7 @@ async def run_command(
     shell = run.workspace.shell
     if background and not shell.adopt:
         raise TenonError("There are no background jobs here. End the command with `> FILE 2>&1 &` instead.")
-    process = shell.start(command, launcher=launcher)
-    command_ended = run.workspace.journal.command_started()
-    process.exited.add_done_callback(lambda _: command_ended())
+    process = _start(run, command, launcher)
     try:
         finished = await _follow(run, process, _START_SECONDS if background else seconds)
     except BaseException:
@@ -59,6 +57,18 @@ async def run_command(
     result = _result(process, fate if background else f"Timed out after {seconds:g} s. {fate}")
     result.is_error = True
     return result
+
+
+def _start(run: ToolRun, command: str, launcher: Launcher | None) -> Process:
+    """The journal counts what changes while it runs as the request's doing, which undo takes back."""
+    ended = run.workspace.journal.command_started()
+    try:
+        process = run.workspace.shell.start(command, launcher=launcher)
+    except TenonError:
+        ended()
+        raise
+    process.when_over(ended)
+    return process
 
 
 async def _follow(run: ToolRun, process: Process, seconds: float) -> bool:

@@ -68,13 +68,7 @@ class Shell:
         except (OSError, ValueError) as error:
             raise TenonError(f"The command could not start: {self._why(error)}.") from error
         self._live.add(process)
-
-        def forget(_: object) -> None:
-            if process.exited.done() and process.silent.done():
-                self._live.discard(process)
-
-        process.exited.add_done_callback(forget)
-        process.silent.add_done_callback(forget)
+        process.when_over(lambda: self._live.discard(process))
         return process
 
     async def run(

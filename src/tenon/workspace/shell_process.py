@@ -65,6 +65,10 @@ class Process:
         """None while it runs. Death by a signal gives 128 plus its number, as in a shell."""
         return self.exited.result() if self.exited.done() else None
 
+    def when_over(self, callback: Callable[[], None]) -> None:
+        """Call back once the shell has exited and nothing that it started holds its output open."""
+        self.exited.add_done_callback(lambda _: self.silent.add_done_callback(lambda _: callback()))
+
     async def wait(self, timeout: float | None = None) -> bool:
         """Wait for the shell to exit, though not for what it left running. False if time ran out."""
         if not self.exited.done():

@@ -64,6 +64,12 @@ async def test_an_allow_rule_must_match_every_part(drive, project):
             "echo a < ../other",
         ),
     ]
+    commands += ["echo $\ntouch x", "echo '<<E'\ntouch x\nE", "echo # <<E\ntouch x\nE", "echo 2>&1\r"]
+    commands += [
+        "echo <<E $(\ntouch x\nE\n)",
+        "echo $(echo <<E\nE)\ntouch x\nE\n)",
+        "echo $((1<<E\n))\ntouch x\nE",
+    ]
     driver = await drive(allow=["bash:echo *"])
     results = await results_of(driver, commands)
     assert [command for command, text in results.items() if "Not approved" not in text] == []
@@ -94,6 +100,7 @@ async def test_harmless_forms_of_an_allowed_command_run(drive, project):
             'echo "a\nb"',
         ),
     ]
+    commands += ["echo <<'E' 2>&1 | echo; echo\n\\a\nE is a word\nE", 'echo "$(echo <<-E\n\tit\'s\n\tE\n)"']
     driver = await drive(allow=["bash:echo *", "edit:out/**"])
     await results_of(driver, commands)
     assert [request.detail for request in driver.user.asked] == []

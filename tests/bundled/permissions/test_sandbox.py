@@ -198,6 +198,8 @@ async def test_deleting_ignored_files_asks_unless_they_are_build_output(confined
     ]
     risky += ["sh -c 'rm -r app'", "find . -name '*.db' | xargs rm", "echo 'a"]
     safe = ["find . -name '*.pyc' -delete", "find . -name build -exec rm -r {} +", "rm -rf build src /tmp/a"]
+    risky.append("rm -r $A/$B/data")  # valid, but beyond the grammar, like the next
+    safe.append("echo $A/$B/data")
     driver = await confined()
     await driver.request(*map(bash, risky + safe))
     assert [request.detail for request in driver.user.asked] == risky

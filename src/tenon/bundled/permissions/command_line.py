@@ -9,7 +9,9 @@ import tree_sitter_bash
 from msgspec import Struct
 from tree_sitter import Language, Node, Parser
 
-_LONGEST = 200_000
+from tenon.bundled.permissions.heredocs import Heredoc, lifted, were_real
+
+_LONGEST = 2**17  # more than Linux passes to a shell
 # These only arrange commands. Any other construct can set variables or evaluate text, and counts as a part.
 _STRUCTURE = {
     *("program", "list", "pipeline", "subshell", "negated_command", "redirected_statement", "comment"),
@@ -20,6 +22,11 @@ _STRUCTURE = {
     *("heredoc_start", "heredoc_body", "heredoc_content", "heredoc_end", "variable_assignments"),
 }
 _UNQUOTED_TEXT = {"word", "string_content", "heredoc_content", "heredoc_body", "regex", "extglob_pattern"}
+_SPELLINGS = {
+    "file_descriptor": r"\d+",
+    "ansi_c_string": r"(?s)\$'([^'\\]|\\.)*'",
+    "simple_expansion": r"\s*\$\S+",
+}
 _HARMLESS_TARGETS = {"/dev/null", "/dev/stdout", "/dev/stderr", "/dev/stdin"}
 
 
@@ -60,14 +67,20 @@ def parse(text: str) -> CommandLine | None:
     if len(text) > _LONGEST or "\0" in text:
         return None
     source = text.encode(errors="replace")
+    without, documents = lifted(source)
+    return (_read(without, documents) if documents else None) or _read(source, {})
+
+
+def _read(source: bytes, documents: dict[int, Heredoc]) -> CommandLine | None:
     root = _parser().parse(source).root_node
-    if root.has_error or source[: root.start_byte].strip(b" \t\n") or source[root.end_byte :].strip(b" \t\n"):
+    outside = source[: root.start_byte] + source[root.end_byte :]
+    if root.has_error or outside.strip(b" \t\n") or not were_real(documents, root):
         return None
     line = CommandLine()
     try:
         for node in _nodes(root):
             _check(node, source)
-            _collect(node, line)
+            _collect(node, line, documents)
     except _Unsure:
         return None
     return line
@@ -85,10 +98,10 @@ def _nodes(root: Node) -> Iterator[Node]:
         stack += reversed(node.named_children)
 
 
-def _collect(node: Node, line: CommandLine) -> None:
+def _collect(node: Node, line: CommandLine, documents: dict[int, Heredoc]) -> None:
     kind = node.type
     if kind == "command":
-        line.commands.append(_command(node))
+        line.commands.append(_command(node, documents))
     elif kind == "file_redirect":
         line.redirects.extend(_redirect(node))
     elif kind == "variable_assignment":
@@ -100,11 +113,11 @@ def _collect(node: Node, line: CommandLine) -> None:
 
 def _is_plain(node: Node) -> bool:
     if node.type == "compound_statement":
-        return node.children[0].type == "{"
+        return node.children[0].type == "{" and bool(node.named_children)
     return node.type == "expansion" and bool(re.fullmatch(r"\s*\$\{\w+\}", _text(node)))
 
 
-def _command(node: Node) -> Command:
+def _command(node: Node, documents: dict[int, Heredoc]) -> Command:
     words = node.children_by_field_name("name") + node.children_by_field_name("argument")
     script = None
     for redirect in _redirects_of(node):
@@ -112,6 +125,8 @@ def _command(node: Node) -> Command:
         words += redirect.children_by_field_name("destination")[1:] + redirect.children_by_field_name(
             "argument"
         )
+        if document := documents.get(redirect.start_byte):
+            script = Word(document.body, document.dynamic)
         for child in redirect.named_children:
             if child.type == "heredoc_body":
                 script = Word(_text(child), dynamic=bool(child.children))
@@ -192,6 +207,10 @@ def _check(node: Node, source: bytes) -> None:
         and re.search(r"\\|`.*`.*`", _text(node))
     ):
         raise _Unsure  # backticks are unescaped, then parsed again
+    if kind in _SPELLINGS and not re.fullmatch(_SPELLINGS[kind], _text(node)):
+        raise _Unsure
+    if kind == "concatenation" and any(_gaps(node, source)) and not _in_expansion(node):
+        raise _Unsure
     if kind == "heredoc_redirect":
         _check_heredoc(node)
     if kind in _UNQUOTED_TEXT and not _in_quoted_heredoc(node):
@@ -206,7 +225,7 @@ def _check(node: Node, source: bytes) -> None:
             raise _Unsure
     elif node.children and kind not in ("string", "heredoc_body"):
         simple = kind in ("command", "file_redirect", "herestring_redirect", "variable_assignment")
-        for gap in _gaps(node, source)[1:-1]:
+        for gap in _gaps(node, source):
             spacing = gap.replace(b"\\\n", b"")
             if (gap and not spacing) or spacing.strip(b" \t" if simple else b" \t\n"):
                 raise _Unsure

@@ -1,6 +1,7 @@
 """Deciding on a shell command: deny it, ask, confine it, or let it run."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from tenon.bundled.permissions.asking import Verdict, ask, denied
 from tenon.bundled.permissions.command_line import Command, CommandLine, Redirect, parse
 from tenon.bundled.permissions.command_paths import destination, folders_of, mentioned_files, paths_of
 from tenon.bundled.permissions.command_rules import allows, catches, narrow_pattern
-from tenon.bundled.permissions.deletes import lost_file, may_delete
+from tenon.bundled.permissions.deletes import lost_file, may_delete, mentions_deleting
 from tenon.bundled.permissions.files import FileGuard, Kind
 from tenon.bundled.permissions.read_only import is_read_only, only_looks
 from tenon.bundled.permissions.rules import Effect, Rule, Rules
@@ -79,7 +80,7 @@ class CommandGuard:
 
     async def _beyond_undo(self, call: _Call) -> list[str]:
         """Why running it unasked could do what the user cannot take back, or wants to see first."""
-        if call.line is None:
+        if call.line is None and (mentions_deleting(call.text) or not await self._bash_can_parse(call.text)):
             return ["could not be parsed"]
         if self._ctx.settings.confirm_edits and not is_read_only(call.text):
             return ["may change files, and confirm_edits is set"]
@@ -91,6 +92,13 @@ class CommandGuard:
         if may_delete(call.whole) and (lost := await in_thread(lambda: lost_file(call.whole, cwd, root))):
             return [f"may delete ignored files, such as {self._workspace.name(lost)}, beyond undo"]
         return []
+
+    async def _bash_can_parse(self, text: str) -> bool:
+        """Our grammar has gaps, and in the sandbox it is needed only to find deletes. `-n` runs nothing."""
+        shell = self._workspace.shell
+        with suppress(TenonError):
+            return (await self._ctx.exec([shell.program, "-n", "-c", "--", text], timeout=5)).exit_code == 0
+        return False
 
     async def _ask(
         self, call: _Call, reasons: list[str], rules: list[str] | None, enough: list[str] | None = None

@@ -1,6 +1,7 @@
 """Spotting a delete that undo could not revert: checkpoints leave out the files that git ignores."""
 
 import os
+import re
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -9,6 +10,11 @@ from tenon.bundled.permissions.command_paths import folders_of, paths_of
 from tenon.bundled.permissions.project_files import is_build_output, scan
 from tenon.bundled.permissions.wrappers import UNKNOWN
 from tenon.workspace.walk import entries
+
+
+def mentions_deleting(text: str) -> bool:
+    """For a line that could not be taken apart."""
+    return bool(re.search(r"\b(rm|rimraf|shred|unlink|clean|delete)\b", text))
 
 
 def may_delete(line: CommandLine) -> bool:
