@@ -122,9 +122,6 @@ class Workspace:
     def mark_seen(self, path: Path, version: str) -> None:
         self.seen[path] = version
 
-    def has_seen(self, path: Path) -> bool:
-        return path in self.seen
-
     def version(self, path: Path) -> str | None:
         """The version now on disk, or None if there is no readable file."""
         return version_on_disk(path)
