@@ -32,7 +32,8 @@ print(time.perf_counter() - wall, time.process_time() - cpu, len(result))
 def add_round(session: Session, number: int) -> None:
     call = ToolCall(f"call_{number}", "read", {"path": f"src/module_{number}.py"})
     session.append_message(AssistantMessage([Text("Reading on."), call], "tool_use", Usage(900, 40)))
-    session.append_message(ToolResultMessage(call.id, "read", SOURCE[number % 30_000 :][:9_400]))
+    output = session.leaf_id + SOURCE[number % 30_000 :][:9_400]  # unique, since token counts are cached
+    session.append_message(ToolResultMessage(call.id, "read", output))
 
 
 def write_session(root: Path, rounds: int) -> Session:

@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -189,3 +190,11 @@ def test_reading_only_never_repairs(path):
     path.write_bytes(torn := path.read_bytes()[:-9])
     assert len(Session.open(path, read_only=True).context()) == 5
     assert path.read_bytes() == torn
+
+
+def test_the_documented_format_opens(root):
+    manual = (Path(__file__).parents[2] / "docs/sessions.md").read_text(encoding="utf-8")
+    (root / "demo.jsonl").write_text(manual.split("```jsonl\n")[1].split("```")[0])
+    session = Session.open(root / "demo.jsonl", read_only=True)
+    assert [message.text for message in session.context()] == ["Hello", "Hi."]
+    assert (session.name, session.labels[session.leaf_id], session.warnings) == ("Demo", "greeted", [])
