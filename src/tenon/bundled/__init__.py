@@ -3,12 +3,17 @@
 from tenon.extensions.discovery import Source
 
 NAMES = (
+    "plan",  # before permissions, so that nobody is asked to approve what it would refuse
     "permissions",
     "background",
+    "files",
+    "review",
     "undo",
     "sessions",
     "models",
     "reload",
+    "verify",
+    "subagents",
 )
 
 

@@ -9,8 +9,26 @@ from tenon.core.errors import TenonError
 MAX_BYTES = 1_000_000
 
 
-def read_markdown(path: Path) -> tuple[dict[str, Any], str]:
-    """The header, with its keys in lower case and its scalars as text, and the body."""
+def markdown_files(place: Path) -> list[Path]:
+    """Those in a folder, or the file itself."""
+    files = sorted(place.iterdir()) if place.is_dir() else [place]
+    return [file for file in files if file.suffix.lower() == ".md" and file.is_file()]
+
+
+def slug(name: str) -> str:
+    """A name as it is typed in a command."""
+    return re.sub(r"[^\w-]+", "-", name.strip().lower())
+
+
+def read_markdown(path: Path, untrusted: Path | None = None) -> tuple[dict[str, Any], str]:
+    """The header, with its keys in lower case and its scalars as text, and the body.
+
+    A file in the `untrusted` project may be a link only to Markdown in that project.
+    """
+    if untrusted and path.is_relative_to(untrusted):
+        real = path.resolve()
+        if not real.is_relative_to(untrusted) or real.suffix.lower() != ".md":
+            raise TenonError(f"{path}: it is a link to {real}, and the project is not trusted")
     try:
         if path.stat().st_size > MAX_BYTES:
             raise TenonError(f"{path} is over the limit of {MAX_BYTES:,} bytes")

@@ -108,6 +108,12 @@ class ToolExecutionStartEvent(Event):
     tool_name: str
     input: dict[str, Any]
 
+    @property
+    def summary(self) -> str:
+        """The tool's name and its first text argument, on one short line."""
+        subject = next((value for value in self.input.values() if isinstance(value, str)), "")
+        return " ".join([self.tool_name, *subject[:100].split()])
+
 
 class ToolCallEvent(Gate):
     result_type: ClassVar[str] = "ToolCallResult"

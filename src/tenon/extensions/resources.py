@@ -48,8 +48,8 @@ class Resources:
         from tenon.extensions.skills import Library
 
         services, commands = self._host.services, self._host.registry.commands
-        confined_to = None if self._project.trusted else self._project.root
-        library = Library(skills, prompts, confined_to, lambda text: self._host.ui.notify(text, "warning"))
+        untrusted = None if self._project.trusted else self._project.root
+        library = Library(skills, prompts, untrusted, lambda text: self._host.ui.notify(text, "warning"))
 
         def expand(event: InputEvent) -> None:
             event.text = library.expand(event.text)

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
 from tenon.core.errors import TenonError
-from tenon.core.frontmatter import read_markdown
+from tenon.core.frontmatter import markdown_files, read_markdown, slug
 from tenon.extensions.registry import Command
 
 MAX_NAME, MAX_DESCRIPTION, MAX_DEPTH = 64, 1_024, 4
@@ -27,19 +28,17 @@ class Library:
         self,
         skills: Sequence[Path],
         prompts: Sequence[Path],
-        confined_to: Path | None,
+        untrusted: Path | None,
         warn: Callable[[str], None],
     ) -> None:
-        """A file under `confined_to`, an untrusted project, may not be a link to somewhere else."""
         self._by_command: dict[str, Snippet] = {}
-        for places, find, read in ((skills, _skill_files, _skill), (prompts, _template_files, _template)):
+        for places, find, read in ((skills, _skill_files, _skill), (prompts, markdown_files, _template)):
             for place in places:
                 if not place.exists():
                     warn(f"{place} does not exist")
                 for file in find(place):
                     try:
-                        _check_confined(file, confined_to)
-                        self._by_command.setdefault(*read(file))
+                        self._by_command.setdefault(*read(file, *read_markdown(file, untrusted)))
                     except TenonError as error:
                         warn(f"Skipped {error}")
 
@@ -70,13 +69,6 @@ class Library:
         return _fill(snippet.body, arguments.strip())
 
 
-def _check_confined(file: Path, root: Path | None) -> None:
-    if root and file.is_relative_to(root):
-        real = file.resolve()
-        if not real.is_relative_to(root) or real.suffix.lower() != ".md":
-            raise TenonError(f"{file}: it is a link to {real}, and the project is not trusted")
-
-
 def _skill_files(place: Path, depth: int = 0) -> Iterator[Path]:
     if place.is_file():
         yield place
@@ -90,14 +82,8 @@ def _skill_files(place: Path, depth: int = 0) -> Iterator[Path]:
                 yield from _skill_files(child, depth + 1)
 
 
-def _template_files(place: Path) -> Iterator[Path]:
-    files = sorted(place.iterdir()) if place.is_dir() else [place]
-    return (file for file in files if file.suffix.lower() == ".md" and file.is_file())
-
-
-def _skill(file: Path) -> tuple[str, Snippet]:
-    header, body = read_markdown(file)
-    name = _word(str(header.get("name") or file.parent.name))
+def _skill(file: Path, header: dict[str, Any], body: str) -> tuple[str, Snippet]:
+    name = slug(str(header.get("name") or file.parent.name))
     description = " ".join(str(header.get("description", "")).split())
     if not description:
         raise TenonError(f"{file}: a skill needs a `description` in its header")
@@ -108,14 +94,9 @@ def _skill(file: Path) -> tuple[str, Snippet]:
     return f"skill:{name}", Snippet(file, description, body, skill=name, listed=not hidden)
 
 
-def _template(file: Path) -> tuple[str, Snippet]:
-    header, body = read_markdown(file)
+def _template(file: Path, header: dict[str, Any], body: str) -> tuple[str, Snippet]:
     description = str(header.get("description") or body.partition("\n")[0][:80])
-    return _word(file.stem), Snippet(file, description, body, str(header.get("argument-hint", "")))
-
-
-def _word(name: str) -> str:
-    return re.sub(r"[^\w-]+", "-", name.strip().lower())
+    return slug(file.stem), Snippet(file, description, body, str(header.get("argument-hint", "")))
 
 
 def _fill(body: str, arguments: str) -> str:

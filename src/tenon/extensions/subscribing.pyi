@@ -8,8 +8,8 @@ from tenon.events import agent, files, results, session
 E = TypeVar("E")
 R = TypeVar("R")
 Reply = R | None | Awaitable[R | None]
-Handler = Callable[Concatenate[E, ...], Reply[R]]
-Decorator = Callable[[Handler[E, R] | Callable[[], Reply[R]]], Callable[..., Any]]
+Handler = Callable[[E], Reply[R]]
+Decorator = Callable[[Callable[Concatenate[E, ...], Reply[R]] | Callable[[], Reply[R]]], Callable[..., Any]]
 
 class On(Protocol):
     @overload
@@ -489,4 +489,6 @@ class On(Protocol):
         guard: bool = ...,
     ) -> object: ...
     @overload
-    def __call__(self, name: str, handler: Callable[[], object], *, guard: bool = ...) -> object: ...
+    def __call__(
+        self, name: str, handler: Callable[[], object] | Callable[[Any, Any], object], *, guard: bool = ...
+    ) -> object: ...

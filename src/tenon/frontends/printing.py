@@ -46,5 +46,4 @@ class PrintFrontend(UI):
         say(f"Retrying in {event.delay:.1f} s: {event.error}")
 
     def _show_call(self, event: ToolExecutionStartEvent) -> None:
-        subject = next((value for value in event.input.values() if isinstance(value, str)), "")
-        say(f"· {event.tool_name} {' '.join(subject[:100].split())}")
+        say(f"· {event.summary}")
