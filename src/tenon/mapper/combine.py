@@ -55,12 +55,6 @@ def merge_next(original: str, current: str, edit: str, path: str, *, alternative
     return both
 
 
-def adds_nothing(text: str, edit: str) -> bool:
-    """Whether every line of `edit` is in `text` already, or stands for lines left out."""
-    known = {line.strip() for line in text.splitlines()} | {"", "..."}
-    return all(line.strip() in known or is_marker(line) for line in edit.splitlines())
-
-
 def _merged(text: str, edit: str, path: str) -> str:
     try:
         return merge(text, edit, path)
@@ -102,7 +96,9 @@ def _declare_different_things(original: str, one: str, other: str) -> bool:
     base, added = split_lines(original), []
     for text in (one, other):
         lines = split_lines(text)
-        added.append({(d.old_start, d.old_end): lines[d.new_start : d.new_end] for d in differences(base, lines)})
+        added.append(
+            {(d.old_start, d.old_end): lines[d.new_start : d.new_end] for d in differences(base, lines)}
+        )
     shared = added[0].keys() & added[1].keys()
     for start, end in shared:
         heads = [_head(each[start, end]) for each in added]

@@ -39,7 +39,9 @@ _BARE = re.compile(
     rf"[(\[{{]?{_DOTS}\ *\(?{_FILLER}{_OLD}\ [\w ,/'()-]*{_DOTS}?[)\]}}]?", re.VERBOSE | re.IGNORECASE
 )
 _TERSE = re.compile(
-    rf"{_FILLER}(?:existing|rest\ of)(?:\ (?!(?:is|are|has|have|can|must|should|will|if|to|gets?)\b)[\w/,-]+){{1,4}}",
+    rf"{_FILLER}(?:existing|rest\ of)(?:\ (?!(?:is|are|has|have|can|must|should|will|if|to|gets?)\b)[\w/,-]+){{1,4}}"
+    r"| (?:(?:later|then|somewhere)\ )?(?:in|inside|within|at\ the\ (?:top|bottom|end)\ of)\ (?:the|your)\ (?:\S+\ ){0,3}"
+    r"(?:function|method|component|class|file|section|statement|jsx|block)(?::|\.{3})?",
     re.VERBOSE | re.IGNORECASE,
 )
 _HINT = re.compile(rf"{_DOTS} | \b(?:{_OLD}|{_STAYS}|same|keep|no\ changes?|brevity|etc|go(?:es)?\ here)\b", re.VERBOSE | re.IGNORECASE)

@@ -19,13 +19,14 @@ class Partial(Struct):
 
 def merge_partly(original: str, edit: str, path: str) -> Partial:
     """If the hunks to blame cannot be told from the rest, nothing is placed."""
-    pieces, unplaced = _pieces(edit), []
+    pieces = _pieces(edit)
+    unplaced: list[str] = []
     for _ in range(_MOST_TRIES):
         try:
             return Partial(merge(original, "".join(pieces), path), unplaced)
         except MergeRefused as refusal:
-            lines = _essence(refusal.hunk)
-        blamed = [piece for piece in pieces if lines and lines <= _essence(piece)]
+            lines = bare_lines(refusal.hunk)
+        blamed = [piece for piece in pieces if lines and lines <= bare_lines(piece)]
         pieces = [piece for piece in pieces if piece not in blamed]
         unplaced += blamed
         if not (blamed and pieces):
@@ -40,11 +41,16 @@ def _pieces(edit: str) -> list[str]:
     quoted = any(map(opener.match, lines[:4]))
     pieces: list[list[str]] = [[]]
     for previous, line in zip(["", *lines], lines, strict=False):
-        if (opener.match(line) and not opener.match(previous)) if quoted else (is_marker(line) or is_marker(previous)):
+        if (
+            (opener.match(line) and not opener.match(previous))
+            if quoted
+            else (is_marker(line) or is_marker(previous))
+        ):
             pieces.append([])
         pieces[-1].append(f"{line}\n")
     return ["".join(piece) for piece in pieces if piece]
 
 
-def _essence(text: str) -> set[str]:
+def bare_lines(text: str) -> set[str]:
+    """Without their indentation or a diff's signs."""
     return {line.lstrip("+- \t").rstrip() for line in split_lines(text)} - {""}

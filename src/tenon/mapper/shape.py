@@ -77,6 +77,8 @@ def code(line: str) -> str:
 @_remembered
 def balance(line: str) -> int:
     """Brackets opened less brackets closed."""
+    if line.startswith(("#if", "#endif")):
+        return 1 if line[1] == "i" else -1
     return sum(map(code(line).count, "{[(")) - sum(map(code(line).count, "}])"))
 
 

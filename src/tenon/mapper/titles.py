@@ -9,14 +9,23 @@ LONGEST_TITLE = 400
 BOLD, PLAIN = 7, 8  # the levels below Markdown's six
 
 _SUFFIXES = frozenset(
-    """adoc asm astro bash bat bazel bzl c cc cfg cjs clj cljs cmake cmd conf cpp cs csproj css csv cts cu cxx
-    dart diff dockerfile ejs el elm erb erl ex exs f90 fish fs gemspec gif gql gradle graphql groovy go h hbs hcl
-    hh hpp hs htm html hxx ini ipynb j2 java jinja jl jpeg jpg js json json5 jsonc jsonl jsx kt kts less lock lua
-    m md mdx mjs mk ml mm mod mts nim nix patch pdf php pl plist pm png prisma properties proto ps1 pxd py pyi
-    pyw pyx r rb rs rst sass sbt scala scss sh sol sql svelte svg swift tex tf toml ts tsv tsx txt vb vim vue
-    webp xml yaml yml zig zsh""".split()  # noqa: SIM905
+    """adoc asm astro bash bat bazel bzl c cc cfg cjs clj cljs cmake cmd conf cpp cs csproj css csv cts cu
+    cxx dart diff dockerfile ejs el elm erb erl ex exs f90 fish fs gemspec gif gql gradle graphql groovy
+    go h hbs hcl hh hpp hs htm html hxx ini ipynb j2 java jinja jl jpeg jpg js json json5 jsonc jsonl
+    jsx kt kts less lock lua m md mdx mjs mk ml mm mod mts nim nix patch pdf php pl plist pm png prisma
+    properties proto ps1 pxd py pyi pyw pyx r rb rs rst sass sbt scala scss sh sol sql svelte svg swift
+    tex tf toml ts tsv tsx txt vb vim vue webp xml yaml yml zig zsh""".split()  # noqa: SIM905
 )
-_NAMES = ("Makefile", "Dockerfile", "Containerfile", "Gemfile", "Rakefile", "Procfile", "Jenkinsfile", "Justfile")
+_NAMES = (
+    "Makefile",
+    "Dockerfile",
+    "Containerfile",
+    "Gemfile",
+    "Rakefile",
+    "Procfile",
+    "Jenkinsfile",
+    "Justfile",
+)
 _NOT_FILES = r"(?i:node|next|nuxt|vue|react|express|three|d3|chart|angular|ember|nest|alpine)\.js"
 _COMMENT = (
     r"\s*(?://+|\#+|--|;+|%+|/\*+|<!--|\{/\*|\{\#|\(\*|'|\"|\.\.|::|REM\b)\s*"
@@ -29,7 +38,7 @@ _LABEL = re.compile(
     r"|updated?|modif(?:y|ied)|created?|edit(?:ed)?):? +)?",
     re.IGNORECASE,
 )
-_REMARK = re.compile(r"(?: +\([\w ,-]+\)| +[-–—] .*)?:?$")  # noqa: RUF001
+_REMARK = re.compile(r"(?: +\([\w ,-]+\)| +[-–—] .*)?:?$")
 
 
 class Title(Struct, frozen=True):
@@ -63,7 +72,9 @@ def filepath_of(line: str) -> str | None:
 
 def hinted_path(info: str, first_line: str) -> str | None:
     """A path as other chats give it: after the fence's language, or alone in a first-line comment."""
-    after_fence = re.fullmatch(r"(?:[A-Za-z+#]+[: ] *)?(?:(?:title|file|filename|path)=)?[\"']?(\S+?)[\"']?", info)
+    after_fence = re.fullmatch(
+        r"(?:[A-Za-z+#]+[: ] *)?(?:(?:title|file|filename|path)=)?[\"']?(\S+?)[\"']?", info
+    )
     if after_fence and looks_like_path(after_fence[1]):
         return after_fence[1]
     comment = _PATH_COMMENT.fullmatch(first_line) if len(first_line) < LONGEST_TITLE else None

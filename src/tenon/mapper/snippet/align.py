@@ -113,7 +113,8 @@ class _Chainer:
             if score > known:
                 best[link.first] = score, link
                 top = max(top, score)
-        ranked = sorted(best.items(), key=lambda item: -item[1][0])[:STARTS]
+        ranked = sorted(best.items(), key=lambda item: -item[1][0])
+        ranked = ranked[:STARTS] + [item for item in ranked[STARTS:] if item[1][1] is None]
         return [
             Link(score + gain, index, place, shift, exact, first, back)
             for first, (score, back) in reversed(ranked)

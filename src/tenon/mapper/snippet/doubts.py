@@ -13,6 +13,7 @@ from tenon.mapper.snippet.likeness import exact_gain, new_blocks
 
 SKIP = 5.0  # a marker left out
 SKIP_BETWEEN_DEFINITIONS = 3.0
+SKIP_BESIDE_NEW = 2.0
 SKIP_EVIDENT = -4.0
 SKIP_IN_WHOLE_FILE = 8.0
 SKIP_TO_NOTHING = 2.5  # a marker left out next to lines that then change nothing
@@ -138,7 +139,7 @@ def rereadings(
         for gap in gaps_of(hunk, placement) if placement else ():
             for index in _cuts(layout, hunk, gap):
                 whole = placement and not (hunk.before or hunk.after) and placement.stop - placement.start == layout.size
-                cuts[number, index] = SKIP_IN_WHOLE_FILE if whole and not hints_at_elision(hunk.lines[index].key) else _skip_cost(layout, hunk, index)
+                cuts[number, index] = SKIP_IN_WHOLE_FILE if whole and not hints_at_elision(hunk.lines[index].key) else _skip_cost(layout, hunk, index, gap)
     choices = [[cut] for cut in list(cuts)[:MOST_SKIPS_TRIED]] + [list(cuts)] * (len(cuts) > 1)
     for chosen in choices:
         costs = sorted(cuts[cut] for cut in chosen)
@@ -186,7 +187,7 @@ def _is_outline(hunk: Hunk) -> bool:
     )
 
 
-def _skip_cost(layout: Layout, hunk: Hunk, index: int) -> float:
+def _skip_cost(layout: Layout, hunk: Hunk, index: int, gap: Gap) -> float:
     is_hint = hints_at_elision(hunk.lines[index].key) and hunk.lines[index].key not in layout.places
     if is_hint or _is_outline(hunk):
         return SKIP_EVIDENT
@@ -194,7 +195,7 @@ def _skip_cost(layout: Layout, hunk: Hunk, index: int) -> float:
     is_diff = any(line.sign for line in hunk.lines)
     if shape.defined_name(first) and not hunk.before and not hunk.after:
         return SKIP_BETWEEN_DEFINITIONS / 2
-    return SKIP_BETWEEN_DEFINITIONS if shape.defined_name(first) or is_diff else SKIP
+    return SKIP_BETWEEN_DEFINITIONS if shape.defined_name(first) or is_diff else SKIP + SKIP_BESIDE_NEW * bool(gap.new)
 
 
 def _split(layout: Layout, hunks: list[Hunk], cuts: list[tuple[int, int]]) -> list[Hunk]:

@@ -98,6 +98,8 @@ def tail_options(layout: Layout, hunk: Hunk, pairs: Sequence[Pair], shift: int) 
         score = _replacing(layout, new, range(start, stop)) - seam(layout, written, below, stop)
         if fresh and not layout.prose:
             score -= _regrouping(fresh, old, below[1] + shape.closes(below[0]) if below else 0)
+        if stop < layout.size and not layout.is_heading(layout.keys[stop]):
+            score -= ADOPTION * (_headings(layout, fresh) > _headings(layout, old))
         if not count and wraps_elided(layout, hunk, pairs, stop, shift):
             score = -WRAPPING
         if whole > 0 and count == whole and fresh and hunk.after is None:
@@ -148,6 +150,9 @@ def _best(options: list[Option]) -> list[Option]:
 
 def _open_block_end(layout: Layout, hunk: Hunk, pairs: Sequence[Pair]) -> int:
     """Where the file ends the innermost definition, or else first block, that the hunk leaves open."""
+    index, place = pairs[-1]
+    if layout.prose and layout.is_heading(layout.keys[place]):
+        return next((at for at in range(place + 1, layout.size) if layout.is_heading(layout.keys[at])), layout.size)
     headers = [
         (index, place)
         for index, place in pairs
@@ -162,6 +167,10 @@ def _open_block_end(layout: Layout, hunk: Hunk, pairs: Sequence[Pair]) -> int:
     place = headers[-1][1]
     end = layout.scope_end(place + 1, layout.depths[place])
     return end if end == layout.block_stop(place) else 0  # a block with a closing line is not whole without it
+
+
+def _headings(layout: Layout, rows: Sequence[Row]) -> int:
+    return sum(layout.is_heading(key) for key, _ in rows)
 
 
 def _regrouping(new: Sequence[Row], old: Sequence[Row], depth_below: int) -> float:
@@ -183,18 +192,20 @@ def _replacing(layout: Layout, new: Sequence[Line], gone: range) -> float:
         return NOTED if whole else -REPLACING
     if new and all(_STUB.fullmatch(key) for key in old):
         return WHOLE_BLOCK
-    if new and _is_reflowed([line.key for line in new], old):
+    if new and _is_reflowed(layout, [line.key for line in new], old):
         return REFLOWED
     return min(RESTATED * kept_share(layout, new, gone) - deletion_cost(len(gone)) - REPLACING, -REPLACING)
 
 
-def _is_reflowed(new: Sequence[str], old: Sequence[str]) -> bool:
+def _is_reflowed(layout: Layout, new: Sequence[str], old: Sequence[str]) -> bool:
     """Whether one statement became much the same statement on more lines, or on fewer."""
     if (len(new) == 1) == (len(old) == 1) or len(new) + len(old) > SAMPLE:
         return False
     for keys in (new, old):
-        if not all(accumulate(map(shape.balance, keys[:-1]))) and not keys[0].startswith("<"):
+        if not all(accumulate(layout.balance([key]) for key in keys[:-1])):
             return False
+    if layout.balance(new) != layout.balance(old):
+        return False
     return fuzz.ratio("".join(new).replace(" ", ""), "".join(old).replace(" ", "")) > 75
 
 

@@ -24,7 +24,7 @@ def homes(layout: Layout, hunk: Hunk, enclosed: bool) -> list[Placement]:
         return list(_removals(layout, lines[0].key))
     if any(line.sign == "-" for line in lines) or lines[0].depth > hunk.depth:
         return []
-    if layout.balance(line.key for line in lines) or (not layout.prose and shape.closes(lines[0].key)):
+    if layout.balance(line.key for line in lines) or (not layout.prose and (shape.closes(lines[0].key) or shape.opens(lines[-1].key))):
         return []
     first = next((line.key for line in lines if not shape.is_preamble(line.key)), "")
     if any(layout.depths[place] == hunk.depth or not enclosed for place in layout.places.get(first, ())) or (not first and hunk.before and not layout.prose):

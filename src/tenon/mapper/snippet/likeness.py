@@ -96,8 +96,9 @@ def changed_gain(layout: Layout, key: str, place: int) -> float:
     new_code, old_code = uncommented(key)[: shape.WIDEST], uncommented(old)[: shape.WIDEST]
     new_words, old_words = shape.words(new_code), shape.words(old_code)
     letters = fuzz.ratio(new_code, old_code) / 100
+    least = 1.0 if new_code[:1] == old_code[:1] in "})]" else UNRELATED
     if not new_words or not old_words:
-        return 1.0 if new_code[:1] == old_code[:1] and shape.closes(old) else 4 * letters - 4
+        return max(least, 1.0 if new_code[:2] == old_code[:2] == "</" else 4 * letters - 4)
     shared = layout.weight(new_words & old_words)
     # The weights are a logistic regression on lines that releases of real packages replaced or added.
     odds = 1.9 * shared / layout.weight(old_words) + 1.2 * shared / layout.weight(new_words) + 1.3 * letters - 2.3
@@ -113,7 +114,7 @@ def changed_gain(layout: Layout, key: str, place: int) -> float:
     if odds > -2:
         odds -= IN_SERIES * _anonymity(layout, key, place)
     ceiling = min(exact_gain(layout, key) - 2.5, 2.5) if key in layout.places else max(exact_gain(layout, old) - 0.5, 3)
-    return min(CHANGED * odds, ceiling)
+    return max(least, min(CHANGED * odds, ceiling))
 
 
 def _anonymity(layout: Layout, key: str, place: int) -> float:
@@ -186,7 +187,7 @@ def _add_neighbours(layout: Layout, lines: Sequence[Line], found: list[dict[int,
                     continue
                 if layout.keys[place] == line.former:
                     gains[place] = exact_gain(layout, line.former)
-                elif fuzz.ratio(line.key[: shape.WIDEST], layout.keys[place][: shape.WIDEST]) > 50:
+                elif shape.closes(line.key) or fuzz.ratio(line.key[: shape.WIDEST], layout.keys[place][: shape.WIDEST]) > 50:
                     gain = changed_gain(layout, line.key, place)
                     if gain > 0:
                         gains[place] = gain
@@ -197,7 +198,7 @@ def _changed_copies(layout: Layout, line: Line, window: range) -> dict[int, floa
         return {}
     keys = layout.keys[window.start : window.stop]
     probe = uncommented(line.key)[: 4 * shape.WIDEST]
-    close = process.extract(probe, keys, scorer=fuzz.ratio, score_cutoff=45, limit=RARE)
+    close = process.extract(probe, list(dict.fromkeys(keys)), scorer=fuzz.ratio, score_cutoff=45, limit=RARE)
     places = {at for key, _, _ in close for at in layout.places[key][:MOST_SEEDS] if at in window}
     places.update([at for at, key in enumerate(keys, window.start) if key.startswith(probe)][:RARE])
     if name := shape.name(line.key):
@@ -269,7 +270,9 @@ def _added_sibling(layout: Layout, hunk: Hunk) -> range | None:
     lines = hunk.lines
     for header in range(len(lines) - 2, 0, -1):
         above = lines[header - 1]
-        if above.depth == lines[header].depth and shape.closes(above.key) and not shape.opens(above.key):
+        follows_sibling = above.depth == lines[header].depth and shape.closes(above.key) and not shape.opens(above.key)
+        is_member = lines[header].key[0] in "<{[" and hunk.after is not None and hunk.after.depth == lines[header].depth
+        if follows_sibling or is_member:
             stop = whole_block_stop(hunk, header)
             if stop and all(shape.closes(line.key) for line in lines[stop:]) and len(layout.places.get(lines[header].key, ())) > 0:
                 block = range(header, stop)
@@ -290,7 +293,10 @@ def new_blocks(layout: Layout, hunk: Hunk, taken: frozenset[int] = frozenset()) 
             stop = next((at for at in later if layout.is_heading(hunk.lines[at].key)), len(hunk.lines))
             blocks += [range(index, stop)] * (stop > index + 1)
         elif not layout.prose and shape.name(line.key) and (end := whole_block_stop(hunk, index)):
-            is_new = line.key.startswith("<") or taken.issuperset(layout.named(shape.name(line.key)))
+            namesakes = [place for place in layout.named(shape.name(line.key)) if place not in taken]
+            if line.key.startswith("<"):  # a tag's name alone does not tell one element from another
+                namesakes = [place for place in namesakes[:30] if changed_gain(layout, line.key, place) > 2]
+            is_new = not namesakes
             blocks += [range(index, end)] * is_new
     return blocks
 

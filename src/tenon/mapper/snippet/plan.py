@@ -22,6 +22,7 @@ MOVED = 0.8  # of a line's gain, if one hunk deletes it and another adds it
 OUT_OF_ORDER = 3.5
 OVERLAPPING = 2.0
 NOTHING_ELIDED = 0.7
+NOTHING_BETWEEN = 1.5
 NO_BODY_ELIDED = 4.0
 OUTSIDE_SIGNPOST = 4.0
 OUTSIDE_CONTEXT = 1.3
@@ -131,7 +132,9 @@ class Planner:
             return OVERLAPPING if placement.stop > done and placement.start > previous.start else OUT_OF_ORDER
         if previous and placement.start == done and hunk.before and hunk.before.depth > hunk.lines[0].depth:
             return NO_BODY_ELIDED
-        empty = (hunk.before and placement.start == done) or (hunk.after and placement.stop == self._layout.size)
+        if previous and placement.start == done:
+            return NOTHING_BETWEEN
+        empty = (hunk.before and placement.start == 0) or (hunk.after and placement.stop == self._layout.size)
         return NOTHING_ELIDED if empty else 0
 
     def _leaves(self, plan: Plan, scope: Scope, hunk: Hunk, placement: Placement) -> bool:

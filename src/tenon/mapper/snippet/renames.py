@@ -10,6 +10,7 @@ from tenon.mapper.snippet.hunk import Hunk
 from tenon.mapper.snippet.layout import Layout
 
 MOST_NAMES = 12
+MOST_SUSPECTS = 100
 SHARE_RENAMED = 0.6  # of the old name's lines, which the snippet must show under the new one
 
 _NAME = re.compile(r"[A-Za-z_$][\w$]*(?:-[A-Za-z]\w*)*")
@@ -46,19 +47,27 @@ def _former(layout: Layout, key: str, renames: dict[str, str]) -> str:
 
 def _old_name(layout: Layout, hunks: Sequence[Hunk], new: str) -> str | None:
     """The one name that, put for `new`, turns most of its lines into lines of the file."""
-    lines = [(hunk, line.key) for hunk in hunks for line in hunk.lines if new in _NAME.findall(line.key[: shape.WIDEST])]
+    uses = [(hunk, index) for hunk in hunks for index, line in enumerate(hunk.lines) if _is_in(new, line.key)]
     # Lines that could as well be added beside their look-alikes prove nothing on their own.
-    telling = [key for hunk, key in lines if shape.opens(key) or len(hunk.lines) == 1]
+    telling = [hunk.lines[index].key for hunk, index in uses if shape.opens(hunk.lines[index].key) or len(hunk.lines) == 1]
     suspects = set()
     for key in telling[:3]:
-        before, _, after = key.partition(new)
+        before, after = key.partition(new)[0], key.rpartition(new)[2]
         for old in layout.places:
-            if old.startswith(before) and old.endswith(after.rpartition(new)[2]) and (name := _NAME.match(old, len(before))):
+            if old.startswith(before) and old.endswith(after) and (name := _NAME.match(old, len(before))):
                 suspects.add(name[0])
     fitting = []
-    for old in sorted(suspects)[:200]:
-        found = sum(_former(layout, key, {new: old}) != key for _, key in lines)
-        if found >= max(2, SHARE_RENAMED * len(lines)):
-            uses = sum(old in key and _is_in(old, key) for key in layout.keys)
-            fitting += [old] * (found >= SHARE_RENAMED * uses)
+    for old in sorted(suspects)[:MOST_SUSPECTS]:
+        found = sum(_stands_in_file(layout, hunk, index, {new: old}) for hunk, index in uses)
+        if found >= max(2, SHARE_RENAMED * len(uses)):
+            old_uses = sum(old in key and _is_in(old, key) for key in layout.keys)
+            fitting += [old] * (found >= SHARE_RENAMED * old_uses)
     return fitting[0] if len(fitting) == 1 else None
+
+
+def _stands_in_file(layout: Layout, hunk: Hunk, index: int, renames: dict[str, str]) -> bool:
+    """Whether the file has this line under the old name, with the same lines next to it."""
+    start = max(index - 1, 0)
+    keys = [_former(layout, line.key, renames) for line in hunk.lines[start : index + 2]]
+    places = layout.places.get(keys[index - start], ())
+    return any(layout.keys[place - index + start : place - index + start + len(keys)] == keys for place in places[:MOST_SUSPECTS])

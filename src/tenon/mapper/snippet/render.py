@@ -129,6 +129,9 @@ def _gap_splice(layout: Layout, hunk: Hunk, placement: Placement, gap: Gap) -> S
         return _keeping_blanks(layout, after_above, rows[stop], texts + [""] * hunk.lines[gap.new.stop].blanks)
     if joined_below:
         lead = new[0].blanks if new else 0
+        if new and not lead and not gap.gone and hunk.before and hunk.lines[gap.new.stop].blanks and layout.blanks_before(start):
+            if layout.depths[start - 1] == new[0].depth + placement.shift and not shape.closes(layout.keys[start - 1]):
+                return Splice(after_above, after_above, texts)  # it carries on the lines above
         texts = texts[lead:] + [""] * hunk.lines[gap.new.stop].blanks * bool(new)
         spaced = lead and start and not layout.blanks_before(start)
         return Splice(rows[start], rows[stop], [""] * bool(spaced) + texts)
