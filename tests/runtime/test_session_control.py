@@ -125,9 +125,11 @@ async def test_files_follow_the_conversation_across_branches(start_agent, projec
 
 
 async def test_taking_a_message_back_takes_its_attachment_too(start_agent, project, model):
-    (project / "notes.txt").write_text("ATTACHED")
+    (project / "sub").mkdir()
+    for name in ("notes.txt", "AGENTS.md"):
+        (project / "sub" / name).write_text("ATTACHED")
     agent = await start_agent("1", "2")
-    await agent.prompt("see @notes.txt")
-    await agent.navigate_tree(request_id(agent.services.session, "see @notes.txt"))
+    await agent.prompt("see @sub/notes.txt")
+    await agent.navigate_tree(request_id(agent.services.session, "see @sub/notes.txt"))
     await agent.prompt("never mind")
-    assert ["ATTACHED" in str(request) for request in model.requests] == [True, False]
+    assert [str(request).count("ATTACHED") for request in model.requests] == [2, 0]

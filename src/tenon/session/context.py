@@ -18,8 +18,8 @@ def message_of(entry: Entry) -> Message | None:
 
 
 def is_attachment(message: Message | None) -> bool:
-    """Whether it holds files of the working set, which are sent again if a compaction drops them."""
-    return isinstance(message, CustomMessage) and message.custom_type == "files"
+    """Whether it holds files that Tenon attached, which are sent again if a compaction drops them."""
+    return isinstance(message, CustomMessage) and message.custom_type in ("files", "folder instructions")
 
 
 def messages_of(entries: Sequence[Entry]) -> list[Message]:
