@@ -37,7 +37,9 @@ def check_merge(original: str, merged: str, path: str, edit: str = "") -> None:
 def check_markers(original: str, merged: str) -> None:
     """Refuse a text that has gained a comment standing for code left out."""
     for line in _added_lines(original, merged):
-        if (is_marker(line) or embedded_marker(line)) and merged.count(line.strip()) > original.count(line.strip()):
+        if (is_marker(line) or embedded_marker(line)) and merged.count(line.strip()) > original.count(
+            line.strip()
+        ):
             raise MergeRefused(
                 f"The new text has the placeholder {line.strip()!r}, which would be written into the file "
                 "in place of code. Write that code out in full, or reword the comment if it is a real one."
@@ -64,11 +66,15 @@ def _identity(key: str, language: str) -> str:
         return "" if key.startswith("-") or not re.match(r"\S+:(?: |$)", key) else shape.name(key)
     if shape.is_import(key):
         return key if not shape.opens(key) and not shape.closes(key) else ""
-    if language not in _NO_OVERLOADS or re.match(r"(?:get|set|func \(|it\b|test\b|describe\b|app\.|router\.)", key):
+    if language not in _NO_OVERLOADS or re.match(r"(?:get |set |func \(|describe\b|app\.|router\.)", key):
         return key if shape.defined_name(key) and shape.balance(key) < 2 and key[-1] == "{" else ""
     if language in ("javascript", "typescript", "tsx"):
         is_overload = "function" in key and not key.endswith("{")
-        return "" if is_overload or key.startswith(("interface", "export interface")) else shape.declared_name(key)
+        return (
+            ""
+            if is_overload or key.startswith(("interface", "export interface"))
+            else shape.declared_name(key)
+        )
     return shape.defined_name(key)
 
 
@@ -84,7 +90,9 @@ def _doubles(text: str, identity: str, language: str) -> Iterator[bool]:
                 continue
             if last is not None and width_of(lines[last]) == width_of(line):
                 between = (other for other in lines[last:row] if not shape.is_comment(other.strip()))
-                yield all(width_of(other) >= width_of(line) and other[:3] not in ("---", "#el") for other in between)
+                yield all(
+                    width_of(other) >= width_of(line) and other[:3] not in ("---", "#el") for other in between
+                )
             last = row
 
 

@@ -44,7 +44,10 @@ _TERSE = re.compile(
     r"(?:function|method|component|class|file|section|statement|jsx|block)(?::|\.{3})?",
     re.VERBOSE | re.IGNORECASE,
 )
-_HINT = re.compile(rf"{_DOTS} | \b(?:{_OLD}|{_STAYS}|same|keep|no\ changes?|brevity|etc|go(?:es)?\ here)\b", re.VERBOSE | re.IGNORECASE)
+_HINT = re.compile(
+    rf"{_DOTS} | \b(?:{_OLD}|{_STAYS}|same|keep|no\ changes?|brevity|etc|go(?:es)?\ here)\b",
+    re.VERBOSE | re.IGNORECASE,
+)
 _REMOVAL = re.compile(
     r"""(?:\.{3}\ *)?\(? (?: (?:remove|delete)d?\b:? (?P<after>.*)
         | (?P<before>(?:\S+\ ){1,6}?) \(?(?:removed|deleted) (?:[).]* | \ *[-–—:,;(].* | \ (?:as|since|because)\ .*

@@ -15,7 +15,9 @@ _OPENER = re.compile(
     r"(?:[{(\[:]|=>|\b(?:then|do|else)|\bdo \|.*\||: [|>]-?)$|^(?:local )?function\b.*\)$|\bfunction ?\([^()]*\)$"
     r"|^<(?!(?:br|hr|img|input|link|meta|source)\b)(?:[A-Za-z][^<>]*(?:=>[^<>]*)*(?<!/)>?|>)$|^>$"
 )
-_CLOSER = re.compile(r"[})\]]|</|/?>|(?:end|fi|done|esac|else|elif|elseif|elsif|except|finally|rescue)\b(?! ?=)")
+_CLOSER = re.compile(
+    r"[})\]]|</|/?>|(?:end|fi|done|esac|else|elif|elseif|elsif|except|finally|rescue)\b(?! ?=)"
+)
 _EXIT = re.compile(r"(?:return|raise|throw|break|continue)\b")
 _IMPORT = re.compile(
     r"import\b(?!\()|from \S+ import\b|#include\b|use [\w:]+.*;|using [\w.]+;|require[ _]|@(?:import|use)\b"
@@ -25,7 +27,9 @@ _MODIFIERS = (
     r"(?:(?:export|default|public|private|protected|internal|static|final|abstract|async|override|readonly"
     r"|declare|pub(?:\(\w+\))?|local|unsafe|virtual|inline|suspend|data|open) )*"
 )
-_NOT_A_NAME = r"(?!(?:if|else|elif|for|foreach|while|switch|catch|with|return|await|new|throw|try|do|function|match|"
+_NOT_A_NAME = (
+    r"(?!(?:if|else|elif|for|foreach|while|switch|catch|with|return|await|new|throw|try|do|function|match|"
+)
 _NOT_A_NAME += r"except|finally|default|yield|assert|raise|using|lock|defer|go|case|when|not|and|or|in|del|lambda|import|from|typeof|synchronized)\b)"
 _DEFINITION = re.compile(
     rf"""{_MODIFIERS} (?:
@@ -91,7 +95,9 @@ def tag_balance(line: str) -> int:
 def opens(line: str) -> bool:
     """Whether deeper lines should follow."""
     text = code(line)
-    return bool(_OPENER.search(text)) and (text[-1] != ":" or line.partition(" #")[0].partition(" //")[0][-1] == ":")
+    return bool(_OPENER.search(text)) and (
+        text[-1] != ":" or line.partition(" #")[0].partition(" //")[0][-1] == ":"
+    )
 
 
 def closes(line: str) -> bool:

@@ -31,7 +31,9 @@ _NOT_CODE = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _VOID = "area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr"
-_TAG_START = re.compile(rf"(?<![\w)\]])<(?:>|(?!(?:{_VOID})\b[^<>]*(?<!/)>)[A-Za-z])|(?<=[\w)\]])<(?=(\w+)[ >].*</\1>)")
+_TAG_START = re.compile(
+    rf"(?<![\w)\]])<(?:>|(?!(?:{_VOID})\b[^<>]*(?<!/)>)[A-Za-z])|(?<=[\w)\]])<(?=(\w+)[ >].*</\1>)"
+)
 _TAG_END = re.compile(r"</|/>")
 
 
@@ -165,7 +167,9 @@ def _unbalanced(before: str, after: str, has_tags: bool) -> list[str]:
     """Brackets or tags that the changed lines leave further from balance than they were."""
     old, new = split_lines(before), split_lines(after)
     old_counts, new_counts = Counter(old), Counter(new)
-    removed, added = ("\n".join(lines.elements()) for lines in (old_counts - new_counts, new_counts - old_counts))
+    removed, added = (
+        "\n".join(lines.elements()) for lines in (old_counts - new_counts, new_counts - old_counts)
+    )
     measures = {repr(pair): partial(_excess, pair) for pair in ("{}", "[]", "()")}
     for what, excess in (measures | {"tags": open_tags} if has_tags else measures).items():
         if excess(added) != excess(removed) and abs(excess(after)) > abs(excess(before)):

@@ -1,6 +1,6 @@
 """Finds the places where one hunk could go, by chaining its lines to the file's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from heapq import nlargest
 from itertools import accumulate, product
 
@@ -20,6 +20,7 @@ STARTS = 3
 CHAINS = 12
 
 CHANGE = 1.0  # each run of changes, since both changes and context come in runs
+RESPACED = 1.2
 REWORDED = 2.0
 REINDENTED = 1.5
 CROSSING = 6.0  # a deletion that runs out of its block
@@ -59,8 +60,6 @@ def placements(layout: Layout, hunk: Hunk, hints: Hints) -> list[Placement]:
                 best[span] = placement
     top = max((placement.score for placement in best.values()), default=0)
     return [placement for placement in best.values() if placement.score > top - SPREAD]
-
-
 
 
 class _Chainer:
@@ -108,6 +107,8 @@ class _Chainer:
             score = link.score - self._gap_cost(link, index, place)
             if link.exact and not (exact and link.index + 1 == index and link.place + 1 == place):
                 score -= CHANGE
+            if not (exact and link.exact) and link.index + 1 == index and link.place + 1 == place:
+                score -= RESPACED * (bool(line.blanks) != bool(self.layout.blanks_before(place)))
             if shift != link.shift and not self.layout.prose:
                 score -= REINDENTED * (2 if shape.closes(line.key) else 1)
             if score > known:
@@ -128,7 +129,9 @@ class _Chainer:
             return 0
         if self.notes[index] > self.notes[link.index + 1]:
             return 0.3 * deletion_cost(gone)
-        cost = deletion_cost(gone if new else self.layout.statements(link.place + 1, place)) + 2 * self.is_diff
+        cost = (
+            deletion_cost(gone if new else self.layout.statements(link.place + 1, place)) + 2 * self.is_diff
+        )
         if new:
             lines = self.lines[link.index + 1 : index]
             cost -= REWORDED * kept_share(self.layout, lines, range(link.place + 1, place))
@@ -147,7 +150,13 @@ def _appends(hunk: Hunk) -> bool:
     """Whether the hunk has the usual form of an addition: a marker for the old members, new ones, the block's end."""
     first = hunk.lines[0]
     end = next((line for line in hunk.lines if line.depth < first.depth), None)
-    return bool(hunk.before and hunk.before.depth == first.depth and end and shape.closes(end.key) and not shape.exits(first.key))
+    return bool(
+        hunk.before
+        and hunk.before.depth == first.depth
+        and end
+        and shape.closes(end.key)
+        and not shape.exits(first.key)
+    )
 
 
 def _complete(layout: Layout, hunk: Hunk, link: Link) -> Iterator[Placement]:
@@ -159,7 +168,11 @@ def _complete(layout: Layout, hunk: Hunk, link: Link) -> Iterator[Placement]:
     opened = layout.balance(line.key for line in lines if line.sign != "-")
     inner = layout.balance(layout.keys[pairs[0][1] : pairs[-1][1] + 1])
     same = len(pairs) == len(lines) == pairs[-1][1] + 1 - pairs[0][1] and len(set(shifts)) == 1
-    differing = [(lines[i], layout.keys[place]) for i, place in pairs if lines[i].key != layout.keys[place] or lines[i].sign]
+    differing = [
+        (lines[i], layout.keys[place])
+        for i, place in pairs
+        if lines[i].key != layout.keys[place] or lines[i].sign
+    ]
     same = same and all(gist(line.key) == gist(old) and not line.sign for line, old in differing)
     for shift in {0} if 0 in shifts[:1] or layout.prose else {0, shifts[0], shifts[-1]}:
         wraps = shifts[0] < shift and any(shape.opens(line.key) for line in lines[: pairs[0][0]])
@@ -168,11 +181,25 @@ def _complete(layout: Layout, hunk: Hunk, link: Link) -> Iterator[Placement]:
         cost = 0 if shift == shifts[0] or wraps else 2 * REINDENTED
         ends = product(head_options(layout, hunk, pairs, shift), tail_options(layout, hunk, pairs, shift))
         for (head, above), (tail, below) in ends:
-            head -= APPENDING * (_appends(hunk) and (above > 0 or lines[pairs[0][0]].key != layout.keys[pairs[0][1]]))
+            head -= APPENDING * (
+                _appends(hunk) and (above > 0 or lines[pairs[0][0]].key != layout.keys[pairs[0][1]])
+            )
             start, stop = pairs[0][1] - above, pairs[-1][1] + 1 + below
             outer = layout.balance(layout.keys[start : pairs[0][1]] + layout.keys[pairs[-1][1] + 1 : stop])
             imbalance = opened - inner - outer
-            bonus = AT_FILE_END * ((not hunk.before and start == 0) + (not hunk.after and stop == layout.size))
+            bonus = AT_FILE_END * (
+                (not hunk.before and start == 0) + (not hunk.after and stop == layout.size)
+            )
             total = score - cost + head + tail + bonus * (not above and not below)
             idle = same and not above and not below and shift == shifts[0]
-            yield Placement(total - UNBALANCED * bool(imbalance), start, stop, pairs, shift, imbalance, not idle or bool(differing), wraps_elided(layout, hunk, pairs, stop, shift), idle)
+            yield Placement(
+                total - UNBALANCED * bool(imbalance),
+                start,
+                stop,
+                pairs,
+                shift,
+                imbalance,
+                not idle or bool(differing),
+                wraps_elided(layout, hunk, pairs, stop, shift),
+                idle,
+            )

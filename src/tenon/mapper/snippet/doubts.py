@@ -14,6 +14,7 @@ from tenon.mapper.snippet.likeness import exact_gain, new_blocks
 SKIP = 5.0  # a marker left out
 SKIP_BETWEEN_DEFINITIONS = 3.0
 SKIP_BESIDE_NEW = 2.0
+SKIP_SHORT = 2.0
 SKIP_EVIDENT = -4.0
 SKIP_IN_WHOLE_FILE = 8.0
 SKIP_TO_NOTHING = 2.5  # a marker left out next to lines that then change nothing
@@ -42,7 +43,9 @@ def doubts(layout: Layout, hunks: Sequence[Hunk], placements: Sequence[Placement
         if placement is None:
             continue
         if not placement.changes:
-            skipped_to, skipped_from = (bool(marker and not marker.text) for marker in (hunk.before, hunk.after))
+            skipped_to, skipped_from = (
+                bool(marker and not marker.text) for marker in (hunk.before, hunk.after)
+            )
             is_signpost = shape.opens(hunk.lines[-1].key) and (skipped_from or _is_outline(hunk))
             cost += SKIP_TO_NOTHING * ((skipped_to or skipped_from) and not is_signpost)
             continue
@@ -52,15 +55,30 @@ def doubts(layout: Layout, hunks: Sequence[Hunk], placements: Sequence[Placement
         if not any(line.sign or removal_subject(line.key) is not None for line in hunk.lines):
             unannounced += layout.keys[placement.start : placement.stop]
         for gap in gaps_of(hunk, placement):
-            old, fresh = layout.keys[gap.gone.start : gap.gone.stop], {hunk.lines[index].key for index in gap.new if 0 < index < len(hunk.lines) - 1}
+            old, fresh = (
+                layout.keys[gap.gone.start : gap.gone.stop],
+                {hunk.lines[index].key for index in gap.new if 0 < index < len(hunk.lines) - 1},
+            )
             gone += old
             floor = min(layout.depths[gap.gone.start : gap.gone.stop], default=0)
             heads += [layout.keys[place] for place in gap.gone if layout.depths[place] == floor]
-            cost += RESTATED * min(2, sum(_restates(layout, hunk.lines[index], placement, placements) for index in gap.new[:40] if hunk.lines[index].depth == min(line.depth for line in hunk.lines[gap.new.start : index + 1])))
+            cost += RESTATED * min(
+                2,
+                sum(
+                    _restates(layout, hunk.lines[index], placement, placements)
+                    for index in gap.new[:40]
+                    if hunk.lines[index].depth
+                    == min(line.depth for line in hunk.lines[gap.new.start : index + 1])
+                ),
+            )
             new += fresh.difference(old)
     if not layout.prose:
         formers = {line.former for hunk in hunks for line in hunk.lines}
-        lost = {shape.name(key) for key in set(unannounced) - formers if shape.opens(key) or shape.defined_name(key)}
+        lost = {
+            shape.name(key)
+            for key in set(unannounced) - formers
+            if shape.opens(key) or shape.defined_name(key)
+        }
         cost += LOST_DEFINITION * bool(lost - {""} and lost - {"", *map(shape.name, written)})
     moved = Counter(gone) & Counter(new)
     cost -= sum(MOVED * exact_gain(layout, key) for key in moved if len(layout.places[key]) == 1)
@@ -87,11 +105,24 @@ def _unwitnessed(layout: Layout, hunk: Hunk, placement: Placement) -> float:
 
 def _restates(layout: Layout, line: Line, own: Placement, placements: Sequence[Placement | None]) -> bool:
     """Whether a line that no hunk covers, in the same block as this new one, has its name."""
-    for place in () if layout.prose else layout.named(shape.name(line.key)) or layout.places.get(line.key, ())[:2] * (exact_gain(layout, line.key) > 4):
-        between = layout.depths[place : own.start] if place < own.start else layout.depths[own.stop : place + 1]
-        if 0 < len(between) < 30 and min(between) == layout.depths[place] == line.depth + own.shift:
+    for place in (
+        ()
+        if layout.prose
+        else layout.named(shape.name(line.key))
+        or layout.places.get(line.key, ())[:2] * (exact_gain(layout, line.key) > 4)
+    ):
+        between = (
+            layout.depths[place : own.start] if place < own.start else layout.depths[own.stop : place + 1]
+        )
+        if (
+            0 < len(between) < (300 if shape.defined_name(line.key) else 30)
+            and min(between) == layout.depths[place] == line.depth + own.shift
+        ):
             covered = any(other and other.start <= place < other.stop for other in placements)
             reassigns = line.key.startswith(("<", shape.name(line.key) + " = ")) or shape.is_import(line.key)
+            reassigns = reassigns and not (
+                "." in shape.name(line.key) and len(between) < 6 and line.key[0] != "<"
+            )
             if not covered and (not reassigns or line.key == layout.keys[place]):
                 return True
     return False
@@ -105,12 +136,16 @@ def _still_used(layout: Layout, gone: list[str], dropped: list[str], written: li
     count = 0
     for name in sorted(lost)[:20]:
         use = re.compile(rf"{re.escape(name)}(?![\w$])(?<![\w$]{re.escape(name)})")
-        before, removed, added = (len(use.findall(text)) for text in (layout.source.text, "\n".join(dropped), "\n".join(written)))
+        before, removed, added = (
+            len(use.findall(text)) for text in (layout.source.text, "\n".join(dropped), "\n".join(written))
+        )
         others = len(layout.named(name)) > sum(shape.declared_name(key) == name for key in gone)
-        count += before - removed + added > 0 and not others and not any(shape.is_import(key) and name in key for key in written)
+        count += (
+            before - removed + added > 0
+            and not others
+            and not any(shape.is_import(key) and name in key for key in written)
+        )
     return count
-
-
 
 
 def forgotten_comment(layout: Layout, hunk: Hunk, placement: Placement) -> int | None:
@@ -138,8 +173,16 @@ def rereadings(
     for number, (hunk, placement) in enumerate(zip(hunks, placements, strict=True)):
         for gap in gaps_of(hunk, placement) if placement else ():
             for index in _cuts(layout, hunk, gap):
-                whole = placement and not (hunk.before or hunk.after) and placement.stop - placement.start == layout.size
-                cuts[number, index] = SKIP_IN_WHOLE_FILE if whole and not hints_at_elision(hunk.lines[index].key) else _skip_cost(layout, hunk, index, gap)
+                whole = (
+                    placement
+                    and not (hunk.before or hunk.after)
+                    and placement.stop - placement.start == layout.size
+                )
+                cuts[number, index] = (
+                    SKIP_IN_WHOLE_FILE
+                    if whole and not hints_at_elision(hunk.lines[index].key)
+                    else _skip_cost(layout, hunk, index, gap)
+                )
     choices = [[cut] for cut in list(cuts)[:MOST_SKIPS_TRIED]] + [list(cuts)] * (len(cuts) > 1)
     for chosen in choices:
         costs = sorted(cuts[cut] for cut in chosen)
@@ -152,7 +195,13 @@ def _cuts(layout: Layout, hunk: Hunk, gap: Gap) -> Iterator[int]:
     if any(removal_subject(lines[index].key) is not None for index in gap.new):
         return
     inner = gap.new.start > 0 and gap.new.stop < len(lines)
-    if len(gap.gone) > 1 and (hinted := [index for index in gap.new if hints_at_elision(lines[index].key) and lines[index].key not in layout.places]):
+    if len(gap.gone) > 1 and (
+        hinted := [
+            index
+            for index in gap.new
+            if hints_at_elision(lines[index].key) and lines[index].key not in layout.places
+        ]
+    ):
         yield hinted[0]
         return
     if inner and gap.gone and _is_outline(hunk):
@@ -171,7 +220,11 @@ def _cuts(layout: Layout, hunk: Hunk, gap: Gap) -> Iterator[int]:
     inside_new = {index for block in new_blocks(layout, hunk) for index in block} if gap.new else set()
     for index in sorted(set(gap.new) - inside_new):
         key = lines[index].key
-        if not lines[index].sign and (len(layout.places.get(key, ())) == 1 or layout.named(shape.defined_name(key) or "\n")) and shape.defined_name(key):
+        if (
+            not lines[index].sign
+            and (len(layout.places.get(key, ())) == 1 or layout.named(shape.defined_name(key) or "\n"))
+            and shape.defined_name(key)
+        ):
             while index and not lines[index].blanks and shape.is_preamble(lines[index - 1].key):
                 index -= 1
             if index:
@@ -195,7 +248,14 @@ def _skip_cost(layout: Layout, hunk: Hunk, index: int, gap: Gap) -> float:
     is_diff = any(line.sign for line in hunk.lines)
     if shape.defined_name(first) and not hunk.before and not hunk.after:
         return SKIP_BETWEEN_DEFINITIONS / 2
-    return SKIP_BETWEEN_DEFINITIONS if shape.defined_name(first) or is_diff else SKIP + SKIP_BESIDE_NEW * bool(gap.new)
+    passes_definitions = not gap.gone or any(
+        shape.defined_name(layout.keys[place]) for place in gap.gone[:100]
+    )
+    if is_diff or (
+        shape.defined_name(first) and (passes_definitions or shape.opens(hunk.lines[index - 1].key))
+    ):
+        return SKIP_BETWEEN_DEFINITIONS
+    return SKIP + SKIP_BESIDE_NEW * bool(gap.new) + SKIP_SHORT * (len(gap.gone) < 8)
 
 
 def _split(layout: Layout, hunks: list[Hunk], cuts: list[tuple[int, int]]) -> list[Hunk]:

@@ -34,7 +34,9 @@ _STUB = re.compile(r"pass|\.\.\.|raise NotImplementedError.*|(?:#|//) ?TODO.*|to
 
 
 def rows_of(lines: Iterable[Line], shift: int) -> list[Row]:
-    return [(line.key, line.depth + shift) for line in lines if line.sign != "-" and not is_directive(line.key)]
+    return [
+        (line.key, line.depth + shift) for line in lines if line.sign != "-" and not is_directive(line.key)
+    ]
 
 
 def is_directive(key: str) -> bool:
@@ -62,7 +64,11 @@ def misfit(above: Sequence[Row], below: Row | None) -> float:
         return MISFIT
     if _DECORATOR.fullmatch(key) and next_depth < depth:
         return MISFIT
-    if next_depth == depth and not shape.is_comment(next_key) and not next_key.startswith(("case ", "default")):
+    if (
+        next_depth == depth
+        and not shape.is_comment(next_key)
+        and not next_key.startswith(("case ", "default"))
+    ):
         for earlier, earlier_depth in reversed(above):
             if earlier_depth <= depth and not shape.closes(earlier):
                 return UNREACHABLE if earlier_depth == depth and shape.exits(earlier) else 0
@@ -73,8 +79,16 @@ def seam(layout: Layout, above: Sequence[Row], below: Row | None, place: int) ->
     """The misfit of a new join at `place`, beyond what the file's own join there shows."""
     if layout.prose or not (found := misfit(above, below)):
         return 0
-    own = file_rows(layout, place, place + 1)
-    return max(0, found - misfit(file_rows(layout, place - 30, place), own[0] if own else None))
+    return max(0, found - misfit(file_rows(layout, place - 30, place), _row_below(layout, place)))
+
+
+def _row_below(layout: Layout, place: int) -> Row | None:
+    """The line at `place`, or the one that the comment there is about."""
+    rows = file_rows(layout, place, place + 10)
+    return next(
+        (row for row in rows if not shape.is_comment(row[0]) and row[1] == rows[0][1]),
+        rows[0] if rows else None,
+    )
 
 
 def tail_options(layout: Layout, hunk: Hunk, pairs: Sequence[Pair], shift: int) -> list[Option]:
@@ -94,7 +108,7 @@ def tail_options(layout: Layout, hunk: Hunk, pairs: Sequence[Pair], shift: int) 
     for count in sorted(count for count in counts if 0 <= count <= layout.size - start):
         stop = start + count
         old = file_rows(layout, start, stop)
-        below = (layout.keys[stop], layout.depths[stop]) if stop < layout.size else None
+        below = _row_below(layout, stop)
         score = _replacing(layout, new, range(start, stop)) - seam(layout, written, below, stop)
         if fresh and not layout.prose:
             score -= _regrouping(fresh, old, below[1] + shape.closes(below[0]) if below else 0)
@@ -130,7 +144,13 @@ def head_options(layout: Layout, hunk: Hunk, pairs: Sequence[Pair], shift: int) 
         if fresh and not layout.prose and not wrapped:
             anchor = layout.depths[place] + shape.closes(layout.keys[place])
             score -= _regrouping(fresh, file_rows(layout, start, place), anchor)
-        if not count and new and shape.closes(new[0].key) and hunk.before and hunk.before.depth > new[0].depth:
+        if (
+            not count
+            and new
+            and shape.closes(new[0].key)
+            and hunk.before
+            and hunk.before.depth > new[0].depth
+        ):
             score = max(score, -WRAPPING)
         options.append((score, count))
     return _best(options)
@@ -139,7 +159,12 @@ def head_options(layout: Layout, hunk: Hunk, pairs: Sequence[Pair], shift: int) 
 def wraps_elided(layout: Layout, hunk: Hunk, pairs: Sequence[Pair], stop: int, shift: int) -> bool:
     """Whether the hunk ends on a new header, such as `try:`, level with the lines that its marker stands for."""
     last = hunk.lines[-1]
-    if layout.prose or pairs[-1][0] == len(hunk.lines) - 1 or not hunk.after or hunk.after.depth <= last.depth:
+    if (
+        layout.prose
+        or pairs[-1][0] == len(hunk.lines) - 1
+        or not hunk.after
+        or hunk.after.depth <= last.depth
+    ):
         return False
     return shape.opens(last.key) and layout.depths[stop : stop + 1] == [last.depth + shift]
 
@@ -152,21 +177,26 @@ def _open_block_end(layout: Layout, hunk: Hunk, pairs: Sequence[Pair]) -> int:
     """Where the file ends the innermost definition, or else first block, that the hunk leaves open."""
     index, place = pairs[-1]
     if layout.prose and layout.is_heading(layout.keys[place]):
-        return next((at for at in range(place + 1, layout.size) if layout.is_heading(layout.keys[at])), layout.size)
+        return next(
+            (at for at in range(place + 1, layout.size) if layout.is_heading(layout.keys[at])), layout.size
+        )
     headers = [
         (index, place)
         for index, place in pairs
         if (shape.defined_name(layout.keys[place]) or (index == 0 and shape.opens(layout.keys[place])))
         and index + 1 < len(hunk.lines)
         and all(
-            line.depth > hunk.lines[index].depth or shape.continues(line.key) for line in hunk.lines[index + 1 :]
+            line.depth > hunk.lines[index].depth or shape.continues(line.key)
+            for line in hunk.lines[index + 1 :]
         )
     ]
     if not headers or (hunk.after and hunk.after.depth > hunk.lines[headers[-1][0]].depth):
         return 0
     place = headers[-1][1]
     end = layout.scope_end(place + 1, layout.depths[place])
-    return end if end == layout.block_stop(place) else 0  # a block with a closing line is not whole without it
+    return (
+        end if end == layout.block_stop(place) else 0
+    )  # a block with a closing line is not whole without it
 
 
 def _headings(layout: Layout, rows: Sequence[Row]) -> int:
@@ -187,8 +217,16 @@ def _replacing(layout: Layout, new: Sequence[Line], gone: range) -> float:
     if any(line.sign for line in new):
         return -3 * REPLACING - len(gone)
     old = layout.keys[gone.start : gone.stop]
+    if (
+        new
+        and (new[0].key in old or new[-1].key in old)
+        and (len(new) == 1 or shape.words(new[0].key if new[0].key in old else new[-1].key))
+    ):
+        return -3 * REPLACING - deletion_cost(len(gone))  # a line that both have makes a pair, not an end
     if len(new) == 1 and names_removal(layout, new[0].key, gone):
-        whole = any(layout.block_start(at) == gone.start and layout.block_stop(at) == gone.stop for at in gone[:30])
+        whole = any(
+            layout.block_start(at) == gone.start and layout.block_stop(at) == gone.stop for at in gone[:30]
+        )
         return NOTED if whole else -REPLACING
     if new and all(_STUB.fullmatch(key) for key in old):
         return WHOLE_BLOCK
@@ -216,7 +254,9 @@ def deletion_cost(count: float) -> float:
 def kept_share(layout: Layout, new: Sequence[Line], gone: range) -> float:
     """How far `new` says in other words what the lines at `gone` said, from 0 to 1."""
     new_words = frozenset().union(*(shape.words(line.key) for line in new[:SAMPLE]))
-    return overlap(layout, new_words, frozenset().union(*(shape.words(layout.keys[at]) for at in gone[:SAMPLE])))
+    return overlap(
+        layout, new_words, frozenset().union(*(shape.words(layout.keys[at]) for at in gone[:SAMPLE]))
+    )
 
 
 def names_removal(layout: Layout, note: str, gone: range) -> bool:

@@ -12,9 +12,13 @@ from tenon.mapper.snippet.likeness import MOST_SEEDS
 
 HOME = 2.0
 
-_PROLOGUE = re.compile(r"#!|['\"]use \w+['\"]|package \S+$|<\?(?:php|xml)|from __future__ |#pragma once|#.*coding[:=]")
+_PROLOGUE = re.compile(
+    r"#!|['\"]use \w+['\"]|package \S+$|<\?(?:php|xml)|from __future__ |#pragma once|#.*coding[:=]"
+)
 _STOCK_WORDS = shape.words("existing code rest of the other previous remaining unchanged and same as")
-_LIST_OF_THINGS = re.compile(r"\b(?:methods|functions|tests|cases|fields|properties|props|entries|items|options)\b")
+_LIST_OF_THINGS = re.compile(
+    r"\b(?:methods|functions|tests|cases|fields|properties|props|entries|items|options)\b"
+)
 
 
 def homes(layout: Layout, hunk: Hunk, enclosed: bool) -> list[Placement]:
@@ -24,15 +28,23 @@ def homes(layout: Layout, hunk: Hunk, enclosed: bool) -> list[Placement]:
         return list(_removals(layout, lines[0].key))
     if any(line.sign == "-" for line in lines) or lines[0].depth > hunk.depth:
         return []
-    if layout.balance(line.key for line in lines) or (not layout.prose and (shape.closes(lines[0].key) or shape.opens(lines[-1].key))):
+    if layout.balance(line.key for line in lines) or (
+        not layout.prose and (shape.closes(lines[0].key) or shape.opens(lines[-1].key))
+    ):
         return []
     first = next((line.key for line in lines if not shape.is_preamble(line.key)), "")
-    if any(layout.depths[place] == hunk.depth or not enclosed for place in layout.places.get(first, ())) or (not first and hunk.before and not layout.prose):
+    if any(layout.depths[place] == hunk.depth or not enclosed for place in layout.places.get(first, ())) or (
+        not first and hunk.before and not layout.prose
+    ):
         return []
     is_method = layout.language == "python" and bool(re.match(r"(?:async )?def \w+\((?:self|cls)\b", first))
     shift = layout.step if is_method and hunk.depth == 0 else 0
     places = set(_evident_places(layout, hunk, first, hunk.depth + shift, enclosed))
-    return [Placement(HOME, place, place, shift=shift) for place in sorted(places) if _fits(layout, hunk, place, shift)][:MOST_SEEDS]
+    return [
+        Placement(HOME, place, place, shift=shift)
+        for place in sorted(places)
+        if _fits(layout, hunk, place, shift)
+    ][:MOST_SEEDS]
 
 
 def _removals(layout: Layout, note: str) -> Iterator[Placement]:
@@ -49,7 +61,12 @@ def _evident_places(layout: Layout, hunk: Hunk, first: str, depth: int, enclosed
     imports_end = _imports_end(layout)
     if first.startswith("from __future__"):
         yield _top(layout, skip_comments=True)
-    elif depth == 0 and not before and after and (shape.is_import(first) or _PROLOGUE.match(first) or not first or not imports_end):
+    elif (
+        depth == 0
+        and not before
+        and after
+        and (shape.is_import(first) or _PROLOGUE.match(first) or not first or not imports_end)
+    ):
         yield _top(layout, skip_comments=bool(first) and not _PROLOGUE.match(first))
     elif depth == 0 and shape.is_import(first):
         yield imports_end or _top(layout, skip_comments=True)
@@ -85,7 +102,9 @@ def _comes_last(hunk: Hunk) -> bool:
     before, after = hunk.before, hunk.after
     if after is None or before is None:
         return after is None
-    return after.depth < hunk.depth == before.depth or (bool(_LIST_OF_THINGS.search(before.text)) and hunk.depth > 0)
+    return after.depth < hunk.depth == before.depth or (
+        bool(_LIST_OF_THINGS.search(before.text)) and hunk.depth > 0
+    )
 
 
 def _top(layout: Layout, skip_comments: bool) -> int:
@@ -96,7 +115,9 @@ def _top(layout: Layout, skip_comments: bool) -> int:
         place += 1
         if skip_comments and key.startswith(('"""', "'''")):
             if key.count(key[:3]) == 1:
-                place = next((at + 1 for at in range(place, layout.size) if key[:3] in layout.keys[at]), place)
+                place = next(
+                    (at + 1 for at in range(place, layout.size) if key[:3] in layout.keys[at]), place
+                )
             top = place
         elif _PROLOGUE.match(key):
             top = place
@@ -125,7 +146,11 @@ def _after_last_case(layout: Layout, depth: int) -> Iterator[int]:
     for place, key in enumerate(layout.keys):
         if layout.depths[place] == depth and key.startswith("case ") and not key.startswith("case _"):
             stop = layout.block_stop(place)
-            if stop == layout.size or layout.depths[stop] != depth or re.match(r"(?!case (?!_))", layout.keys[stop]):
+            if (
+                stop == layout.size
+                or layout.depths[stop] != depth
+                or re.match(r"(?!case (?!_))", layout.keys[stop])
+            ):
                 yield stop
 
 

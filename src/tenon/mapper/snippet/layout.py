@@ -101,7 +101,9 @@ class Layout:
             return len(depths)
         floor = min(depths)
         heads = [key for key, depth in zip(self.keys[start:stop], depths, strict=True) if depth == floor]
-        return max(1, sum(not shape.closes(key) and not shape.is_preamble(key) for key in heads)) + 0.1 * len(depths)
+        return max(1, sum(not shape.closes(key) and not shape.is_preamble(key) for key in heads)) + 0.1 * len(
+            depths
+        )
 
     def is_heading(self, key: str) -> bool:
         """Whether the line begins a section whose lines are not indented."""

@@ -27,7 +27,7 @@ LEAST_GAIN = 1.3
 STOCK_GAIN = 3.0
 LINE_GAIN = 4.0
 TWINS = 1.0
-SAME_NAME = 3.2
+SAME_NAME = 3.6
 IN_SERIES = 3.0
 CHANGED = 1.4
 TOP_GAIN = 8.0
@@ -38,7 +38,9 @@ UNRELATED = -5.0
 SAME_DEFINITION = 3.0
 OTHER_NAME = 2.0
 
-_KEYWORDS = shape.words("return break continue pass else try finally end fi done default none null nil true false div")
+_KEYWORDS = shape.words(
+    "return break continue pass else try finally end fi done default none null nil true false div"
+)
 
 _BARE_TAG = re.compile(r"</[\w.:-]+>\W*|<[a-z]+>?")
 _TRAILING_COMMENT = re.compile(r"\s+(?:#|//|--) .*|\s*/\*.*\*/$")
@@ -101,19 +103,33 @@ def changed_gain(layout: Layout, key: str, place: int) -> float:
         return max(least, 1.0 if new_code[:2] == old_code[:2] == "</" else 4 * letters - 4)
     shared = layout.weight(new_words & old_words)
     # The weights are a logistic regression on lines that releases of real packages replaced or added.
-    odds = 1.9 * shared / layout.weight(old_words) + 1.2 * shared / layout.weight(new_words) + 1.3 * letters - 2.3
+    odds = (
+        1.9 * shared / layout.weight(old_words)
+        + 1.2 * shared / layout.weight(new_words)
+        + 1.3 * letters
+        - 2.3
+    )
     odds += 0.8 * (old_words <= new_words) + 2.1 * (new_words <= old_words)
     if not layout.prose:
         names = shape.name(key), shape.name(old)
         odds -= 2.5 * (shape.opens(key) != shape.opens(old))
         if names[0] and names[0] == names[1]:
             is_definition = bool(shape.defined_name(key) and shape.defined_name(old))
-            odds += max(0, SAME_NAME + SAME_DEFINITION * is_definition - log(len(layout.named(names[0]))) * (1 + key.startswith("<")))
+            odds += max(
+                0,
+                SAME_NAME
+                + SAME_DEFINITION * is_definition
+                - log(len(layout.named(names[0]))) * (1 + key.startswith("<")),
+            )
         elif all(names) and not shape.opens(key):
             odds -= OTHER_NAME
     if odds > -2:
         odds -= IN_SERIES * _anonymity(layout, key, place)
-    ceiling = min(exact_gain(layout, key) - 2.5, 2.5) if key in layout.places else max(exact_gain(layout, old) - 0.5, 3)
+    ceiling = (
+        min(exact_gain(layout, key) - 2.5, 2.5)
+        if key in layout.places
+        else max(exact_gain(layout, old) - 0.5, 3)
+    )
     return max(least, min(CHANGED * odds, ceiling))
 
 
@@ -141,7 +157,9 @@ def candidates(layout: Layout, hunk: Hunk, hints: Hints) -> list[dict[int, float
     found: list[dict[int, float]] = []
     for index, (line, places) in enumerate(zip(lines, twins, strict=True)):
         if places:
-            found.append(dict.fromkeys(places if len(places) <= RARE else (), exact_gain(layout, line.former)))
+            found.append(
+                dict.fromkeys(places if len(places) <= RARE else (), exact_gain(layout, line.former))
+            )
         else:
             loose = min(index, len(lines) - index) < FUZZY_LINES or bool(shape.defined_name(line.key))
             found.append(_changed_copies(layout, line, window) if loose else {})
@@ -187,7 +205,10 @@ def _add_neighbours(layout: Layout, lines: Sequence[Line], found: list[dict[int,
                     continue
                 if layout.keys[place] == line.former:
                     gains[place] = exact_gain(layout, line.former)
-                elif shape.closes(line.key) or fuzz.ratio(line.key[: shape.WIDEST], layout.keys[place][: shape.WIDEST]) > 50:
+                elif (
+                    shape.closes(line.key)
+                    or fuzz.ratio(line.key[: shape.WIDEST], layout.keys[place][: shape.WIDEST]) > 50
+                ):
                     gain = changed_gain(layout, line.key, place)
                     if gain > 0:
                         gains[place] = gain
@@ -205,7 +226,9 @@ def _changed_copies(layout: Layout, line: Line, window: range) -> dict[int, floa
         places.update([at for at in layout.named(name) if at in window][:MOST_SEEDS])
     gains = {place: changed_gain(layout, line.key, place) for place in sorted(places)}
     if line.sign == "+":  # new by its own account, unless it plainly restates a line
-        return {place: gain - 4 for place, gain in gains.items() if gain > 4 and layout.keys[place] != line.key}
+        return {
+            place: gain - 4 for place, gain in gains.items() if gain > 4 and layout.keys[place] != line.key
+        }
     return {place: gain for place, gain in gains.items() if gain > -1.5}
 
 
@@ -242,10 +265,14 @@ def _some(places: Sequence[int], near: Sequence[int]) -> Sequence[int]:
         return places
     centres = [0, len(places), *(bisect_left(places, place) for place in near)]
     radius = max(MOST_SEEDS // len(centres) // 2, 3)
-    return sorted({place for centre in centres for place in places[max(centre - radius, 0) : centre + radius]})
+    return sorted(
+        {place for centre in centres for place in places[max(centre - radius, 0) : centre + radius]}
+    )
 
 
-def _discount_new_blocks(layout: Layout, hunk: Hunk, found: list[dict[int, float]], taken: frozenset[int]) -> None:
+def _discount_new_blocks(
+    layout: Layout, hunk: Hunk, found: list[dict[int, float]], taken: frozenset[int]
+) -> None:
     """A whole block under a new name is often modelled on a sibling; that is no sign that it replaces it.
 
     It may also be an old block renamed, as far as its lines are found in one place only.
@@ -258,7 +285,11 @@ def _discount_new_blocks(layout: Layout, hunk: Hunk, found: list[dict[int, float
         body = [hunk.lines[index].key for index in block[1:] if shape.words(hunk.lines[index].key)]
         own = sum(len(layout.places.get(key, ())) == 1 == counts[key] for key in body)
         trust = min(1.0, 0.05 + 1.3 * (own / (len(body) + 1)) ** 2)
-        if len(block) > 2 and all(counts[key] == 1 for key in body) and len(find(layout.source, [hunk.lines[index].key for index in block[1:]])) == 1:
+        if (
+            len(block) > 2
+            and all(counts[key] == 1 for key in body)
+            and len(find(layout.source, [hunk.lines[index].key for index in block[1:]])) == 1
+        ):
             trust = 1.0
         for index in block:
             found[index] = {place: min(gain, gain * trust) for place, gain in found[index].items()}
@@ -270,14 +301,27 @@ def _added_sibling(layout: Layout, hunk: Hunk) -> range | None:
     lines = hunk.lines
     for header in range(len(lines) - 2, 0, -1):
         above = lines[header - 1]
-        follows_sibling = above.depth == lines[header].depth and shape.closes(above.key) and not shape.opens(above.key)
-        is_member = lines[header].key[0] in "<{[" and hunk.after is not None and hunk.after.depth == lines[header].depth
+        follows_sibling = (
+            above.depth == lines[header].depth and shape.closes(above.key) and not shape.opens(above.key)
+        )
+        is_member = (
+            lines[header].key[0] in "<{["
+            and hunk.after is not None
+            and hunk.after.depth == lines[header].depth
+        )
         if follows_sibling or is_member:
             stop = whole_block_stop(hunk, header)
-            if stop and all(shape.closes(line.key) for line in lines[stop:]) and len(layout.places.get(lines[header].key, ())) > 0:
+            if (
+                stop
+                and all(shape.closes(line.key) for line in lines[stop:])
+                and len(layout.places.get(lines[header].key, ())) > 0
+            ):
                 block = range(header, stop)
                 quoted = {line.key for line in lines[:header]}
-                unique = any(len(layout.places.get(lines[index].former, ())) == 1 and lines[index].key not in quoted for index in block)
+                unique = any(
+                    len(layout.places.get(lines[index].former, ())) == 1 and lines[index].key not in quoted
+                    for index in block
+                )
                 return None if unique else block
     return None
 

@@ -60,14 +60,19 @@ class Planner:
 
     def plans(self, hunks: Sequence[Hunk]) -> list[Plan]:
         """The best ways to place all the hunks, best first."""
-        scopes = [[] if self._layout.prose else _scopes(self._layout, hunks, number) for number in range(len(hunks))]
+        scopes = [
+            [] if self._layout.prose else _scopes(self._layout, hunks, number) for number in range(len(hunks))
+        ]
         beam = [Plan(0)]
         for hunk, around, options in zip(hunks, scopes, self._options(hunks, scopes), strict=True):
             unplaced = self._unplaced(hunk, around)
             grown: dict[tuple[int, int], Plan] = {}
             for plan in beam:
                 effect = hash((plan.effect, len(plan.placements)))
-                grown.setdefault((effect, -1), Plan(plan.score + unplaced, (*plan.placements, None), plan.imbalance, effect))
+                grown.setdefault(
+                    (effect, -1),
+                    Plan(plan.score + unplaced, (*plan.placements, None), plan.imbalance, effect),
+                )
                 for placement in options:
                     if not any(other and _collide(other, placement) for other in plan.placements):
                         longer = self._grow(plan, hunk, placement, around)
@@ -86,7 +91,9 @@ class Planner:
                 (scope.closer, self._layout.scope_end(header.stop, scope.depth + header.shift))
                 for scope in around
                 for header in options[scope.hunk][:BEAM]
-                if scope.closer is not None and not (header.wraps and scope.is_last) and header.score > options[scope.hunk][0].score - 2
+                if scope.closer is not None
+                and not (header.wraps and scope.is_last)
+                and header.score > options[scope.hunk][0].score - 2
             )
             hints.append(Hints(self._near, closers))
             options.append(self._placements(hunk, hints[-1], around))
@@ -96,10 +103,16 @@ class Planner:
             if rivals:
                 taken = frozenset(place for rival in rivals for place in range(rival.start, rival.stop))
                 freed = taken.difference(place for rival in rivals for _, place in rival.pairs)
-                moved = {self._layout.keys[place] for place in freed} & {line.key for line in hunks[number].lines}
+                moved = {self._layout.keys[place] for place in freed} & {
+                    line.key for line in hunks[number].lines
+                }
                 bonus = MOVED * sum(exact_gain(self._layout, key) for key in moved)
-                elsewhere = self._placements(hunks[number], replace(hints[number], taken=taken), scopes[number])
-                options[number] = options[number] + [replace(found, score=found.score + bonus) for found in elsewhere]
+                elsewhere = self._placements(
+                    hunks[number], replace(hints[number], taken=taken), scopes[number]
+                )
+                options[number] = options[number] + [
+                    replace(found, score=found.score + bonus) for found in elsewhere
+                ]
         return options
 
     def _placements(self, hunk: Hunk, hints: Hints, scopes: Sequence[Scope]) -> list[Placement]:
@@ -112,9 +125,13 @@ class Planner:
     def _unplaced(self, hunk: Hunk, scopes: Sequence[Scope]) -> float:
         """What a placement has to beat: the odds that the hunk is new code with nothing to place it by."""
         keys = [line.key for line in hunk.lines]
-        if any(scope.closer is not None for scope in scopes) or all(key in self._layout.places for key in keys):
+        if any(scope.closer is not None for scope in scopes) or all(
+            key in self._layout.places for key in keys
+        ):
             return UNPLACED_CONTEXT
-        is_fragment = not self._layout.prose and (self._layout.balance(keys) or shape.opens(keys[-1]) or shape.closes(keys[0]))
+        is_fragment = not self._layout.prose and (
+            self._layout.balance(keys) or shape.opens(keys[-1]) or shape.closes(keys[0])
+        )
         return UNPLACED_FRAGMENT if is_fragment else UNPLACED
 
     def _grow(self, plan: Plan, hunk: Hunk, placement: Placement, scopes: Sequence[Scope]) -> Plan:
@@ -123,8 +140,17 @@ class Planner:
         if placement.shift and not (previous and previous.shift == placement.shift):
             cost += DEDENTED if hunk.depth == 0 < placement.shift else MISINDENTED
         cost += max((scope.cost for scope in scopes if self._leaves(plan, scope, hunk, placement)), default=0)
-        effect = hash((plan.effect, placement.start, placement.stop, placement.shift)) if placement.changes else plan.effect
-        return Plan(plan.score + placement.score - cost, (*plan.placements, placement), plan.imbalance + placement.imbalance, effect)
+        effect = (
+            hash((plan.effect, placement.start, placement.stop, placement.shift))
+            if placement.changes
+            else plan.effect
+        )
+        return Plan(
+            plan.score + placement.score - cost,
+            (*plan.placements, placement),
+            plan.imbalance + placement.imbalance,
+            effect,
+        )
 
     def _order_cost(self, previous: Placement | None, hunk: Hunk, placement: Placement) -> float:
         done = previous.stop if previous else 0
@@ -142,7 +168,9 @@ class Planner:
         if header is None or (header.wraps and scope.is_last):
             return False
         end = self._layout.scope_end(header.stop, scope.depth + header.shift)
-        inside = placement.start < end or (placement.start == end and (scope.closer is not None or not placement.pairs))
+        inside = placement.start < end or (
+            placement.start == end and (scope.closer is not None or not placement.pairs)
+        )
         return placement.start < header.stop or not inside
 
 
@@ -173,13 +201,32 @@ def _scopes(layout: Layout, hunks: Sequence[Hunk], number: int) -> list[Scope]:
         for line in reversed(hunks[earlier].lines):
             if line.depth < limit and line.sign != "-":
                 limit = line.depth
-                if shape.opens(line.key) or line is hunks[earlier].lines[-1] and shape.defined_name(line.key):
-                    end = next((index for index, own in enumerate(hunk.lines) if own.depth <= limit and own.sign != "-"), None)
-                    closed = end is not None and hunk.lines[end].depth == limit and shape.closes(hunk.lines[end].key)
+                if shape.opens(line.key) or (
+                    line is hunks[earlier].lines[-1] and shape.defined_name(line.key)
+                ):
+                    end = next(
+                        (
+                            index
+                            for index, own in enumerate(hunk.lines)
+                            if own.depth <= limit and own.sign != "-"
+                        ),
+                        None,
+                    )
+                    closed = (
+                        end is not None
+                        and hunk.lines[end].depth == limit
+                        and shape.closes(hunk.lines[end].key)
+                    )
                     marked = after is not None and after.depth > limit
-                    last = line is hunks[earlier].lines[-1] and all(own.key in layout.places for own in hunks[earlier].lines) and len(hunks[earlier].lines) < 4
+                    last = (
+                        line is hunks[earlier].lines[-1]
+                        and all(own.key in layout.places for own in hunks[earlier].lines)
+                        and len(hunks[earlier].lines) < 4
+                    )
                     cost = OUTSIDE_SIGNPOST if closed or marked or last else OUTSIDE_CONTEXT
-                    scopes.append(Scope(earlier, limit, cost, line is hunks[earlier].lines[-1], end if closed else None))
+                    scopes.append(
+                        Scope(earlier, limit, cost, line is hunks[earlier].lines[-1], end if closed else None)
+                    )
         if limit == 0:
             break
     return scopes

@@ -66,7 +66,12 @@ def _elides(layout: Layout, signed: list[tuple[Sign, str]], index: int) -> bool:
     sign, text = signed[index]
     key = squeeze(text)
     bare = key in ("...", "…", "...,")
-    if not (bare or is_marker(text) or (is_terse_marker(text) and key not in layout.places) or (_HUNK_HEADER.fullmatch(key) and key not in layout.places)):
+    if not (
+        bare
+        or is_marker(text)
+        or (is_terse_marker(text) and key not in layout.places)
+        or (_HUNK_HEADER.fullmatch(key) and key not in layout.places)
+    ):
         return False
     above = next((squeeze(line) for _, line in reversed(signed[:index]) if line.strip()), "")
     below = next((squeeze(line) for _, line in signed[index + 1 :] if line.strip()), "")
@@ -109,4 +114,7 @@ def _restyle(layout: Layout, texts: list[str], elided: list[bool]) -> list[str]:
     scale = scale_of(pairs, style_of(code), source.style)
     if scale == 1 and not foreign:
         return texts
-    return [indented(text, round(depth_of(text) * scale) + width_of(text) - depth_of(text), source.style) for text in texts]
+    return [
+        indented(text, round(depth_of(text) * scale) + width_of(text) - depth_of(text), source.style)
+        for text in texts
+    ]

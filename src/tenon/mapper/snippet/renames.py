@@ -25,13 +25,19 @@ def with_former_keys(layout: Layout, hunks: list[Hunk]) -> list[Hunk]:
         for line in hunk.lines:
             for name in _NAME.findall(line.key[: shape.WIDEST]):
                 users.setdefault(name, set()).add(number)
-    novel = [name for name, numbers in users.items() if len(numbers) > 1 and not _is_in(name, layout.source.text)]
-    renames = {new: old for new in novel[:MOST_NAMES] if (old := _old_name(layout, hunks, new)) and old not in users}
+    novel = [
+        name for name, numbers in users.items() if len(numbers) > 1 and not _is_in(name, layout.source.text)
+    ]
+    renames = {
+        new: old for new in novel[:MOST_NAMES] if (old := _old_name(layout, hunks, new)) and old not in users
+    }
     if not renames:
         return hunks
     replace = msgspec.structs.replace
     return [
-        replace(hunk, lines=tuple(replace(line, former=_former(layout, line.key, renames)) for line in hunk.lines))
+        replace(
+            hunk, lines=tuple(replace(line, former=_former(layout, line.key, renames)) for line in hunk.lines)
+        )
         for hunk in hunks
     ]
 
@@ -49,7 +55,11 @@ def _old_name(layout: Layout, hunks: Sequence[Hunk], new: str) -> str | None:
     """The one name that, put for `new`, turns most of its lines into lines of the file."""
     uses = [(hunk, index) for hunk in hunks for index, line in enumerate(hunk.lines) if _is_in(new, line.key)]
     # Lines that could as well be added beside their look-alikes prove nothing on their own.
-    telling = [hunk.lines[index].key for hunk, index in uses if shape.opens(hunk.lines[index].key) or len(hunk.lines) == 1]
+    telling = [
+        hunk.lines[index].key
+        for hunk, index in uses
+        if shape.opens(hunk.lines[index].key) or len(hunk.lines) == 1
+    ]
     suspects = set()
     for key in telling[:3]:
         before, after = key.partition(new)[0], key.rpartition(new)[2]
@@ -70,4 +80,7 @@ def _stands_in_file(layout: Layout, hunk: Hunk, index: int, renames: dict[str, s
     start = max(index - 1, 0)
     keys = [_former(layout, line.key, renames) for line in hunk.lines[start : index + 2]]
     places = layout.places.get(keys[index - start], ())
-    return any(layout.keys[place - index + start : place - index + start + len(keys)] == keys for place in places[:MOST_SUSPECTS])
+    return any(
+        layout.keys[place - index + start : place - index + start + len(keys)] == keys
+        for place in places[:MOST_SUSPECTS]
+    )

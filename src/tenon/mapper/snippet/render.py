@@ -11,7 +11,6 @@ from tenon.mapper.snippet.layout import Layout
 from tenon.mapper.snippet.likeness import uncommented
 from tenon.mapper.source import Splice
 
-
 MOST_SLIPS = 2  # a hunk that restyles more lines than this, or does nothing else, means to
 
 _QUOTES = str.maketrans("'", '"')
@@ -30,7 +29,9 @@ def splices_of(layout: Layout, hunks: Sequence[Hunk], placements: Sequence[Place
 
 
 def _hunk_splices(layout: Layout, hunk: Hunk, placement: Placement) -> list[Splice]:
-    splices = [splice for gap in gaps_of(hunk, placement) if (splice := _gap_splice(layout, hunk, placement, gap))]
+    splices = [
+        splice for gap in gaps_of(hunk, placement) if (splice := _gap_splice(layout, hunk, placement, gap))
+    ]
     slips = []
     for index, place in placement.pairs:
         line, row = hunk.lines[index], layout.source.rows[place]
@@ -55,19 +56,37 @@ def _comma_above(layout: Layout, hunk: Hunk, placement: Placement) -> list[Splic
     """A member added after elided ones needs the comma that the last of them lacks."""
     place = placement.start - 1
     first = next((line for line in hunk.lines if not shape.is_comment(line.key)), hunk.lines[0])
-    if place < 1 or (placement.pairs and placement.pairs[0][0] == 0) or layout.depths[place] != first.depth + placement.shift:
+    if (
+        place < 1
+        or (placement.pairs and placement.pairs[0][0] == 0)
+        or layout.depths[place] != first.depth + placement.shift
+    ):
         return []
     last = layout.keys[place]
-    if shape.is_comment(last) or uncommented(last)[-1] in ",;{[(" or not layout.bracketed or shape.closes(first.key):
+    if (
+        shape.is_comment(last)
+        or uncommented(last)[-1] in ",;{[("
+        or not layout.bracketed
+        or shape.closes(first.key)
+    ):
         return []
     header = next((at for at in range(place, -1, -1) if layout.depths[at] < layout.depths[place]), 0)
     siblings = [at for at in range(header + 1, place) if layout.depths[at] == layout.depths[place]]
     is_list = layout.language == "json" or any(layout.keys[at].endswith(",") for at in siblings)
-    if not is_list or not shape.balance(layout.keys[header]) or layout.language == "css" or any(layout.keys[at].endswith(";") for at in siblings):
+    if (
+        not is_list
+        or not shape.balance(layout.keys[header])
+        or layout.language == "css"
+        or any(layout.keys[at].endswith(";") for at in siblings)
+    ):
         return []
     row = layout.source.rows[place]
     text = layout.source.lines[row].rstrip()
-    cut = len(text) - len(text[text.rfind(last[len(uncommented(last)) :].strip()) :]) if last != uncommented(last) else len(text)
+    cut = (
+        len(text) - len(text[text.rfind(last[len(uncommented(last)) :].strip()) :])
+        if last != uncommented(last)
+        else len(text)
+    )
     head = text[:cut].rstrip()
     return [Splice(row, row + 1, [f"{head},{text[len(head) :]}"])]
 
@@ -96,7 +115,11 @@ def _is_realigned(new: str, old: str) -> bool:
 
 def _struck_blanks(layout: Layout, hunk: Hunk, index: int, place: int) -> int:
     """The blank lines above a `-` line that go with it."""
-    follows_pair = index > 0 and hunk.lines[index - 1].key == layout.keys[place - 1] and hunk.lines[index - 1].sign != "+"
+    follows_pair = (
+        index > 0
+        and hunk.lines[index - 1].key == layout.keys[place - 1]
+        and hunk.lines[index - 1].sign != "+"
+    )
     return max(layout.blanks_before(place) - hunk.lines[index].blanks, 0) if follows_pair else 0
 
 
@@ -126,11 +149,22 @@ def _gap_splice(layout: Layout, hunk: Hunk, placement: Placement, gap: Gap) -> S
     texts = [text for line in new for text in [*[""] * line.blanks, _shifted(layout, line, placement.shift)]]
     after_above = rows[start - 1] + 1 if start else 0
     if joined_above and joined_below:
-        return _keeping_blanks(layout, after_above, rows[stop], texts + [""] * hunk.lines[gap.new.stop].blanks)
+        return _keeping_blanks(
+            layout, after_above, rows[stop], texts + [""] * hunk.lines[gap.new.stop].blanks
+        )
     if joined_below:
         lead = new[0].blanks if new else 0
-        if new and not lead and not gap.gone and hunk.before and hunk.lines[gap.new.stop].blanks and layout.blanks_before(start):
-            if layout.depths[start - 1] == new[0].depth + placement.shift and not shape.closes(layout.keys[start - 1]):
+        if (
+            new
+            and not lead
+            and not gap.gone
+            and hunk.before
+            and hunk.lines[gap.new.stop].blanks
+            and layout.blanks_before(start)
+        ):
+            if layout.depths[start - 1] == new[0].depth + placement.shift and not shape.closes(
+                layout.keys[start - 1]
+            ):
                 return Splice(after_above, after_above, texts)  # it carries on the lines above
         texts = texts[lead:] + [""] * hunk.lines[gap.new.stop].blanks * bool(new)
         spaced = lead and start and not layout.blanks_before(start)
@@ -138,14 +172,16 @@ def _gap_splice(layout: Layout, hunk: Hunk, placement: Placement, gap: Gap) -> S
     if new and not joined_above:
         texts = [""] * _separation(layout, hunk, start) + texts[new[0].blanks :]
     if new and stop < layout.size and not layout.blanks_before(stop) and not shape.closes(layout.keys[stop]):
-        texts += [""] * bool(hunk.after and hunk.after.blanks and (new[0].blanks or not shape.is_import(new[-1].key)))
+        texts += [""] * bool(
+            hunk.after and hunk.after.blanks and (new[0].blanks or not shape.is_import(new[-1].key))
+        )
     return Splice(after_above, rows[stop - 1] + 1 if gap.gone else after_above, texts)
 
 
 def _separation(layout: Layout, hunk: Hunk, place: int) -> int:
     """The blank lines above a hunk that was put in its home."""
     first = next((line.key for line in hunk.lines if not shape.is_preamble(line.key)), "")
-    if not place or shape.is_import(first) and shape.is_import(layout.keys[place - 1]):
+    if not place or (shape.is_import(first) and shape.is_import(layout.keys[place - 1])):
         return 0
     if shape.defined_name(first):
         return 2 if layout.language == "python" and hunk.depth == 0 and "(self" not in first else 1
@@ -165,10 +201,18 @@ def _keeping_blanks(layout: Layout, start: int, stop: int, texts: list[str]) -> 
 def _wrapped(layout: Layout, hunk: Hunk, placement: Placement, following: Placement) -> list[Splice]:
     """Indent the elided lines that a new header, such as `try:`, now encloses."""
     last, elided = hunk.lines[-1], range(placement.stop, following.start)
-    if not placement.wraps or not elided or min(layout.depths[elided.start : elided.stop]) < last.depth + placement.shift:
+    if (
+        not placement.wraps
+        or not elided
+        or min(layout.depths[elided.start : elided.stop]) < last.depth + placement.shift
+    ):
         return []
     source = layout.source
     return [
-        Splice(row, row + 1, [indented(source.lines[row], width_of(source.lines[row]) + layout.step, source.style)])
+        Splice(
+            row,
+            row + 1,
+            [indented(source.lines[row], width_of(source.lines[row]) + layout.step, source.style)],
+        )
         for row in source.rows[elided.start : elided.stop]
     ]

@@ -13,7 +13,9 @@ from tenon.mapper.source import squeeze
 
 Signed = tuple[Sign, str]
 
-_STRUCK_OUT = re.compile(r"(.*\S)\s+(?://|#|--) ?(?:<-+ ?)?(?:remove|delete)d?(?: this(?: line| import)?)?", re.I)
+_STRUCK_OUT = re.compile(
+    r"(.*\S)\s+(?://|#|--) ?(?:<-+ ?)?(?:remove|delete)d?(?: this(?: line| import)?)?", re.I
+)
 
 
 def read_signs(layout: Layout, texts: list[str]) -> list[Signed]:
@@ -27,10 +29,17 @@ def read_signs(layout: Layout, texts: list[str]) -> list[Signed]:
     for sign, text in zip(signs, texts, strict=True):
         if sign:
             signed.append((sign, text.replace(sign, "", 1)))
-        elif text[:1] == "-" and layout.language not in ("prose", "yaml", "make") and text[:2] != "--" and squeeze(text) not in layout.places:
+        elif (
+            text[:1] == "-"
+            and layout.language not in ("prose", "yaml", "make")
+            and text[:2] != "--"
+            and squeeze(text) not in layout.places
+        ):
             signed.append(("-", text[1:]))  # misquoted, which the aligner has to settle
         else:
-            signed.append(("", text[margin:] if text[:margin].isspace() and _is_padded(layout, text, margin) else text))
+            signed.append(
+                ("", text[margin:] if text[:margin].isspace() and _is_padded(layout, text, margin) else text)
+            )
     return _realign(layout, signed)
 
 
@@ -52,9 +61,13 @@ def _never_leads(rest: str) -> bool:
 
 def _is_diff(layout: Layout, texts: list[str], signs: list[Sign]) -> bool:
     marked = [(sign, text) for sign, text in zip(signs, texts, strict=True) if sign and text.strip() != sign]
-    if all(text[:2] == "+ " != text[1:3] for _, text in marked) and any(line[:2] == "+ " for line in layout.source.lines):
+    if all(text[:2] == "+ " != text[1:3] for _, text in marked) and any(
+        line[:2] == "+ " for line in layout.source.lines
+    ):
         return False  # bullets, or Objective-C's class methods
-    if layout.language in ("prose", "yaml") and all(sign == "-" and text[1:2] == " " != text[2:3] for sign, text in marked):
+    if layout.language in ("prose", "yaml") and all(
+        sign == "-" and text[1:2] == " " != text[2:3] for sign, text in marked
+    ):
         return any(text[2:3] == "-" for _, text in marked)  # or else lines that became list items
     return any(sign == "-" or text[0] == "+" for sign, text in marked) or len(marked) > 1
 
@@ -76,7 +89,9 @@ def _margin(layout: Layout, context: list[str]) -> int:
     votes = Counter(offset for text in context for offset in _offsets(layout, text) if 0 <= offset <= 2)
     tabbed = sum(text.startswith(" \t") for text in context)
     votes[1] += tabbed
-    return max((0, 1, 2), key=lambda offset: votes[offset]) or int(any(width_of(text) % 2 and text.lstrip()[:1] != "*" for text in context) and not votes[0])
+    return max((0, 1, 2), key=lambda offset: votes[offset]) or int(
+        any(width_of(text) % 2 and text.lstrip()[:1] != "*" for text in context) and not votes[0]
+    )
 
 
 def _is_padded(layout: Layout, text: str, margin: int) -> bool:
@@ -91,7 +106,9 @@ def _realign(layout: Layout, signed: list[Signed]) -> list[Signed]:
     for index, run in enumerate(runs):
         if run[0][0]:
             above = next((text for sign, text in reversed(result) if text.strip() and sign != "-"), "")
-            below = next((text for later in runs[index + 1 : index + 2] for _, text in later if text.strip()), "")
+            below = next(
+                (text for later in runs[index + 1 : index + 2] for _, text in later if text.strip()), ""
+            )
             excess = min((0, 1, -1), key=lambda excess: _misfit(layout, run, excess, above, below))
             run = [(sign, _moved(text, excess)) for sign, text in run]
         result += run
@@ -108,11 +125,16 @@ def _misfit(layout: Layout, run: list[Signed], excess: int, above: str, below: s
     lines = [(sign, _moved(text, excess)) for sign, text in run if text.strip()]
     if not lines:
         return 0
-    misfit = 4.0 * sum(depth_of(text) % layout.step != 0 or text[:2] == " \t" for _, text in lines) / len(lines)
+    misfit = (
+        4.0 * sum(depth_of(text) % layout.step != 0 or text[:2] == " \t" for _, text in lines) / len(lines)
+    )
     misfit += 2 * any(sign == "-" and 0 not in _offsets(layout, text) for sign, text in lines)
     first = depth_of(lines[0][1])
     if above and not is_marker(above):
         misfit += first != depth_of(above) + layout.step * shape.opens(above.strip())
     if below and not is_marker(below):
-        misfit += 0.8 * (min(depth_of(text) for _, text in lines) != depth_of(below) + layout.step * shape.closes(below.strip()))
+        misfit += 0.8 * (
+            min(depth_of(text) for _, text in lines)
+            != depth_of(below) + layout.step * shape.closes(below.strip())
+        )
     return misfit + 0.3 * (excess < 0)

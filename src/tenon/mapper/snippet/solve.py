@@ -40,7 +40,9 @@ def merge_snippet(source: Source, lines: list[str], path: str) -> str:
     judge = _Judge(layout)
     best = next((r for r in readings if r.score > readings[0].score - FALLBACK and judge.allows(r)), None)
     if best is None or (judge.failure and not best.complete):
-        raise MergeRefused(f"{judge.failure} Start and end each hunk on unchanged lines, and close what it opens.")
+        raise MergeRefused(
+            f"{judge.failure} Start and end each hunk on unchanged lines, and close what it opens."
+        )
     close = [reading for reading in readings[readings.index(best) :] if _is_close(best, reading)]
     merged = _text(layout, best)
     if merged is None:
@@ -130,7 +132,9 @@ def _undecided(layout: Layout, close: list[Reading]) -> MergeRefused:
             reason = "This hunk fits more than one place. Add unchanged lines that single out one of them."
         else:
             reason = "It is unclear which lines this hunk replaces. Start and end it on unchanged lines."
-        refusals.append(MergeRefused(reason, hunk.text, sorted({layout.line_number(start) for start, _ in spans})))
+        refusals.append(
+            MergeRefused(reason, hunk.text, sorted({layout.line_number(start) for start, _ in spans}))
+        )
     if refusals:
         return MergeRefused.of_all(refusals)
     return MergeRefused(
