@@ -90,6 +90,8 @@ async def test_grep_explains_itself(grep, folder):
     )
     with pytest.raises(TenonError, match="does not exist"):
         await grep("a", path="absent")
+    with pytest.raises(TenonError, match="repeats"):
+        await grep("((ab){1000}){1000}")
     with pytest.raises(NotApproved):
         await grep("a", path="..")
 

@@ -1,5 +1,7 @@
 """Matching lines and wording the result of `grep`."""
 
+import math
+import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -17,6 +19,7 @@ _LINE_CHARACTERS = 300
 _BLOCK_CHARACTERS = 2**18
 _LONGEST_LINE = 2**24  # a longer one is searched in pieces
 _PATTERN_SECONDS = 5
+_MOST_REPEATS = 50_000
 _SEES_PAST_A_LINE = r"\[\^|\(\?[^:i]|\\[AZzWD]|\\[sS]\]"
 
 
@@ -36,6 +39,7 @@ class Report:
         self._lines: list[str] = []
         self._notes: list[str] = []
         self._matches = self._characters = 0
+        _check_repeats(query.pattern)
         flags = regex.MULTILINE | (regex.IGNORECASE if query.ignore_case else 0)
         try:
             self.expression = regex.compile(query.pattern, flags)
@@ -43,6 +47,17 @@ class Report:
             self.expression = regex.compile(regex.escape(query.pattern, literal_spaces=True), flags)
             self._notes.append(f"[Not a valid regex ({error}), so it was searched for as plain text.]")
         self._skips_blocks = not regex.search(_SEES_PAST_A_LINE, self.expression.pattern)
+
+    def may_match(self, path: str) -> bool:
+        """What ripgrep does where it is installed: rule out most files quickly, and all links."""
+        if os.path.islink(path):
+            return False
+        try:
+            with open(path, encoding="utf-8-sig") as file:
+                text = file.read(_BLOCK_CHARACTERS)
+            return len(text) == _BLOCK_CHARACTERS or not self._skips_blocks or bool(self._search(text))
+        except (OSError, UnicodeError):
+            return True
 
     def scan(self, paths: list[Path], abandoned: Event, named: bool) -> None:
         """A file that is not text is passed over, unless it was `named`."""
@@ -105,6 +120,14 @@ class Report:
     def _add(self, line: str) -> None:
         self._lines.append(line)
         self._characters += len(line)
+
+
+def _check_repeats(pattern: str) -> None:
+    """Compiling writes counted repeats out, and has no time limit."""
+    of_groups = (max(1, int(count)) for count in regex.findall(r"\)\{(\d{1,12})", pattern))
+    of_others = map(int, regex.findall(r"(?<!\))\{(\d{1,12})", pattern))
+    if math.prod(of_groups) * max([1, *of_others]) > _MOST_REPEATS:
+        raise TenonError(f"The pattern repeats something more than {_MOST_REPEATS:,} times. Use + or *.")
 
 
 def _blocks(file: TextIO) -> Iterator[str]:

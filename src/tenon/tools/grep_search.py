@@ -28,12 +28,14 @@ async def search(workspace: Workspace, query: Query, path: str, glob: str) -> st
     in_glob = glob_filter(glob, target, workspace) if glob else lambda _: True
     narrowed = await _ripgrep(report.expression.pattern, query.ignore_case, target, workspace.root)
     paths = await sorted_paths(
-        lambda: walk(target, workspace.root) if narrowed is None else map(Path, narrowed),
-        lambda each: in_glob(each) and not each.is_symlink(),
+        lambda: walk(target, workspace.root) if narrowed is None else narrowed, in_glob
     )
     for start in range(0, len(paths), _FILES_AT_ONCE):
+        names = paths[start : start + _FILES_AT_ONCE]
+        if narrowed is None:
+            names = await sorted_paths(names.copy, report.may_match)
         # How many files were withheld is not told: it would give away whether they match.
-        batch, _ = await readable(workspace, paths[start : start + _FILES_AT_ONCE], _FILES_AT_ONCE)
+        batch, _ = await readable(workspace, names, _FILES_AT_ONCE)
         await _scan(report, batch)
         if report.full:
             break
@@ -71,4 +73,5 @@ async def _ripgrep(pattern: str, ignore_case: bool, folder: Path, root: Path) ->
             await process.wait()
     if process.returncode not in (0, 1):
         return None
-    return [os.path.join(folder, name) for name in os.fsdecode(listed).split("\0") if name]
+    # Each name starts with "./".
+    return [os.path.join(folder, name[2:]) for name in os.fsdecode(listed).split("\0") if name]

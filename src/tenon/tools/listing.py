@@ -18,21 +18,23 @@ async def existing(workspace: Workspace, path: str) -> Path:
     return resolved
 
 
-async def sorted_paths(paths: Callable[[], Iterable[Path]], wanted: Callable[[Path], object]) -> list[Path]:
-    """Walk off the event loop, and give up at an interrupt."""
+async def sorted_paths(
+    paths: Callable[[], Iterable[str | Path]], wanted: Callable[[str], object]
+) -> list[str]:
+    """Walk off the event loop, and give up at an interrupt. Strings, as `Path`s are slow by the thousand."""
     abandoned = Event()
 
-    def collect() -> Iterator[Path]:
-        for path in paths():
+    def collect() -> Iterator[str]:
+        for path in map(str, paths()):
             if abandoned.is_set():
                 return
             if wanted(path):
                 yield path
 
-    return await in_thread(lambda: sorted(collect(), key=str), abandoned)
+    return await in_thread(lambda: sorted(collect()), abandoned)
 
 
-def glob_filter(pattern: str, folder: Path, workspace: Workspace) -> Callable[[Path], bool]:
+def glob_filter(pattern: str, folder: Path, workspace: Workspace) -> Callable[[str], bool]:
     """Models write a glob from the searched folder or from the working directory: either may match."""
     from tenon.tools.globs import compile_glob
 
@@ -41,17 +43,17 @@ def glob_filter(pattern: str, folder: Path, workspace: Workspace) -> Callable[[P
     start = len(os.path.join(folder, ""))
     prefixes = {"", workspace.name(folder) + "/", folder.as_posix() + "/"} if "/" in pattern else {""}
 
-    def wanted(path: Path) -> bool:
-        inner = str(path)[start:].replace(os.sep, "/") or path.name
+    def wanted(path: str) -> bool:
+        inner = path[start:].replace(os.sep, "/")
         return any(matches(prefix + inner) for prefix in prefixes) != negated
 
     return wanted
 
 
-async def readable(workspace: Workspace, paths: list[Path], limit: int) -> tuple[list[Path], int]:
+async def readable(workspace: Workspace, paths: list[str], limit: int) -> tuple[list[Path], int]:
     """The first `limit` paths that may be read, and how many paths were looked at to find them."""
     found: list[Path] = []
-    for index, path in enumerate(paths):
+    for index, path in enumerate(map(Path, paths)):
         if len(found) == limit:
             return found, index
         if await workspace.may_read(path):

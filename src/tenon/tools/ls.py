@@ -19,14 +19,18 @@ async def ls(run: ToolRun, path: str = "") -> str:
     folder = await existing(workspace, path)
     if not folder.is_dir():
         return workspace.name(folder)
-    paths = await sorted_paths(lambda: entries(folder, workspace.root, depth=1), lambda each: each != folder)
+    paths = await sorted_paths(
+        lambda: entries(folder, workspace.root, depth=1), lambda each: each != str(folder)
+    )
     shown, looked_at = await readable(workspace, paths, _MOST_ENTRIES)
     lines = [_label(each) for each in shown]
     if looked_at < len(paths):
         lines.append(f"[{len(paths) - looked_at:,} more. Use find with a pattern.]")
     lines += withheld_note(looked_at - len(shown))
     try:
-        ignored = await in_thread(lambda: sorted({*folder.iterdir()} - {*paths, folder / ".git"}))
+        ignored = await in_thread(
+            lambda: sorted({*map(str, folder.iterdir())} - {*paths, str(folder / ".git")})
+        )
     except OSError as error:
         raise TenonError(f"{workspace.name(folder)} cannot be listed: {error.strerror}.") from error
     named, looked_at = await readable(workspace, ignored, _MOST_IGNORED)

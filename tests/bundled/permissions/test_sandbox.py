@@ -48,6 +48,7 @@ async def test_commands_run_unasked_and_write_only_the_project(confined, project
         bash("echo a > made; cat made"),
         bash(f"touch {user}/x"),
         bash("touch .git/x"),
+        bash(f"for p in /proc/[0-9]*; do touch $p/root{user}/x; done"),
         bash("mkdir -p .tenon/extensions"),
         bash("mv .git other"),
         bash(f"ln -s {user} link; touch link/x"),

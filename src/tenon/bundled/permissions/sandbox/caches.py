@@ -1,6 +1,7 @@
 """Package caches that commands can write to without touching the user's own."""
 
 import os
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -30,7 +31,7 @@ _REFILLED = {
 class Caches:
     """Each is an overlay: the user's cache shows through, and writes go to the project's state."""
 
-    def __init__(self, root: Path, spare: Path, cleanup: ExitStack) -> None:
+    def __init__(self, root: Path, spare: Path, programs: Iterable[str], cleanup: ExitStack) -> None:
         self._store = make_private(project_state(root) / "caches")
         if (lock := try_lock(self._store / "lock")) is None:
             self._store = spare  # another Tenon has them mounted
@@ -43,11 +44,13 @@ class Caches:
         for name in _ALWAYS:
             if os.access(places[name].parent, os.W_OK):
                 places[name].mkdir(mode=0o700, exist_ok=True)
+        # The programs that build the sandbox must not become writable.
+        keep_out = [root, *(Path(program).resolve() for program in programs)]
+        found = {name: place.resolve() for name, place in places.items() if os.path.isdir(place)}
         self._places = {
-            name: place.resolve()
-            for name, place in places.items()
-            if place.is_dir()
-            and not (root.is_relative_to(place.resolve()) or place.resolve().is_relative_to(root))
+            name: place
+            for name, place in found.items()
+            if not (place.is_relative_to(root) or any(each.is_relative_to(place) for each in keep_out))
         }
 
     def overlays(self) -> list[str]:

@@ -35,6 +35,7 @@ class Protected(Struct):
     read_only: list[str]
     needed: list[str]  # read-only, though they lie in a replaced folder
     repository: list[str]  # the project's git folders
+    shared: list[str]  # read-only, though they lie in Tenon's own hidden folder
 
 
 def find_protected(root: Path, rules: Rules, files: FileGuard) -> Protected:
@@ -44,7 +45,7 @@ def find_protected(root: Path, rules: Rules, files: FileGuard) -> Protected:
     hidden = [*files.secrets.places, *_named_by(unreadable, root)]
     read_only = [path for path in _named_by(unwritable, root) if Path(path).is_relative_to(root)]
     for entry in scan(root):
-        is_socket = not (entry.is_file() or entry.is_dir()) and Path(entry).is_socket()
+        is_socket = not (entry.is_symlink() or entry.is_file() or entry.is_dir()) and _is_socket(entry.path)
         if is_socket or files.secrets.is_named_so(entry.path) or _covered(unreadable, entry, root):
             hidden.append(os.path.realpath(entry))
         elif entry.name in GUARDED:
@@ -60,35 +61,44 @@ def find_protected(root: Path, rules: Rules, files: FileGuard) -> Protected:
     if len(hidden) + len(read_only) > _MOST_PATHS or any(map(root.is_relative_to, hidden)):
         raise TenonError("the rules protect more files than it can")
     repository = _repository(root)
-    return Protected(hidden, read_only, _needed(root, repository), repository)
+    shared = [project_state(root) / "output", *(tenon_home() / name for name in _SHARED_STATE)]
+    return Protected(
+        hidden, read_only, _needed(root, repository), repository, [str(p.resolve()) for p in shared]
+    )
 
 
 def mounts(
     root: Path, temporary: Path, caches: list[str], protected: Protected, access: Collection[str]
 ) -> list[str]:
-    options = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run"]
-    options += ["--bind", str(temporary), "/tmp"] + ["--tmpfs", "/var/tmp"] * os.path.isdir("/var/tmp")
+    """In order, as each mount covers those before it."""
+    # A process left running may have put a link in a path's place, and a mount would follow it.
+    read_only = [path for path in protected.read_only if os.path.realpath(path) == path]
+    options = ["--ro-bind", "/", "/", *_each("--ro-bind", _folders_above(protected.hidden + read_only, root))]
+    options += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run", "--bind", str(temporary), "/tmp"]
+    options += ["--tmpfs", "/var/tmp"] if os.path.isdir("/var/tmp") else []
     options += _each("--ro-bind", protected.needed) + caches + _each("--bind", [str(root)])
-    # A mount point cannot be renamed, even under a later mount, so no folder can carry a file out of cover.
-    inside = [path for path in protected.hidden + protected.read_only if path.startswith(f"{root}/")]
-    if pins := sorted({str(each) for path in inside for each in Path(path).parents if root in each.parents}):
-        options += _each("--bind", [*pins, str(root)])
-    options += _each("--ro-bind", [*protected.read_only, *(str(root / name) for name in GUARDED)])
+    options += _each("--ro-bind", [*read_only, *(str(root / name) for name in GUARDED)])
     if "git" in access:
         options += _each("--bind", protected.repository)
-        options += _each(
-            "--ro-bind", [f"{folder}/{name}" for folder in protected.repository for name in _GIT_RUNS]
-        )
+        options += _each("--ro-bind", [f"{git}/{name}" for git in protected.repository for name in _GIT_RUNS])
+    return options + _covers(root, protected)
+
+
+def _folders_above(paths: list[str], root: Path) -> list[str]:
+    """A mount point cannot be renamed even when covered, so these cannot carry a file out of protection."""
+    inside = (Path(path) for path in paths if path.startswith(f"{root}/"))
+    return sorted({str(folder) for path in inside for folder in path.parents if root in folder.parents})
+
+
+def _covers(root: Path, protected: Protected) -> list[str]:
     shown = (f"{root}/", *(f"{path}/" for path in protected.needed))
-    for path in _outermost([*protected.hidden, *_host_sockets()]):
-        if path.startswith(shown) or not _is_replaced(path):
-            options += ["--tmpfs", path] if os.path.isdir(path) else ["--ro-bind", "/dev/null", path]
-    shared = [project_state(root) / "output", *(tenon_home() / name for name in _SHARED_STATE)]
-    options += _each("--ro-bind", [os.path.realpath(path) for path in shared if os.path.isdir(path)])
-    for path in protected.hidden:
-        if os.path.isdir(path) and (path.startswith(shown) or not _is_replaced(path)):
-            options += ["--remount-ro", path]
-    return options
+    paths = _outermost([*protected.hidden, *_host_sockets()])
+    paths = [path for path in paths if path.startswith(shown) or not _is_replaced(path)]
+    folders = list(filter(os.path.isdir, paths))
+    options = [word for path in paths if path not in folders for word in ("--ro-bind", "/dev/null", path)]
+    options += [word for folder in folders for word in ("--tmpfs", folder)]
+    options += _each("--ro-bind", protected.shared)
+    return options + [word for folder in folders for word in ("--remount-ro", folder)]
 
 
 def _each(option: str, paths: Iterable[str]) -> list[str]:
@@ -125,7 +135,11 @@ def _host_sockets() -> list[str]:
     """A socket accepts connections even on a read-only mount. The sandbox's own are not in this list."""
     with open("/proc/net/unix", "rb") as table:
         names = set(re.findall(rb"(?m) (/.*)$", table.read()))
-    return [os.path.realpath(name) for name in map(os.fsdecode, names) if Path(name).is_socket()]
+    return [os.path.realpath(name) for name in map(os.fsdecode, names) if _is_socket(name)]
+
+
+def _is_socket(path: str) -> bool:
+    return os.path.exists(path) and Path(path).is_socket()
 
 
 def _repository(root: Path) -> list[str]:

@@ -130,7 +130,7 @@ class Sandbox:
         private = Path(self._cleanup.enter_context(folder)).resolve()
         (private / "tmp").mkdir()
         self._temporary = private / "tmp"
-        self._caches = Caches(self._root, private / "caches", self._cleanup)
+        self._caches = Caches(self._root, private / "caches", self._programs.values(), self._cleanup)
         self._workspace.allow_reading(self._temporary)
 
     async def _start_holder(self, overlays: list[str]) -> None:
