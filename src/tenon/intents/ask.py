@@ -1,11 +1,48 @@
-from tenon.intents.intent import Intent, Invocation
+"""The ask intent: a conversation about the working set that changes nothing."""
+
+import sys
+
+from tenon.core.messages import Message
+from tenon.intents.intent import Intent, Invocation, Request
 from tenon.intents.prompts import load_prompt
+from tenon.intents.step import EditCodeStep
+from tenon.prompt import RenderedPrompt
 
 
 class AskInvocation(Invocation):
-    pass
+    """Adds the instruction files and the working set to the conversation."""
+
+    has_tools = False
+    searches_unasked = False  # whether a request with no file attached looks for some
+
+    def __init__(self, intent: Intent, request: Request) -> None:
+        super().__init__(intent, request)
+        self.step = EditCodeStep(self.services, has_tools=self.has_tools)
+
+    async def system_parts(self) -> dict[str, str]:
+        guidance = self.step.guidance
+        return await super().system_parts() | {
+            "environment": f"Working directory: {self.services.workspace.cwd} ({sys.platform})",
+            "APPEND_SYSTEM.md": await guidance.user_prompt("APPEND_SYSTEM.md"),
+            "AGENTS.md": await guidance.standing(),
+        }
+
+    async def gather_context(self, message: Message) -> list[Message]:
+        return await self.step.gather(
+            message, search=self.searches_unasked and message is self.request.message
+        )
+
+    async def refresh_context(self, prompt: RenderedPrompt) -> list[Message]:
+        return await self.step.refresh(prompt)
+
+    async def finish(self) -> None:
+        await self.services.working_set.save()
 
 
 class AskIntent(Intent):
     name = "ask"
+    description = "Answer a question about the attached files, and change nothing"
     instructions = load_prompt("ask")
+
+    def invoke(self, request: Request) -> Invocation:
+        return AskInvocation(self, request)

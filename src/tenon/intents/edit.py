@@ -1,11 +1,62 @@
-from tenon.intents.intent import Intent, Invocation
+"""The edit intent: the model answers with code blocks, which are merged into the files."""
+
+from typing import TYPE_CHECKING
+
+from tenon.core.messages import AssistantMessage, CustomMessage, Message
+from tenon.intents.ask import AskInvocation
+from tenon.intents.checks import EditChecks
+from tenon.intents.intent import Intent, Invocation, Request
 from tenon.intents.prompts import load_prompt
 
+if TYPE_CHECKING:
+    from tenon.intents.response import ResponseStage
 
-class EditInvocation(Invocation):
-    pass
+_FIX = "Your edits were written. Fix these problems, which they brought in, and change nothing else."
+
+
+class EditInvocation(AskInvocation):
+    """Adds the response stage, and the checks that follow an edit."""
+
+    searches_unasked = True
+
+    def __init__(self, intent: Intent, request: Request) -> None:
+        super().__init__(intent, request)
+        self.checks = EditChecks(self.services)
+        self.response: ResponseStage | None = None  # of the current reply, once it has text
+
+    def applies_blocks(self) -> bool:
+        return True
+
+    def begin_reply(self) -> None:
+        self.response = None
+
+    async def read_reply(self, text: str) -> None:
+        if self.response is None and self.applies_blocks():
+            from tenon.intents.response import ResponseStage
+
+            self.response = ResponseStage(self.request, self.step)
+        if self.response:
+            await self.response.read(text)
+
+    async def process_response(self, reply: AssistantMessage) -> Message | None:
+        if not (self.response and await self.response.apply(reply)):
+            return None
+        problems = await self.checks.new_problems()
+        if not problems:
+            return None
+        for message in await self.step.update():
+            await self.services.record(message)
+        return CustomMessage("feedback", f"{_FIX}\n\n{problems}", display=True)
+
+    async def finish(self) -> None:
+        self.checks.close()
+        await super().finish()
 
 
 class EditIntent(Intent):
     name = "edit"
+    description = "Change the attached files in one reply, with no tools"
     instructions = load_prompt("edit")
+
+    def invoke(self, request: Request) -> Invocation:
+        return EditInvocation(self, request)

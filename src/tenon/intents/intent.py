@@ -1,4 +1,4 @@
-"""What an intent is: a factory of invocations, each of which prompts for one request and consumes its replies."""
+"""What an intent is: a factory of invocations, each of which prompts for a request and reads its replies."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from tenon.core.failures import describe
 from tenon.core.messages import AssistantMessage, Message, ToolCall, ToolResultMessage
 from tenon.core.outcome import Outcome
 from tenon.intents.services import Services
-from tenon.prompt import Element, Group, History, System
+from tenon.prompt import Element, Group, History, RenderedPrompt, System
 from tenon.tools.tool import Tool
 
 
@@ -43,9 +43,11 @@ class Invocation:
     def __init__(self, intent: Intent, request: Request) -> None:
         self.intent, self.request, self.services = intent, request, request.services
         self.system_prompt = ""  # `write_system_prompt`'s, after `before_agent_start` handlers
+        self._parts: dict[str, str] = {}
 
     async def write_system_prompt(self) -> str:
-        return "\n\n".join(filter(None, (await self.system_parts()).values()))
+        self._parts = {name: text for name, text in (await self.system_parts()).items() if text}
+        return "\n\n".join(self._parts.values())
 
     async def system_parts(self) -> dict[str, str]:
         """The parts of the system prompt by name. They must not vary between requests without need."""
@@ -61,15 +63,18 @@ class Invocation:
         """Messages to put before one from the user: the first, and each that steers."""
         return []
 
-    async def refresh_context(self) -> list[Message]:
-        """Messages to append before a model call, such as files that a compaction took away."""
+    async def refresh_context(self, prompt: RenderedPrompt) -> list[Message]:
+        """What `prompt` lacks, such as files that a compaction took away. It is then rendered anew."""
         return []
 
     def tools(self) -> list[Tool]:
         return []
 
     def build_prompt(self) -> Element:
-        return Group(System(self.system_prompt), History(self.services.session.context()))
+        as_written = self.system_prompt == "\n\n".join(self._parts.values())
+        parts = self._parts if as_written else {"system": self.system_prompt}
+        system = (System(text, name=name) for name, text in parts.items())
+        return Group(*system, History(self.services.session.context(), request=self.request.message))
 
     def begin_reply(self) -> None:
         """A reply starts, or starts over after a retry."""

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import groupby
 
 from tenon.mapper.checks import check_merge
@@ -41,14 +40,9 @@ def merge_next(original: str, current: str, edit: str, path: str, *, alternative
         raise Alternatives
     both = merge_three(original, current, alone)
     if both is None:
-        if not _declare_different_things(original, current, alone):
-            raise Alternatives
-        both = merge(current, edit, path)
-    # A block that shows lines as they were, where an earlier one changed them, contradicts it.
-    with suppress(MergeRefused):
-        in_turn = merge(current, edit, path)
-        if not _keeps(original, current, in_turn):
-            both = None
+        both = _with_both_declarations(original, current, alone)
+    elif _contradicts(original, current, edit, path):
+        both = None
     if both is None:
         raise Alternatives
     check_merge(original, both, path)
@@ -91,20 +85,34 @@ def _keeps(original: str, current: str, merged: str) -> bool:
     )
 
 
-def _declare_different_things(original: str, one: str, other: str) -> bool:
+def _contradicts(original: str, current: str, edit: str, path: str) -> bool:
+    """Whether the block shows lines as they were, where an earlier one changed them."""
+    try:
+        return not _keeps(original, current, merge(current, edit, path))
+    except MergeRefused:
+        return False
+
+
+def _with_both_declarations(original: str, one: str, other: str) -> str | None:
     """Two insertions at one place are no alternatives if each is its own import or definition."""
-    base, added = split_lines(original), []
-    for text in (one, other):
-        lines = split_lines(text)
-        added.append(
-            {(d.old_start, d.old_end): lines[d.new_start : d.new_end] for d in differences(base, lines)}
+    base, sides = split_lines(original), []
+    for lines in map(split_lines, (one, other)):
+        changes = differences(base, lines)
+        sides.append(
+            {(each.old_start, each.old_end): lines[each.new_start : each.new_end] for each in changes}
         )
-    shared = added[0].keys() & added[1].keys()
-    for start, end in shared:
-        heads = [_head(each[start, end]) for each in added]
-        if not original.strip() or start != end or None in heads or heads[0] == heads[1]:
-            return False
-    return bool(shared)
+    first, second = sides
+    for start, end in first.keys() & second.keys():
+        heads = _head(first[start, end]), _head(second[start, end])
+        if original.strip() and start == end and None not in heads and heads[0] != heads[1]:
+            first[start, end] = second[start, end] = first[start, end] + second[start, end]
+    texts = []
+    for side in sides:
+        lines = list(base)
+        for (start, end), replacement in reversed(side.items()):
+            lines[start:end] = replacement
+        texts.append("".join(lines))
+    return merge_three(original, *texts)
 
 
 def _head(lines: list[str]) -> str | None:

@@ -1,0 +1,125 @@
+"""What the review commands do."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
+
+from tenon.bundled.files import entries_named, name_of, split_words
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.messages import AssistantMessage
+from tenon.extensions.context import ExtensionContext
+from tenon.workspace.review import Pending, all_pending, decide
+from tenon.workspace.working_set import Verdict
+
+Decision = tuple[Pending, Mapping[int, Verdict]]
+
+NOTHING = "No edit awaits review."
+_HUNKS = r"\d{1,6}(?:-\d{1,6})?(?:,\d{1,6}(?:-\d{1,6})?)*,?"
+_ANSWERS: dict[str, Verdict | None] = {"Accept": "accepted", "Reject": "rejected", "Skip": None}
+
+
+async def _diff(cmd: ExtensionContext, args: str) -> str:
+    files = await _pending(cmd, split_words(args))
+    return "".join(map(_numbered_diff, files)).removesuffix("\n") or NOTHING
+
+
+async def _give(verdict: Verdict, cmd: ExtensionContext, args: str) -> str:
+    words = split_words(re.sub(rf":(?={_HUNKS}$)", " ", args))
+    numbers = [word for word in words if re.fullmatch(_HUNKS, word)]
+    files = await _pending(cmd, [word for word in words if word not in numbers])
+    if numbers and len(files) > 1:
+        raise UsageError(
+            f"Name the file whose hunks you mean: {', '.join(name_of(cmd, f.entry) for f in files)}."
+        )
+    return await _settle(cmd, [(each, dict.fromkeys(_chosen(each, numbers), verdict)) for each in files])
+
+
+async def _review(cmd: ExtensionContext, args: str) -> str:
+    files = await _pending(cmd, split_words(args))
+    if files and not cmd.has_ui:
+        raise TenonError("/review needs somebody to answer. Use /diff, then /accept or /reject.")
+    decisions: list[Decision] = []
+    for each in files:
+        verdicts: dict[int, Verdict] = {}
+        decisions.append((each, verdicts))
+        header, hunks = each.diff.partition("@@ -")[0], [hunk.text for hunk in each.hunks] or [""]
+        for number, hunk in enumerate(hunks, 1):
+            title = f"{name_of(cmd, each.entry)}: hunk {number} of {len(hunks)}\n{header}{hunk}".rstrip("\n")
+            answers = [answer for answer in _ANSWERS if answer != "Reject" or each.current is not None]
+            answer = await cmd.ui.select(title, answers)
+            if answer is None:
+                return await _settle(cmd, decisions)
+            if verdict := _ANSWERS.get(answer):
+                verdicts[number] = verdict
+    return await _settle(cmd, decisions)
+
+
+async def _apply(cmd: ExtensionContext, args: str) -> str:
+    from tenon.mapper.blocks import parse_blocks
+    from tenon.workspace.proposal import Proposal
+
+    workspace = cmd.workspace
+    replies = (each.text for each in reversed(cmd.session.context()) if isinstance(each, AssistantMessage))
+    found = (parse_blocks(text, lambda path: os.path.isfile(cmd.cwd / path)) for text in replies)
+    blocks = next(filter(None, found), None)
+    if not blocks:
+        raise TenonError("No reply has a code block.")
+    proposal = Proposal(workspace, [entry.path for entry in cmd.working_set])
+    parts = proposal.choose(blocks, " ".join(split_words(args)).removeprefix("@") or None)
+    transaction = workspace.transaction(by_user=True)
+    await proposal.stage(transaction, parts)
+    workspace.journal.begin(cmd.session.id, cmd.session.leaf_id, "/apply")
+    try:
+        edits = await transaction.commit()
+    finally:
+        await workspace.journal.end()
+    await cmd.working_set.save()
+    return "".join(edit.diff for edit in edits).removesuffix("\n") or "The files already read that way."
+
+
+COMMANDS: dict[str, Callable[[ExtensionContext, str], Awaitable[str]]] = {
+    "diff": _diff,
+    "accept": partial(_give, "accepted"),
+    "reject": partial(_give, "rejected"),
+    "review": _review,
+    "apply": _apply,
+}
+
+
+async def _pending(cmd: ExtensionContext, words: Sequence[str]) -> list[Pending]:
+    files = await all_pending(cmd.working_set)
+    if not words or list(words) == ["all"]:
+        return files
+    named = {entry.path for word in words for entry in entries_named(cmd, word)}
+    return [each for each in files if each.entry.path in named]
+
+
+def _chosen(each: Pending, words: Sequence[str]) -> Sequence[int]:
+    spans = [[int(end) for end in span.split("-")] for word in words for span in word.split(",") if span]
+    known = each.numbers
+    for span in spans:
+        if span[0] not in known or span[-1] not in known or span[0] > span[-1]:
+            raise UsageError(
+                f"{each.entry.path} has {len(known)} hunk{'s' * (len(known) > 1)}. /diff numbers them."
+            )
+    return [number for span in spans for number in range(span[0], span[-1] + 1)] or known
+
+
+async def _settle(cmd: ExtensionContext, decisions: Sequence[Decision]) -> str:
+    await decide(cmd.working_set, decisions)
+    lines = []
+    for each, verdicts in decisions:
+        counts = Counter(verdicts.get(number, "left") for number in each.numbers)
+        summary = ", ".join(f"{count} {word}" for word, count in counts.items())
+        lines.append(f"{name_of(cmd, each.entry)}: {summary}")
+    return "\n".join(lines) or NOTHING
+
+
+def _numbered_diff(each: Pending) -> str:
+    numbers = iter(each.numbers)
+    diff = re.sub(r"(?m)^@@ -.* @@$", lambda header: f"{header[0]} hunk {next(numbers)}", each.diff)
+    return (
+        diff or f"{each.entry.path} is empty, and was {'deleted' if each.current is None else 'created'}.\n"
+    )

@@ -1,0 +1,88 @@
+"""Asking the model to restate, as exact replacements, the hunks that the mapper could not place."""
+
+import asyncio
+import re
+
+from tenon.core.messages import AssistantMessage, Message, UserMessage
+from tenon.intents.prompts import load_prompt
+from tenon.intents.quoting import fenced, fitted_excerpt
+from tenon.intents.services import Services
+from tenon.llm.errors import ModelError
+from tenon.llm.model import ModelRequest
+from tenon.mapper.checks import check_merge
+from tenon.mapper.diff import merge_three
+from tenon.mapper.markers import is_marker
+from tenon.mapper.merge import merge
+from tenon.mapper.partial import Partial, bare_lines, merge_partly
+from tenon.mapper.refusal import MergeRefused
+from tenon.prompt import Group, History, PromptTooLarge, System, render
+
+ATTEMPTS = 2
+
+
+async def repair(services: Services, path: str, original: str, edit: str, refusal: MergeRefused) -> str:
+    """The merged text. If the model cannot help, `refusal` is raised."""
+    partial = await asyncio.to_thread(merge_partly, original, edit, path)
+    window = (await services.current_model()).context_window
+    question = UserMessage(await asyncio.to_thread(_question, path, partial, refusal, window // 3))
+    messages: list[Message] = [question]
+    for _ in range(ATTEMPTS):
+        await services.notify(f"An edit to {path} could not be placed. Asking the model to restate it.")
+        try:
+            prompt = render(
+                Group(System(load_prompt("repair")), History(messages, request=question)), window * 3 // 4
+            )
+            reply = await services.complete(ModelRequest(prompt.system, prompt.messages))
+        except (ModelError, PromptTooLarge) as error:
+            await services.notify(f"That failed: {error}", "warning")
+            break
+        try:
+            return await asyncio.to_thread(_repaired, original, edit, path, partial, reply)
+        except MergeRefused as error:
+            messages += [
+                reply,
+                UserMessage(f"Nothing of that was applied. {error}\n\nGive all the blocks again."),
+            ]
+    raise refusal
+
+
+def _question(path: str, partial: Partial, refusal: MergeRefused, tokens: int) -> str:
+    hunks = "\n\n".join(map(fenced, partial.unplaced))
+    places = " ".join(f"line {number}" for number in refusal.candidates[:10])
+    text = fitted_excerpt(partial.text.replace("\r\n", "\n"), path, f"{places}\n{hunks}", tokens)
+    return (
+        f"{path}, with any part of the edit that could be placed already made:\n{fenced(text)}\n\n"
+        f"What is left to place:\n{hunks}\n\n"
+        f"Why it was refused (line numbers date from before the edit):\n{refusal}"
+    )
+
+
+def _repaired(original: str, edit: str, path: str, partial: Partial, reply: AssistantMessage) -> str:
+    start = re.search(r"(?m)^<{5,9} ?SEARCH", reply.text)
+    if reply.stop_reason != "stop" or not start:
+        raise MergeRefused("The reply is cut off, or has no SEARCH/REPLACE block.")
+    blocks = reply.text[start.start() :]
+    try:
+        merged = merge(partial.text, blocks, path)
+    except MergeRefused:
+        # The model may have restated all of the edit, for the file as it first saw it.
+        both = partial.text != original and merge_three(original, partial.text, merge(original, blocks, path))
+        if not both:
+            raise
+        merged = both
+    check_merge(original, merged, path, f"{edit}\n{blocks}")
+    if len(partial.unplaced) > 1:
+        _check_none_forgotten(partial, merged)
+    return merged
+
+
+def _check_none_forgotten(partial: Partial, merged: str) -> None:
+    before, after = bare_lines(partial.text), bare_lines(merged)
+    for hunk in partial.unplaced:
+        new = {
+            line
+            for line in bare_lines(hunk) - before
+            if not (is_marker(line) or re.match("@@|[<=>]{5}", line))
+        }
+        if new and new.isdisjoint(after):
+            raise MergeRefused("A hunk is missing from the replacements.", hunk)

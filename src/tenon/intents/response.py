@@ -1,0 +1,59 @@
+"""The response stage: a reply's code blocks are previewed as they close, and written when it ends."""
+
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tenon.core.messages import AssistantMessage
+from tenon.intents.intent import Request
+from tenon.intents.step import EditCodeStep
+from tenon.mapper.blocks import BlockParser, CodeBlock
+
+if TYPE_CHECKING:
+    from tenon.intents.applier import Applier
+
+
+class ResponseStage:
+    """Only reads, until a block names a file: most replies have none."""
+
+    def __init__(self, request: Request, step: EditCodeStep) -> None:
+        self._request, self._step = request, step
+        self._parser = BlockParser(
+            lambda path: os.path.isfile(os.path.join(step.services.workspace.cwd, path))
+        )
+        self._named = False
+        self._unnamed = 0
+
+    async def read(self, text: str) -> None:
+        for block in self._parser.feed(text):
+            await self._take(block)
+
+    async def apply(self, reply: AssistantMessage) -> bool:
+        """Whether any file changed. What went wrong is in the request's outcome."""
+        for block in self._parser.finish():
+            await self._take(block)
+        if self._named:
+            return await self._applier.apply(complete=reply.stop_reason in ("stop", "tool_use"))
+        if self._unnamed and not self._step.has_tools:
+            notice = "No file was changed: no code block named one. /apply FILE merges a block into FILE."
+            await self._step.services.notify(notice, "warning")
+        return False
+
+    async def abandon(self) -> list[str]:
+        """The reply called tools, so none of it is applied. Returns the files that it meant to change."""
+        for block in self._parser.finish():
+            await self._take(block)
+        return self._applier.paths if self._named else []
+
+    async def _take(self, block: CodeBlock) -> None:
+        if block.named_by in (None, "hint"):
+            self._unnamed += 1
+        else:
+            self._named = True
+            await self._applier.add(block)
+
+    @cached_property
+    def _applier(self) -> "Applier":
+        from tenon.intents.applier import Applier
+
+        return Applier(self._request, self._step)

@@ -1,0 +1,142 @@
+import io
+import os
+import sys
+
+import pytest
+
+from tenon.cli import main
+
+BEFORE = "def one():\n    return 1\n\n\ndef two(name):\n    greet(name)\n    return 2\n"
+AFTER = BEFORE.replace("return 2", "return 22")
+SNIPPET = "# ... existing code ...\ndef two(name):\n    greet(name)\n    return 22\n"
+DIFF = "--- a/a.py\n+++ b/a.py\n@@ -7 +7 @@\n-    return 2\n+    return 22\n"
+SEARCH = "<<<<<<< SEARCH\n    return 2\n=======\n    return 22\n>>>>>>> REPLACE\n"
+REPLY = f"Sure!\n\n### a.py\n```python\n{SNIPPET}```\n\n**lib/b.py**\n```python\nB = 1\n```\n\nRun:\n```bash\npytest\n```\n"
+
+
+@pytest.fixture
+def file(project):
+    (project / "a.py").write_text(BEFORE)
+    return project / "a.py"
+
+
+@pytest.fixture
+def apply(project, monkeypatch, capfd):
+    """`apply(stdin, *arguments)`: the exit code, stdout and stderr."""
+    monkeypatch.chdir(project)
+
+    def run(stdin, *arguments):
+        data = stdin if isinstance(stdin, bytes) else stdin.encode()
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+        monkeypatch.setattr(sys, "argv", ["tenon", "apply", *arguments])
+        return main(), *capfd.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        SNIPPET,
+        DIFF,
+        DIFF.replace("a.py", "copy.py"),
+        SEARCH,
+        AFTER,
+        f"Here you go:\n\n```python\n{SNIPPET}```\n\nThen:\n```sh\npytest\n```",
+        REPLY,
+        SNIPPET.replace("\n", "\r\n").encode("utf-8-sig"),
+        SNIPPET.encode("utf-16"),
+        SNIPPET.replace("    ", "\xa0" * 4).removesuffix("\n"),
+    ],
+)
+def test_an_edit_for_one_file(apply, project, file, edit):
+    code, out, _ = apply(edit, "a.py")
+    assert (code, file.read_text()) == (0, AFTER)
+    assert "+    return 22" in out and "\x1b" not in out and not (project / "lib").exists()
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        DIFF,
+        f"commit {'a' * 40}\nAuthor: A\n\n    Fix\n\ndiff --git a/a.py b/a.py\n{DIFF}",
+        f"# filepath: a.py\n{SNIPPET}",
+        f"a.py\n{SEARCH}",
+        f"```python:a.py\n{SNIPPET}```",
+        f"```python\n# a.py\n{SNIPPET}```",
+    ],
+)
+def test_an_edit_that_names_its_file(apply, file, reply):
+    assert (apply(reply)[0], file.read_text()) == (0, AFTER)
+
+
+def test_fences_in_a_documents_or_a_programs_own_text_are_not_a_reply(apply, project, file):
+    document = "# Guide\n\n### a.py\n```python\nprint(1)\n```\n"
+    program = '"""Use it so:\n\n```\nrun()\n```\n"""\n'
+    assert apply(document, "guide.md")[0] == apply(program, "new.py")[0] == 0
+    assert [(project / name).read_text() for name in ("guide.md", "new.py", "a.py")] == [
+        document,
+        program,
+        BEFORE,
+    ]
+
+
+def test_a_whole_reply_lands_and_can_be_undone(run_tenon, project, file):
+    done = run_tenon("apply", stdin=REPLY, bare=True)
+    assert (done.returncode, file.read_text(), (project / "lib/b.py").read_text()) == (0, AFTER, "B = 1\n")
+    assert "names no file: pytest" in done.stderr
+    assert run_tenon("undo", bare=True).returncode == 0
+    assert file.read_text() == BEFORE and not (project / "lib").exists()
+
+
+def test_a_dry_run_writes_nothing(apply, project, file):
+    code, out, _ = apply(REPLY, "--dry-run")
+    assert code == 0 and "+B = 1" in out and file.read_text() == BEFORE and not (project / "lib").exists()
+
+
+@pytest.mark.parametrize(
+    ("edit", "arguments", "cause"),
+    [
+        ("", ["a.py"], "nothing to apply"),
+        ("Just talk.", [], "names a file"),
+        (SNIPPET, ["gone.py"], "no such file"),
+        (SNIPPET, ["."], "folder"),
+        (BEFORE, ["a.py"], "already reads"),
+        (bytes(range(256)) * 9, ["a.py"], "binary"),
+        (REPLY.partition("B = 1")[0], [], "cut off"),
+        (REPLY + "### a.py\n```\n" + SEARCH.replace("return 2\n", "nowhere()\n") + "```", [], "nowhere"),
+        (
+            f"```python\n{SNIPPET}```\nOr:\n```python\n{SNIPPET.replace('22', '3')}```",
+            ["a.py"],
+            "alternatives",
+        ),
+    ],
+)
+def test_a_refusal_names_its_cause_and_changes_nothing(apply, project, file, edit, arguments, cause):
+    code, out, err = apply(edit, *arguments)
+    assert (code, out) == (1, "") and cause in err
+    assert file.read_text() == BEFORE and sorted(os.listdir(project)) == [".git", "a.py"]
+
+
+def test_the_path_policy_and_deny_rules_hold(apply, home, project, file):
+    outside = project.parent / "out.txt"
+    code, _, err = apply("x\n", "../out.txt")
+    assert code == 3 and "--yes" in err and not outside.exists()
+    assert apply("x\n", "../out.txt", "--allow", f"edit:{outside}")[0] == 0 and outside.exists()
+    (home / "settings.toml").write_text('[permissions]\ndeny = ["edit:a.py"]\n')
+    assert apply(SNIPPET, "a.py", "--yes")[0] == 1 and file.read_text() == BEFORE
+
+
+def test_a_terminal_gets_colour_and_no_control_codes_of_the_edit(project, file):
+    import pty
+    import subprocess
+
+    master, slave = pty.openpty()
+    command = [os.path.join(os.path.dirname(sys.executable), "tenon"), "apply", "new.txt"]
+    environment = {**os.environ, "TERM": "xterm", "NO_COLOR": ""}
+    text = "A line of ordinary text that turns round \u202e here and goes on\n"
+    subprocess.run(command, cwd=project, input=text.encode(), stdout=slave, env=environment, check=True)
+    shown = os.read(master, 4096)
+    os.close(master)
+    os.close(slave)
+    assert b"\x1b[32m+A line" in shown and "\u202e".encode() not in shown

@@ -1,0 +1,184 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tenon.mapper.blocks import CUT_OFF, UNCLEAR_END, BlockParser, parse_blocks
+
+SEARCH = "<<<<<<< SEARCH\nold\n=======\nnew\n>>>>>>> REPLACE\n"
+README = "# Title\n\nInstall:\n```\npip install x\n```\n\nDone.\n"
+
+
+def found(reply, **options):
+    return [(block.path, block.named_by, block.code) for block in parse_blocks(reply, **options)]
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "# filepath: src/a.py",
+        "  // FilePath:src/a.py ",
+        "<!-- filepath: src/a.py -->",
+        "/* filepath: `src/a.py` */",
+        "{/* filepath: src/a.py */}",
+        "-- filepath: src/a.py (new file)",
+    ],
+)
+def test_a_comment_names_the_file_and_is_removed_with_one_blank_line(comment):
+    assert found(f"```python\n{comment}\n\n\nx = 1\n```") == [("src/a.py", "comment", "\nx = 1\n")]
+
+
+def test_a_comment_may_follow_a_shebang_and_hold_spaces():
+    reply = "```sh\n#!/bin/sh\n# filepath: my bin/go\necho\n```"
+    assert found(reply) == [("my bin/go", "comment", "#!/bin/sh\necho\n")]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "### src/a.py",
+        "## `src/a.py`",
+        "### **src/a.py**:",
+        "**src/a.py**",
+        "**`src/a.py`** (modified)",
+        "**File:** `src/a.py`",
+        "`src/a.py`:",
+        "src/a.py",
+        "### 2. Update `src/a.py`",
+        "### [src/a.py](src/a.py)",
+        "### src/a.py\n\nI changed the value.\n",
+    ],
+)
+def test_a_heading_names_the_file(heading):
+    assert found(f"{heading}\n```python\nx = 1\n```") == [("src/a.py", "heading", "x = 1\n")]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "### Summary",
+        "### Node.js",
+        "### os.path",
+        "### Input/Output",
+        "### v1.2",
+        "### example.com",
+        "### https://example.com/a.py",
+        "### Why `a.py` fails",
+        "Look at a.py",
+        "### a.py\n\nNothing to do.\n\n### Next steps",
+    ],
+)
+def test_other_headings_do_not(heading):
+    assert found(f"{heading}\n```python\nx = 1\n```") == [(None, None, "x = 1\n")]
+
+
+def test_an_odd_name_is_a_path_if_the_file_exists():
+    assert found("### bin/run\n```\nx\n```", is_file="bin/run".__eq__) == [("bin/run", "heading", "x\n")]
+    assert found("### __init__.py\n```\nx\n```")[0][0] == "__init__.py"
+
+
+def test_a_heading_covers_later_parts_but_not_commands_or_examples():
+    reply = (
+        "### a.py\n```python\none\n```\nAnd further down:\n```python\ntwo\n```\n"
+        "Then:\n```bash\npytest\n```\nFor example:\n```python\nuse()\n```\nIt gives\n```\n3\n```"
+    )
+    assert [path for path, _, _ in found(reply)] == ["a.py", "a.py", None, None, None]
+
+
+@pytest.mark.parametrize(
+    ("reply", "code"),
+    [
+        ("~~~\n# filepath: a.py\n```\n~~~", "```\n"),
+        ("1. Do:\n   ```python\n   # filepath: a.py\n   if x:\n       y\n   ```", "if x:\n    y\n"),
+        ("- ```python\n  # filepath: a.py\n  x\n  ```", "x\n"),
+        ("  ```python\n# filepath: a.py\nif x:\n    y\n  ```", "if x:\n    y\n"),
+        ("```python\r\n# filepath: a.py\r\nx\r\n```\r\n", "x\n"),
+        (
+            '```python\n# filepath: a.py\n"""\n    ```\n    x\n    ```\n"""\n```',
+            '"""\n    ```\n    x\n    ```\n"""\n',
+        ),
+        ("```md\n<!-- filepath: a.md -->\n```sh\nls\n```\nEnd\n```\nThat is all.", "```sh\nls\n```\nEnd\n"),
+        (f"````md\n<!-- filepath: a.md -->\n{README}````", README),
+        (f"```md\n<!-- filepath: a.md -->\n{README}```\n\nBye", README),
+        ("```md\n<!-- filepath: a.md -->\nText\n```\nNow run:\n```\nmake\n```", "Text\n"),
+        ("### a.md\n```diff\n@@\n ```\n-a\n+b\n```", "@@\n ```\n-a\n+b\n"),
+        (
+            "a.md\n```\n<<<<<<< SEARCH\n```\n=======\n>>>>>>> REPLACE\n```",
+            "<<<<<<< SEARCH\n```\n=======\n>>>>>>> REPLACE\n",
+        ),
+    ],
+)
+def test_fences(reply, code):
+    first = parse_blocks(reply)[0]
+    assert (first.code, first.problem) == (code, None)
+    assert first.path
+
+
+def test_inline_code_opens_nothing():
+    assert parse_blocks("```x``` is inline, and so is ``` this.\n") == []
+
+
+def test_a_block_that_does_not_clearly_end_has_a_problem():
+    assert parse_blocks("```python\n# filepath: a.py\nx = ")[0].problem == CUT_OFF
+    assert parse_blocks("````python\n# filepath: a.py\nx\n```")[0].problem == CUT_OFF
+    unclear = "```md\n<!-- filepath: a.md -->\nInstall it\n```\npip install\n```\nMore\n```"
+    assert parse_blocks(unclear)[0].problem == UNCLEAR_END
+
+
+def test_search_replace_blocks_and_patches():
+    assert found(f"a.py\n{SEARCH}\n{SEARCH}") == [("a.py", "heading", SEARCH)] * 2
+    assert found(f"```\na.py\n{SEARCH}\nb.py\n{SEARCH}```") == [(f"{n}.py", "heading", SEARCH) for n in "ab"]
+    diff = "--- a/a.py\n+++ b/a.py\n@@\n-a\n+b\n"
+    patch = "*** Begin Patch\n*** Delete File: a.py\n*** End Patch\n"
+    assert found(f"```diff\n{diff}```\nAnd:\n{patch}") == [(None, "patch", diff), (None, "patch", patch)]
+
+
+def test_one_fence_may_hold_several_files():
+    reply = "```python\n# filepath: a.py\na\n\n# filepath: b.py\nb\n```"
+    assert found(reply) == [("a.py", "comment", "a\n"), ("b.py", "comment", "b\n")]
+
+
+@pytest.mark.parametrize(
+    "opening", ["```python:a.py", '```python title="a.py"', "```a.py", "```python\n# a.py"]
+)
+def test_the_habits_of_other_chats_are_hints(opening):
+    assert found(f"{opening}\nx\n```") == [("a.py", "hint", "x\n")]
+
+
+def test_drafts_in_leading_reasoning_are_no_blocks():
+    block = "```\n# filepath: a.py\n{}\n```\n"
+    assert found(f"<think>\n{block.format('draft')}</think>\n{block.format('x')}") == [
+        ("a.py", "comment", "x\n")
+    ]
+
+
+def test_a_block_is_given_as_soon_as_it_closes():
+    parser = BlockParser()
+    assert parser.feed("```\n# filepath: a.py\nx\n``") == []
+    assert [block.code for block in parser.feed("`\nMore")] == ["x\n"]
+
+
+PIECES = [
+    "```",
+    "````",
+    "~~~",
+    "md",
+    "python",
+    "\n",
+    "\n",
+    "\r\n",
+    "  ",
+    "x:",
+    "### a.md",
+    "# filepath: b.py",
+    SEARCH,
+]
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=40), st.integers(1, 9))
+def test_the_split_never_matters(pieces, size):
+    reply, parser = "".join(pieces), BlockParser()
+    streamed = [
+        block for start in range(0, len(reply), size) for block in parser.feed(reply[start : start + size])
+    ]
+    assert streamed + parser.finish() == parse_blocks(reply)
