@@ -1,0 +1,50 @@
+"""`tenon` in a terminal."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from tenon.cli.launch import Launch
+from tenon.frontends.terminal.console import Console
+
+if TYPE_CHECKING:
+    from tenon.runtime.agent import Agent
+
+
+def run(launch: Launch) -> int:
+    with Console() as console:
+        console.edit_while(lambda: import_module("tenon.frontends.terminal.app"))
+        return _converse(launch, console)
+
+
+def _converse(launch: Launch, console: Console) -> int:
+    import asyncio
+
+    from tenon.frontends.terminal.app import App
+    from tenon.frontends.terminal.ui import TerminalUI
+
+    with asyncio.Runner() as runner:
+        ui = TerminalUI(console, runner.get_loop())
+        agent = launch.make_agent(ui)
+        with App(ui, agent, runner.get_loop()) as app:
+            try:
+                if (prompt := runner.run(app.unless_exit(launch.load(agent)))) is not None:
+                    _ask_for_model(agent, console)
+                    runner.run(app.unless_exit(app.converse(prompt, pick_session=launch.pick_session)))
+            finally:
+                runner.run(app.close())
+        return ui.exit_code.result()
+
+
+def _ask_for_model(agent: "Agent", console: Console) -> None:
+    """Unless the settings, the session or an extension's provider supplies one."""
+    from tenon.llm.models import Models
+    from tenon.runtime.model_choice import ENTRY
+
+    services, settings = agent.services, agent.services.settings
+    if settings.model or settings.base_url or services.session.custom(ENTRY):
+        return
+    if services.models.providers.keys() <= Models(settings).providers.keys():
+        from tenon.cli.first_run import ensure_model
+
+        with console.suspended():
+            ensure_model(settings)

@@ -1,0 +1,98 @@
+"""What an extension draws in the terminal, and what it draws with. Ready-made parts are in `tenon.tui`."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+
+class Component(Protocol):
+    """It may also have `handle_input(key)` and `handle_paste(text)`, for when it has the focus, and
+    `dispose()`."""
+
+    def render(self, width: int) -> list[str]:
+        """Its lines, styled through the theme."""
+
+
+class EditorComponent(Component, Protocol):
+    def handle_input(self, key: str) -> bool | None:
+        """True if it used the key. Tenon acts on the others: Enter submits, Escape interrupts."""
+
+    def get_text(self) -> str: ...
+    def set_text(self, text: str) -> None: ...
+
+
+class Theme(Protocol):
+    @property
+    def name(self) -> str: ...
+    def fg(self, color: str, text: str) -> str: ...
+    def bg(self, color: str, text: str) -> str: ...
+    def bold(self, text: str) -> str: ...
+    def italic(self, text: str) -> str: ...
+    def dim(self, text: str) -> str: ...
+    def underline(self, text: str) -> str: ...
+    def strike(self, text: str) -> str: ...
+    def inverse(self, text: str) -> str: ...
+
+
+class TUI(Protocol):
+    @property
+    def height(self) -> int:
+        """The window's rows."""
+
+    @property
+    def history(self) -> list[str]:
+        """What the user has sent in this project, oldest first."""
+
+    def request_render(self) -> None:
+        """Draw again soon. Any thread may ask; a key that the component handles needs no asking."""
+
+    def suspended(self) -> AbstractContextManager[None]:
+        """Within this, the terminal is as Tenon found it, for running another program."""
+
+
+class Keybindings(Protocol):
+    def matches(self, key: str, action: str) -> bool: ...
+    def label(self, action: str) -> str:
+        """The action's first key, to show in a hint."""
+
+
+class FooterData(Protocol):
+    @property
+    def intent(self) -> str: ...
+    @property
+    def model(self) -> str | None: ...
+    @property
+    def thinking(self) -> str | None: ...
+    @property
+    def context_tokens(self) -> int: ...
+    @property
+    def context_window(self) -> int: ...
+    @property
+    def cost(self) -> float: ...
+    @property
+    def branch(self) -> str | None: ...
+    @property
+    def statuses(self) -> Mapping[str, str]: ...
+
+
+class RenderOptions(Protocol):
+    @property
+    def expanded(self) -> bool: ...
+    @property
+    def is_partial(self) -> bool:
+        """The tool is still running, and the result holds its progress."""
+
+
+class PlainTheme:
+    """The theme where there is no terminal."""
+
+    name = "plain"
+
+    def fg(self, color: str, text: str) -> str:
+        return text
+
+    def bold(self, text: str) -> str:
+        return text
+
+    bg = fg
+    italic = dim = underline = strike = inverse = bold

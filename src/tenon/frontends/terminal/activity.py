@@ -1,0 +1,86 @@
+"""The line that says what the agent is doing, and the messages that wait for it."""
+
+from math import ceil
+from time import monotonic
+
+from tenon.core.messages import Delta, TextDelta, ThinkingDelta
+from tenon.events import agent, session
+from tenon.events.base import Event
+from tenon.frontends.terminal.blocks import paragraphs
+from tenon.frontends.terminal.view import View, duration, tokens
+from tenon.tui.cells import hang, one_line, truncate
+
+TICK_SECONDS = 0.125
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_QUEUED_ROWS = 4
+
+
+class Activity:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self.message: str | None = None  # an extension's, in place of the usual word
+        self._began: float | None = None
+        self._doing = "Working"
+        self._arguments = 0  # characters of the tool call that is streaming
+        self._retry: tuple[agent.RetryEvent, float] | None = None
+        self._queued: list[tuple[str, str]] = []
+
+    @property
+    def seconds(self) -> float:
+        return 0 if self._began is None else monotonic() - self._began
+
+    def on_delta(self, delta: Delta) -> None:
+        self._retry = None
+        if isinstance(delta, TextDelta | ThinkingDelta):
+            self._doing = "Working" if isinstance(delta, TextDelta) else "Thinking"
+        else:
+            self._arguments += len(delta.text)
+            self._doing = f"Preparing {delta.name}"
+
+    def on_event(self, event: Event) -> None:
+        match event:
+            case agent.RetryEvent():
+                self._retry = event, monotonic() + event.delay
+            case session.CompactionStartEvent():
+                self._doing = f"Compacting {tokens(event.tokens_before)} tokens"
+            case agent.MessageStartEvent() | agent.MessageEndEvent() | session.SessionCompactEvent():
+                self._reset()
+            case agent.QueueUpdateEvent():
+                self._queued = [("Steering", text) for text in event.steering]
+                self._queued += [("Next", text) for text in event.follow_up]
+
+    def _reset(self) -> None:
+        self._doing, self._arguments, self._retry = "Working", 0, None
+
+    def track(self, busy: bool) -> None:
+        if not busy and self._began is not None:
+            self._reset()
+        self._began = (self._began or monotonic()) if busy else None
+
+    def render(self, width: int) -> list[str]:
+        theme, rows = self._view.theme, []
+        if self.seconds >= TICK_SECONDS / 2:  # what is over at once does not flash
+            frame = _SPINNER[int(self.seconds / TICK_SECONDS) % len(_SPINNER)]
+            facts = [duration(self.seconds), f"{self._view.keys.label('interrupt')} to interrupt"]
+            if self._arguments > 1000:
+                facts.insert(0, f"{tokens(self._arguments)} characters")
+            line = f"{theme.fg('accent', frame)} {self._label()}  {theme.fg('dim', ' · '.join(facts))}"
+            rows.append(truncate(line, width))
+            if self._retry:
+                reason = paragraphs(self._retry[0].error, width - 2)[:3]
+                rows += hang("  ", (theme.fg("warning", row) for row in reason))
+        for kind, text in self._queued[:_QUEUED_ROWS]:
+            rows.append(truncate(f"  {theme.fg('dim', f'{kind}:')} {one_line(text[: 2 * width])}", width))
+        if self._queued:
+            more = f"and {extra} more · " if (extra := len(self._queued) - _QUEUED_ROWS) > 0 else ""
+            rows.append(
+                theme.fg("dim", truncate(f"  {more}{self._view.keys.label('dequeue')} to edit", width))
+            )
+        return ["", *rows] if rows else []
+
+    def _label(self) -> str:
+        if self._retry:
+            event, at = self._retry
+            wait = f" in {duration(ceil(at - monotonic()))}" if at > monotonic() else ""
+            return f"Retrying{wait} (attempt {event.attempt})"
+        return one_line(self.message or self._doing)

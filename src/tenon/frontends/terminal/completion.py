@@ -1,0 +1,183 @@
+"""The menu under the editor: commands after `/`, their arguments, and files after `@`."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from tenon.core.callbacks import resolved
+from tenon.frontends.terminal.view import View
+from tenon.runtime.agent import Agent
+from tenon.tools.threads import in_thread
+from tenon.tui.buffer import Buffer
+from tenon.tui.cells import one_line, pad, truncate, visible_width
+from tenon.tui.fuzzy import Fuzzy
+
+if TYPE_CHECKING:
+    from tenon.frontends.terminal.file_index import FileIndex
+
+_ROWS = 8
+_MOST = 100
+_FRESH_SECONDS = 5  # a new `@` lists the files again, in the background, if the list is older
+
+
+class Choice(Struct, frozen=True):
+    text: str  # what takes the place of the word
+    label: str
+    note: str = ""
+
+
+_Finder = Callable[[], Awaitable[list[Choice]]]
+
+
+class Completion:
+    def __init__(self, agent: Agent, view: View, request_render: Callable[[], None]) -> None:
+        self._agent, self._view, self._request_render = agent, view, request_render
+        self._choices: list[Choice] = []
+        self._kind = self._word = ""  # what the choices were found for
+        self._at = 0
+        self._moved = False
+        self._seen = ""  # the text before the cursor, when last looked at
+        self._lookup: asyncio.Task[None] | None = None
+        self._index: FileIndex | None = None
+        self._listing: asyncio.Task[None] | None = None
+        self._listed_at = 0.0
+
+    def update(self, buffer: Buffer | None, *, typed: bool) -> None:
+        """The menu opens on typing, but not on recalling an old message or on a paste."""
+        before = buffer.text[max(0, buffer.cursor - 500) : buffer.cursor] if buffer else ""
+        if before == self._seen:
+            return
+        self._seen = before
+        if self._lookup:
+            self._lookup.cancel()
+        if typed and buffer and (found := self._find(before, at_start=buffer.cursor <= 500)):
+            self._lookup = asyncio.ensure_future(self._offer(*found))
+        else:
+            self.close()
+
+    def close(self) -> None:
+        self._choices, self._kind = [], ""
+
+    def handle(self, key: str, buffer: Buffer | None) -> bool:
+        matches = self._view.keys.matches
+        if self._lookup and not self._lookup.done() and buffer and matches(key, "complete"):
+            self._lookup.add_done_callback(lambda lookup: lookup.cancelled() or self._tab(buffer))
+            return True
+        if not self._choices or buffer is None:
+            return False
+        if step := matches(key, "down") - matches(key, "up"):
+            self._at, self._moved = (self._at + step) % len(self._choices), True
+        elif matches(key, "interrupt"):
+            self.close()
+        elif matches(key, "complete"):
+            self._accept(buffer)
+        elif matches(key, "submit"):
+            return self._enter(buffer)
+        else:
+            return False
+        return True
+
+    def _tab(self, buffer: Buffer) -> None:
+        """A Tab that came before the choices did."""
+        if self._choices and self._accept(buffer):
+            self.update(buffer, typed=True)
+
+    def _enter(self, buffer: Buffer) -> bool:
+        """Enter runs the command that was begun or picked, and takes a file without sending."""
+        kind, chosen = self._kind, self._choices[self._at].text.rstrip()
+        begun = {"command": chosen.startswith(self._word.lower()), "file": chosen != self._word}.get(kind)
+        return bool(self._moved or begun) and self._accept(buffer) and kind == "file"
+
+    def _accept(self, buffer: Buffer) -> bool:
+        if self._lookup and not self._lookup.done():  # the choices are for what was typed before
+            return False
+        buffer.replace(buffer.cursor - len(self._word), buffer.cursor, self._choices[self._at].text)
+        self.close()
+        return True
+
+    def _find(self, before: str, at_start: bool) -> tuple[str, str, _Finder] | None:
+        if found := re.search(r'(?:^|[\s(])(@(?:"([^"\n]*)|([^\s"]*)))\Z', before):
+            return "file", found[1], partial(self._files, found[2] or found[3] or "")
+        if not at_start or not (found := re.fullmatch(r"/([\w:-]*)(?: +([^\n]*))?", before)):
+            return None
+        if found[2] is None:
+            return "command", before, partial(self._commands, found[1])
+        return "argument", found[2], partial(self._arguments, found[1].lower(), found[2])
+
+    async def _offer(self, kind: str, word: str, find: _Finder) -> None:
+        choices = await find()
+        self._choices, self._kind, self._word, self._at, self._moved = choices, kind, word, 0, False
+        self._request_render()
+
+    async def _commands(self, typed: str) -> list[Choice]:
+        commands, typed = self._agent.commands(), typed.lower()
+        exact = [i for i, each in enumerate(commands) if typed in (each.name, *each.aliases)]
+        choices = []
+        for index in dict.fromkeys(exact + Fuzzy([each.name for each in commands]).search(typed)):
+            each = commands[index]
+            name = typed if index in exact else each.name
+            choices.append(Choice(f"/{name} ", f"/{each.name} {each.args}".rstrip(), each.description))
+        return choices
+
+    async def _arguments(self, name: str, typed: str) -> list[Choice]:
+        command = self._agent.registry.commands.get(name)
+        try:
+            found = await resolved(command.complete(typed)) if command and command.complete else ()
+            return [Choice(str(each), str(each)) for each in list(found or ())[:_MOST] if each != typed]
+        except Exception as error:
+            self._view.report(f"The completion of /{name}", error)
+            return []
+
+    async def _files(self, query: str) -> list[Choice]:
+        from tenon.frontends.terminal.file_index import list_outside
+
+        cwd = self._agent.services.workspace.cwd
+        if query.startswith(("/", "~/", "../")):
+            names = await in_thread(partial(list_outside, cwd, query, _MOST))
+        else:
+            stale = self._kind != "file" and monotonic() - self._listed_at > _FRESH_SECONDS
+            if self._listing is None or (stale and self._listing.done()):
+                self._listing = asyncio.ensure_future(self._list())
+            # The old list serves meanwhile, unless it is quick to replace.
+            await asyncio.wait(
+                [self._listing], timeout=0.02 if self._index and stale else 0 if self._index else None
+            )
+            names = await in_thread(partial(self._index.search, query, _MOST)) if self._index else []
+        return [Choice(_mention(name), name) for name in names]
+
+    async def _list(self) -> None:
+        from tenon.frontends.terminal.file_index import FileIndex
+
+        workspace = self._agent.services.workspace
+        self._index = await in_thread(partial(FileIndex, workspace.cwd, workspace.root))
+        self._listed_at = monotonic()
+
+    def render(self, width: int, height: int) -> list[str]:
+        theme, most = self._view.theme, max(1, min(_ROWS, height - 6))
+        first = max(0, min(self._at - most // 2, len(self._choices) - most))
+        shown = self._choices[first : first + most]
+        column = min(max((visible_width(each.label) for each in self._choices), default=0), width // 3)
+        rows = []
+        for index, choice in enumerate(shown, first):
+            label, chosen = one_line(choice.label), index == self._at
+            if choice.note:
+                name = label.partition(" ")[0]
+                label = pad(truncate(label, max(column, len(name))), column)
+                label = name + theme.fg("dim", label[len(name) :])
+            elif visible_width(label) > width - 2:  # of a path, the end matters most
+                label = "…" + truncate(label[::-1], width - 2)[-2::-1]
+            line = f"{label}  {theme.fg('muted' if chosen else 'dim', one_line(choice.note))}".rstrip()
+            rows.append(truncate(theme.fg("accent", f"› {line}") if chosen else f"  {line}", width))
+        return rows
+
+
+def _mention(name: str) -> str:
+    """A folder's is left open, to go on into it."""
+    if name.endswith("/"):
+        return f'@"{name}' if " " in name else f"@{name}"
+    return f'@"{name}" ' if " " in name else f"@{name} "

@@ -1,0 +1,119 @@
+"""Sending what is in the editor: a request, a steer, a command or a shell line."""
+
+import asyncio
+from collections.abc import Awaitable, Coroutine
+from time import perf_counter
+from typing import Any
+
+from tenon.core.errors import TenonError
+from tenon.core.failures import describe
+from tenon.core.messages import Image, ToolResultMessage
+from tenon.core.paths import project_state
+from tenon.frontends.terminal import outside
+from tenon.frontends.terminal.blocks import Said
+from tenon.frontends.terminal.history_file import append_history, read_history
+from tenon.frontends.terminal.tool_block import ToolBlock
+from tenon.frontends.terminal.ui import TerminalUI
+from tenon.runtime.agent import Agent
+
+_SHELL_LINES = 20  # the user asked to see this output, so more of it shows than of a tool's
+_LIVE_CHARACTERS = 16_000
+
+
+class Composer:
+    def __init__(self, ui: TerminalUI, agent: Agent) -> None:
+        self._ui, self._agent = ui, agent
+        self.started = asyncio.Event()  # what is sent sooner waits for it
+        self.tasks: set[asyncio.Task[None]] = set()
+        self._history = project_state(agent.services.workspace.root) / "history.jsonl"
+        ui.console.history += read_history(self._history)
+
+    def start(self, work: Awaitable[object]) -> asyncio.Task[None]:
+        """Run something that the user asked for. A failure is shown."""
+
+        async def run() -> None:
+            try:
+                await work
+            except (Exception, SystemExit) as error:
+                self._ui.notify(str(error) if isinstance(error, TenonError) else describe(error), "error")
+
+        def finished(task: asyncio.Task[None]) -> None:
+            self.tasks.discard(task)
+            if isinstance(work, Coroutine):
+                work.close()  # in case it was cancelled before it began
+            self._ui.refresh()
+
+        task = asyncio.create_task(run())
+        self.tasks.add(task)
+        task.add_done_callback(finished)
+        return task
+
+    def submit(self, *, follow_up: bool = False) -> None:
+        if text := self._ui.editor_slot.get_text().strip():
+            self._ui.editor_slot.set_text("")
+            self._remember(text)
+            self.start(self.send(text, follow_up=follow_up))
+
+    def give_back(self, texts: list[str]) -> None:
+        if texts:
+            editor = self._ui.editor_slot
+            editor.set_text("\n\n".join(filter(None, [*texts, editor.get_text()])))
+
+    async def command(self, text: str) -> None:
+        await self.started.wait()
+        await self._agent.prompt(text)
+
+    async def send(self, text: str, *, follow_up: bool = False) -> None:
+        await self.started.wait()
+        if text.startswith("!") and text.strip("! "):
+            await self._run_shell(text.removeprefix("!").removeprefix("!").strip(), text.startswith("!!"))
+            return
+        name = text.split(maxsplit=1)[0]
+        command = self._agent.registry.commands.get(name[1:].lower()) if name.startswith("/") else None
+        if command and command.run:
+            self._ui.conversation.show(Said(text, self._ui.view))
+            await self._agent.prompt(text)
+            return
+        try:
+            workspace = self._agent.services.workspace
+            images = [await outside.read_image(workspace, path) for path in outside.image_paths(text)]
+        except (TenonError, OSError):
+            self.give_back([text])
+            raise
+        if self._agent.is_idle or (name.startswith("/") and not command and "/" not in name[1:]):
+            await self._request(text, images)
+        else:
+            (self._agent.follow_up if follow_up else self._agent.steer)(text, images=images)
+
+    async def _request(self, text: str, images: list[Image]) -> None:
+        shown = self._ui.conversation.requests
+        outcome = await self._agent.prompt(text, images=images)
+        if outcome.error and shown == self._ui.conversation.requests:  # it never got as far as the model
+            self.give_back([text])
+
+    async def _run_shell(self, command: str, hidden: bool) -> None:
+        conversation, began = self._ui.conversation, perf_counter()
+        block = ToolBlock("bash", {"command": command}, self._ui.view)
+        block.lines, block.note = _SHELL_LINES, "not shown to the model" * hidden
+
+        def on_output(text: str) -> None:
+            block.progress = (block.progress + text[-_LIVE_CHARACTERS:])[-_LIVE_CHARACTERS:]
+            self._ui.console.request_render()
+
+        conversation.running[block] = block
+        try:
+            done = await self._agent.run_shell(command, exclude_from_context=hidden, on_output=on_output)
+        finally:
+            del conversation.running[block]
+        details: dict[str, Any] = {"exit_code": done and done.exit_code}
+        output = done.output if done else f"{block.progress.rstrip()}\n[Interrupted]"
+        result = ToolResultMessage("", "bash", output, details["exit_code"] != 0, details=details)
+        block.finish(result, perf_counter() - began)
+        conversation.show(block)
+
+    def _remember(self, text: str) -> None:
+        history, services = self._ui.console.history, self._agent.services
+        if history[-1:] != [text]:
+            history.append(text)
+            if services.session.path and not text.lower().startswith("/login"):
+                append_history(self._history, services.models.redact(text))

@@ -1,0 +1,98 @@
+"""The terminal with an editor in it. It needs neither asyncio nor the agent, so it is up before them."""
+
+import os
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from threading import Thread
+
+import tenon
+from tenon.frontends.terminal.decoder import Input
+from tenon.frontends.terminal.device import ENDING_SIGNALS, Device
+from tenon.frontends.terminal.keymap import Keymap
+from tenon.frontends.terminal.screen import Screen
+from tenon.frontends.terminal.theme import TerminalTheme
+from tenon.tui.cells import printable, truncate
+from tenon.tui.editor import Editor
+
+
+class Console:
+    """Components get it as `tui`."""
+
+    def __init__(self) -> None:
+        self.device, self.theme, self.keys = Device(), TerminalTheme(), Keymap()
+        self.screen = Screen(self.device.write, *self.device.size())
+        self.editor = Editor(self, self.theme, self.keys, placeholder="/ commands   @ files   ! shell")
+        self.header = _Header(self.theme)
+        self.history: list[str] = []
+        self.early: list[Input] = []  # typed before there was anything to act on it
+        # The app fills these in.
+        self.on_render: Callable[[], None] = lambda: None
+        self.stand_aside: Callable[[], AbstractContextManager[object]] = ExitStack
+
+    def __enter__(self) -> "Console":
+        for number in ENDING_SIGNALS:  # so that the terminal is restored
+            signal.signal(number, signal.default_int_handler)
+        self.device.open()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.screen.paint([], [])
+        self.device.close()
+
+    @property
+    def height(self) -> int:
+        return self.screen.height
+
+    def request_render(self) -> None:
+        self.on_render()
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        with self.stand_aside():
+            self.screen.paint([], [])
+            self.device.close()
+            try:
+                yield
+            finally:
+                self.device.open()
+                self.screen.forget()
+
+    def edit_while(self, load: Callable[[], object]) -> None:
+        """Let the user type while `load` runs. If it fails, it will again when the caller repeats it."""
+
+        def quietly() -> None:
+            with suppress(Exception):
+                load()
+
+        loader = Thread(target=quietly, daemon=True)
+        self._paint()
+        loader.start()
+        while loader.is_alive():
+            inputs = self.device.read(0.005)
+            for kind, text in inputs:
+                if self.early or kind != "key" or not (len(text) == 1 or text == "backspace"):
+                    self.early.append((kind, text))
+                else:
+                    self.editor.handle_input(text)
+            if inputs:
+                self._paint()
+
+    def _paint(self) -> None:
+        width = self.screen.width
+        self.screen.paint([], [*self.header.render(width), "", *self.editor.render(width)])
+
+
+class _Header:
+    def __init__(self, theme: TerminalTheme) -> None:
+        self._theme = theme
+        folder, home = os.getcwd(), os.path.expanduser("~")
+        inside = (folder + os.sep).startswith(home + os.sep)
+        self._folder = printable("~" + folder[len(home) :] if inside else folder).replace("\n", " ")
+
+    def render(self, width: int) -> list[str]:
+        name = f"Tenon {tenon.__version__}"
+        room, folder = max(width - len(name) - 2, 2), self._folder
+        folder = folder if len(folder) <= room else "…" + folder[1 - room :]
+        rest = self._theme.fg("dim", f" {tenon.__version__}  {folder}")
+        return [truncate(self._theme.bold(self._theme.fg("accent", "Tenon")) + rest, width)]

@@ -1,0 +1,176 @@
+"""Where each key goes, and what those do that no component wanted."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Callable
+from functools import partial
+from time import monotonic
+from typing import Any, get_args
+
+from tenon.core.callbacks import resolved
+from tenon.core.provider import ThinkingLevel
+from tenon.extensions.registry import Keybinding
+from tenon.frontends.terminal import outside
+from tenon.frontends.terminal.completion import Completion
+from tenon.frontends.terminal.composer import Composer
+from tenon.frontends.terminal.decoder import Input
+from tenon.frontends.terminal.dialogs import Entry
+from tenon.frontends.terminal.focus import Open
+from tenon.frontends.terminal.keymap import normalise
+from tenon.frontends.terminal.ui import TerminalUI
+from tenon.runtime.agent import Agent
+from tenon.tools.threads import in_thread
+
+RESERVED = ("submit", "interrupt", "clear")  # no extension's keybinding can take these
+_TWICE_SECONDS = {"interrupt": 0.5, "clear": 1.5}
+
+
+class Controls:
+    def __init__(self, ui: TerminalUI, agent: Agent, composer: Composer, completion: Completion) -> None:
+        self._ui, self._agent, self._composer, self._completion = ui, agent, composer, completion
+        self._keys, self._editor = ui.console.keys, ui.editor_slot
+        self._pressed = "", 0.0  # the action that does something else if it comes again, and when
+        self._bindings: set[asyncio.Task[None]] = set()
+        self.previous_model: str | None = None
+        self.hint = ""  # shown until the next key
+        self._actions: dict[str, Callable[[], object]] = {
+            "submit": composer.submit,
+            "follow_up": partial(composer.submit, follow_up=True),
+            "interrupt": self._interrupt,
+            "dequeue": lambda: composer.give_back(agent.take_queued()),
+            "exit": lambda: None if self._editor.get_text() else ui.shutdown(),
+            "suspend": self._suspend,
+            "external_editor": lambda: composer.start(self._edit_externally(self._editor)),
+            "paste_image": lambda: composer.start(self._paste_image()),
+            "expand_tools": lambda: ui.set_tools_expanded(not ui.view.expanded),
+            "toggle_thinking": self._toggle_thinking,
+            "select_model": lambda: composer.start(composer.command("/model")),
+            "cycle_model": self._cycle_model,
+            "cycle_thinking": self._cycle_thinking,
+        }
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._composer.tasks) or not self._agent.is_idle
+
+    def receive(self, received: Input) -> None:
+        kind, text = received
+        if kind == "key" and not (text := self._ui.filter_key(text)):
+            return
+        received, self.hint = (kind, text), ""
+        focus, top = self._ui.focus, self._ui.focus.top
+        if kind == "key" and self._keys.matches(text, "clear"):
+            (top.close if top else self._clear)()
+        elif top and not focus.is_for_editor(top, received, bool(self._editor.get_text())):
+            self._to_dialog(top, received)
+            return
+        elif kind == "paste":
+            self._editor.paste(text)
+            focus.typed_at = monotonic()
+        else:
+            edited = self._to_editor(text)
+            focus.typed_at = monotonic() if edited and self._editor.get_text() else 0
+        typed = kind == "key" and (
+            len(text) == 1 or any(self._keys.matches(text, a) for a in ("delete_left", "complete"))
+        )
+        self._completion.update(self._buffer(), typed=typed and not top)
+
+    def _buffer(self) -> Any:
+        return getattr(self._editor.component, "buffer", None)
+
+    def _to_dialog(self, top: Open, received: Input) -> None:
+        (kind, text), dialog = received, top.component
+        if kind == "paste":
+            getattr(dialog, "handle_paste", lambda _: None)(text)
+        elif isinstance(dialog, Entry) and dialog.lines and self._keys.matches(text, "external_editor"):
+            self._composer.start(self._edit_externally(dialog.editor))
+        elif handle := getattr(dialog, "handle_input", None):
+            handle(text)
+        elif self._keys.matches(text, "interrupt") or self._keys.matches(text, "submit"):
+            top.close()
+
+    def _to_editor(self, key: str) -> bool:
+        """Returns whether the key was part of writing."""
+        if self._completion.handle(key, self._buffer()):
+            return True
+        if binding := self._binding(key):
+            self._bindings.add(task := self._composer.start(self._run_binding(binding)))
+            task.add_done_callback(self._bindings.discard)
+            return False
+        if self._editor.component.handle_input(key) is True or len(key) == 1:
+            self._pressed = "", 0
+            return True
+        for action, perform in self._actions.items():
+            if self._keys.matches(key, action):
+                perform()
+                break
+        return False
+
+    def _binding(self, key: str) -> Keybinding | None:
+        if any(self._keys.matches(key, action) for action in RESERVED):
+            return None
+        for binding in reversed(list(self._agent.registry.keybindings.values())):
+            if (name := normalise(binding.key)) and key in self._keys.keys(name):
+                return binding
+        return None
+
+    async def _run_binding(self, binding: Keybinding) -> None:
+        await self._composer.started.wait()
+        await resolved(binding.run())
+
+    def _again(self, action: str) -> bool:
+        (last, at), now = self._pressed, monotonic()
+        again = last == action and now - at < _TWICE_SECONDS[action]
+        self._pressed = ("", 0) if again else (action, now)
+        return again
+
+    def _abort(self) -> None:
+        self._composer.give_back(self._agent.abort())
+        for task in self._bindings:
+            task.cancel()
+
+    def _interrupt(self) -> None:
+        if self.busy:
+            self._abort()
+        elif not self._editor.get_text() and self._again("interrupt"):
+            self._composer.start(self._composer.command("/tree"))
+
+    def _clear(self) -> None:
+        if self._again("clear"):
+            self._ui.shutdown()
+        elif self._editor.get_text():
+            self._editor.set_text("")
+            self._pressed = "", 0
+        else:
+            self._abort()
+            self.hint = f"{self._keys.label('clear')} again to exit"
+
+    def _suspend(self) -> None:
+        if hasattr(signal, "SIGTSTP"):
+            with self._ui.console.suspended():
+                os.kill(0, signal.SIGTSTP)  # the whole job, as the terminal itself would
+
+    async def _edit_externally(self, editor: Any) -> None:
+        editor.set_text(await outside.edit_externally(editor.get_text(), self._ui.console))
+
+    async def _paste_image(self) -> None:
+        text = f' "{await in_thread(outside.save_clipboard_image)}" '
+        if insert := getattr(self._editor.component, "insert_collapsed", None):
+            insert(text, "Image")
+        else:
+            self._editor.paste(text)
+
+    def _toggle_thinking(self) -> None:
+        self._ui.view.shows_thinking = not self._ui.view.shows_thinking
+        self._ui.transcript.redraw()
+
+    def _cycle_model(self) -> None:
+        if self.previous_model:
+            self._composer.start(self._agent.set_model(self.previous_model, "cycle"))
+        else:
+            self._composer.start(self._composer.command("/model"))
+
+    def _cycle_thinking(self) -> None:
+        levels: list[ThinkingLevel | None] = [None, *get_args(ThinkingLevel)]
+        self._agent.set_thinking(levels[(levels.index(self._agent.services.thinking) + 1) % len(levels)])

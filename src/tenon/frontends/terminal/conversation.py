@@ -1,0 +1,216 @@
+"""Turning the agent's events, or a stored session, into blocks."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from itertools import groupby
+from typing import Any
+
+import msgspec
+
+from tenon.core.edits import FileEdit
+from tenon.core.entries import BranchSummaryEntry, CompactionEntry, CustomEntry, Entry, MessageEntry
+from tenon.core.messages import (
+    AssistantMessage,
+    CustomMessage,
+    Delta,
+    Message,
+    TextDelta,
+    Thinking,
+    ThinkingDelta,
+    ToolCall,
+    ToolResultMessage,
+    UserMessage,
+)
+from tenon.core.messages import Text as TextPart
+from tenon.events import agent, files, session
+from tenon.events.base import Event
+from tenon.extensions.components import Component
+from tenon.frontends.terminal import blocks
+from tenon.frontends.terminal.tool_block import LOOKUPS, ToolBlock
+from tenon.frontends.terminal.transcript import Transcript
+from tenon.frontends.terminal.view import View, count, tokens
+from tenon.tools.tool import Tool
+from tenon.tui.cells import one_line, truncate
+from tenon.tui.diff import Diff
+from tenon.tui.markdown import MarkdownStream
+
+_REPLAYED = 200  # messages
+
+
+class Conversation:
+    def __init__(self, transcript: Transcript, view: View) -> None:
+        self._transcript, self._view = transcript, view
+        self.tools: Mapping[str, Tool] = {}
+        self.running: dict[object, ToolBlock] = {}
+        self.requests = 0  # user messages shown
+        self._deltas: list[Delta] = []  # read once a frame, not one by one
+        self._stream: _Stream | None = None
+        self._reply_start = 0
+        self._previews: dict[str, str] = {}
+        self._last_kind = ""
+
+    def show(self, block: Component, kind: str = "") -> None:
+        """Blocks of one kind, like notices, follow each other without a gap."""
+        self._read_deltas()
+        self._transcript.add(block, gap=not kind or kind != self._last_kind)
+        self._last_kind = kind
+
+    def live(self, width: int, *, with_tools: bool) -> list[str]:
+        """The rows that may still change."""
+        self._read_deltas()
+        rows = self._stream.tail(width) if self._stream else []
+        if self._previews:
+            rows += ["", *(truncate(line, width) for line in self._previews.values())]
+        for index, block in enumerate(self.running.values() if with_tools else ()):
+            joined = block.name in LOOKUPS and (index or self._last_kind == "lookup")
+            rows += block.render(width) if joined else ["", *block.render(width)]
+        return rows
+
+    def add_delta(self, delta: Delta) -> None:
+        self._deltas.append(delta)
+
+    def on_event(self, event: Event) -> None:
+        self._read_deltas()
+        match event:
+            case agent.MessageStartEvent(message=AssistantMessage()):
+                self._reply_start = self._transcript.position
+            case agent.MessageEndEvent(message=AssistantMessage()):
+                self._end_stream()
+                self._previews.clear()
+            case agent.MessageEndEvent(message=UserMessage() | CustomMessage() as message):
+                self._show_message(message, {}, replaying=False)
+            case agent.RetryEvent():
+                self._stream = None
+                self._previews.clear()
+                self._transcript.cut_back(self._reply_start)
+            case agent.ToolExecutionStartEvent():
+                self.running[event.tool_call_id] = self._tool(event.tool_name, event.input)
+            case agent.ToolExecutionUpdateEvent() if event.tool_call_id in self.running:
+                self.running[event.tool_call_id].progress = event.text
+            case agent.ToolExecutionEndEvent() if event.tool_call_id in self.running:
+                self._show_tool(self.running.pop(event.tool_call_id), event.result, event.seconds)
+            case agent.CommandOutputEvent():
+                self.show(blocks.Output(event.text, self._view.theme))
+            case files.EditPreviewEvent():
+                self._previews[event.path] = self._preview(event)
+            case files.AfterEditEvent():
+                self._show_edit(FileEdit(event.path, event.action, event.diff, event.moved_from))
+            case session.SessionCompactEvent():
+                self._show_compaction(event.summary, event.tokens_before)
+
+    def replay(self, branch: list[Entry]) -> None:
+        messages = [index for index, entry in enumerate(branch) if isinstance(entry, MessageEntry)]
+        skipped = max(0, len(messages) - _REPLAYED)
+        if skipped:
+            label = f"{count(skipped, 'earlier message')}; /export has them"
+            self.show(blocks.Divider(label, self._view.theme))
+        calls: dict[str, ToolCall] = {}
+        shown: list[FileEdit] = []
+        for entry in branch[messages[skipped] if skipped else 0 :]:
+            match entry:
+                case MessageEntry():
+                    shown += self._show_message(entry.message, calls, replaying=True)
+                case CompactionEntry():
+                    self._show_compaction(entry.summary, entry.tokens_before)
+                case BranchSummaryEntry():
+                    self.show(blocks.Summary("Summary of another branch", entry.summary, self._view))
+                case CustomEntry(custom_type="tenon.request", data={"edits": edits}) if not skipped:
+                    with suppress(msgspec.ValidationError):  # those of code blocks are recorded only here
+                        for edit in msgspec.convert(edits, list[FileEdit]):
+                            if edit not in shown:
+                                self.show(blocks.Change(edit, self._view))
+            if isinstance(entry, MessageEntry) and isinstance(entry.message, UserMessage):
+                skipped = 0
+
+    def _show_message(self, message: Message, calls: dict[str, ToolCall], replaying: bool) -> list[FileEdit]:
+        """Returns the edits that it showed."""
+        match message:
+            case UserMessage():
+                self.requests += 1
+                self._transcript.let_go()
+                self.show(blocks.Said(message.content, self._view, len(message.images)))
+            case AssistantMessage():
+                calls |= {call.id: call for call in message.tool_calls}
+                for part in message.content:
+                    if isinstance(part, TextPart | Thinking):
+                        self._feed(part.text, thinking=isinstance(part, Thinking))
+                self._end_stream()
+            case ToolResultMessage():
+                call = calls.get(message.tool_call_id)
+                block = self._tool(message.tool_name, call.arguments if call else {})
+                self._show_tool(block, message)
+                return block.edits
+            case CustomMessage(custom_type="bash", details={"command": command} as details) if replaying:
+                output = message.content.partition("):\n")[2]
+                result = ToolResultMessage(
+                    "", "bash", output, bool(details.get("exit_code")), details=details
+                )
+                self._show_tool(self._tool("bash", {"command": command}), result)
+            case CustomMessage(display=True):
+                self.show(blocks.ExtensionMessage(message, self._view))
+        return []
+
+    def _tool(self, name: str, arguments: dict[str, Any]) -> ToolBlock:
+        return ToolBlock(name, arguments, self._view, self.tools[name].label if name in self.tools else "")
+
+    def _show_tool(self, block: ToolBlock, result: ToolResultMessage, seconds: float | None = None) -> None:
+        block.finish(result, seconds)
+        self.show(block, "lookup" if block.name in LOOKUPS else "")
+
+    def _show_edit(self, edit: FileEdit) -> None:
+        if tool := next((block for key, block in self.running.items() if isinstance(key, str)), None):
+            tool.edits.append(edit)
+        else:
+            self.show(blocks.Change(edit, self._view))
+
+    def _show_compaction(self, summary: str, tokens_before: int) -> None:
+        self.show(blocks.Summary(f"Compacted from {tokens(tokens_before)} tokens", summary, self._view))
+
+    def _preview(self, event: files.EditPreviewEvent) -> str:
+        theme, name = self._view.theme, one_line(event.path)
+        if event.refusal:
+            return theme.fg("warning", f"! {name} could not be placed")
+        changes = blocks.tally(Diff(event.diff, theme), theme)
+        return f"{theme.fg('dim', '●')} {name}  {changes}  {theme.fg('dim', 'ready to apply')}"
+
+    def _read_deltas(self) -> None:
+        deltas, self._deltas = self._deltas, []
+        for kind, group in groupby(deltas, type):
+            if kind in (TextDelta, ThinkingDelta):
+                self._feed("".join(delta.text for delta in group), thinking=kind is ThinkingDelta)
+            else:
+                self._end_stream()
+
+    def _feed(self, text: str, *, thinking: bool) -> None:
+        if self._stream is None or self._stream.thinking != thinking:
+            if not text.strip():
+                return
+            self._end_stream()
+            self._stream, self._last_kind = _Stream(thinking, self._view, self._transcript.add), ""
+            self._transcript.add(*[blocks.ThinkingTitle(self._view)] * thinking, gap=True)
+        self._stream.feed(text)
+
+    def _end_stream(self) -> None:
+        if self._stream:
+            self._stream.close()
+            self._stream, self._last_kind = None, ""
+
+
+class _Stream:
+    """One stretch of a reply's text or thinking."""
+
+    def __init__(self, thinking: bool, view: View, emit: Callable[..., None]) -> None:
+        self.thinking, self._view, self._emit = thinking, view, emit
+        self._markdown = MarkdownStream(view.theme)
+
+    def feed(self, text: str) -> None:
+        self._emit(*self._dressed(self._markdown.feed(text)))
+
+    def close(self) -> None:
+        self._emit(*self._dressed(self._markdown.close()))
+
+    def tail(self, width: int) -> list[str]:
+        return [row for part in self._dressed(self._markdown.tail()) for row in part.render(width)]
+
+    def _dressed(self, parts: list[Component]) -> list[Component]:
+        return [blocks.Thought(part, self._view) for part in parts] if self.thinking else parts

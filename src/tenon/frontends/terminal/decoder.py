@@ -1,0 +1,139 @@
+"""From what a terminal sends to keys, pastes and its answers to our questions.
+
+A key is one character of text, or a name like "enter" or "ctrl+shift+d".
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from tenon.frontends.terminal.keymap import MODIFIERS
+
+Input = tuple[Literal["key", "paste", "report"], str]
+
+_PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
+_SEQUENCE = r"\x1b(?:\x1b?\[[0-?]*[ -/]*[@-~]|O[@-~]|\]\d[^\x07\x1b]*(?:\x07|\x1b\\))"
+_UNFINISHED = r"\x1b(?:\x1b?\[[0-?]*[ -/]*|O|\](?:\d[^\x07\x1b]*\x1b?)?)?\Z"
+_BURST = r"[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]*"
+_CODES = {8: "backspace", 9: "tab", 13: "enter", 27: "escape", 32: "space", 127: "backspace", 57414: "enter"}
+_KEYPAD = dict(enumerate("0123456789./*-+", 57399))
+_LETTERS = {"A": "up", "B": "down", "C": "right", "D": "left", "H": "home", "F": "end", "M": "enter"}
+_LETTERS |= {letter: f"f{n}" for n, letter in enumerate("PQRS", 1)}
+_TILDES = dict(enumerate(("home", "insert", "delete", "end", "pageup", "pagedown", "home", "end"), 1))
+_TILDES |= {code: f"f{n}" for n, code in enumerate((11, 12, 13, 14, 15, 17, 18, 19, 20, 21, 23, 24), 1)}
+
+
+class Decoder:
+    def __init__(self) -> None:
+        self._held = ""
+        self._paste: list[str] | None = None
+        self._burst: list[str] = []
+
+    @property
+    def patience(self) -> float | None:
+        """Seconds of silence after which to `flush`, if anything is held back."""
+        if self._paste is not None:
+            return 2.0  # its end got lost
+        return 0.03 if self._burst or len(self._held) in (1, 2) else 0.5 if self._held else None
+
+    def feed(self, text: str) -> list[Input]:
+        text, self._held = self._held + text, ""
+        if self._paste is None and self._is_burst(text):
+            self._burst.append(text)
+            return []
+        return [*self._end_burst(), *self._decode(text)]
+
+    def flush(self) -> list[Input]:
+        """Nothing followed: a lone escape byte was the Escape key, and a paste is over."""
+        held, self._held = self._held, ""
+        if self._paste is not None:
+            pieces, self._paste = self._paste, None
+            return [_pasted([*pieces, held])]
+        keys = ["escape"] if held == "\x1b" else [_alt(held[1])] if len(held) == 2 else []
+        return [*self._end_burst(), *(("key", key) for key in keys)]
+
+    def _is_burst(self, text: str) -> bool:
+        """Without bracketed paste, lines that arrive at once were pasted: nobody types that fast."""
+        several_lines = re.search(r"[\r\n][^\r\n]", text) or len(text) > 1000
+        return bool((self._burst or several_lines) and re.fullmatch(_BURST, text))
+
+    def _end_burst(self) -> list[Input]:
+        pieces, self._burst = self._burst, []
+        if not pieces:
+            return []
+        text = "".join(pieces)
+        line = text.rstrip("\r\n")
+        if line != text and not re.search(r"[\r\n]", line):  # one long line, and then Enter
+            return [_pasted([line]), ("key", "enter")]
+        return [_pasted(pieces)]
+
+    def _decode(self, text: str) -> Iterator[Input]:
+        at = 0
+        while at < len(text):
+            if self._paste is not None:
+                end = text.find(_PASTE_END, at)
+                if end < 0:
+                    keep = max(at, len(text) - len(_PASTE_END))  # its end may be split between two reads
+                    self._paste.append(text[at:keep])
+                    self._held = text[keep:]
+                    return
+                yield _pasted([*self._paste, text[at:end]])
+                self._paste, at = None, end + len(_PASTE_END)
+            elif text[at] != "\x1b":
+                # A line feed after text was Enter, typed before raw mode; on its own it is Ctrl+J.
+                if text[at] != "\n" or text[at - 1 : at] != "\r":
+                    yield "key", "enter" if text[at] == "\n" and at else _plain(text[at])
+                at += 1
+            elif found := re.compile(_SEQUENCE).match(text, at):
+                at = found.end()
+                if found[0] == _PASTE_START:
+                    self._paste = []
+                else:
+                    key = _named(found[0])
+                    yield ("key", key) if key else ("report", found[0])
+            elif re.compile(_UNFINISHED).match(text, at):
+                self._held = text[at:]
+                return
+            elif text[at + 1] == "\x1b":
+                yield "key", "escape"
+                at += 1
+            else:
+                yield "key", _alt(text[at + 1])
+                at += 2
+
+
+def _pasted(pieces: list[str]) -> Input:
+    return "paste", "".join(pieces).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _plain(character: str) -> str:
+    code = ord(character)
+    if code != 32 and code in _CODES:
+        return _CODES[code]
+    return character if code >= 32 else "ctrl+space" if code == 0 else f"ctrl+{chr(code + 64).lower()}"
+
+
+def _alt(character: str) -> str:
+    key = "space" if character == " " else _plain(character)
+    if key.startswith("ctrl+"):
+        return key.replace("+", "+alt+", 1)
+    return f"alt+shift+{key.lower()}" if key.isupper() else f"alt+{key}"
+
+
+def _named(sequence: str) -> str | None:
+    found = re.fullmatch(r"\x1b(\x1b?)[\[O](\d{0,7})[:\d]*(?:;(\d{0,3})[:\d]*)?(?:;(\d{1,7}))?(.)", sequence)
+    if not found:
+        return None
+    number, bits, final = int(found[2] or 1), int(found[3] or 1) - 1 | 2 * bool(found[1]), found[5]
+    if final == "Z":
+        return "shift+tab"
+    if final == "~" and number == 27 and found[4]:  # xterm's form of what kitty sends with "u"
+        number, final = int(found[4]), "u"
+    if final == "u":
+        name = _CODES.get(number) or _KEYPAD.get(number) or (chr(number) if 32 < number < 57344 else None)
+    else:
+        name = _TILDES.get(number) if final == "~" else _LETTERS.get(final)
+    held = [modifier for modifier, bit in zip(MODIFIERS, (4, 2, 1, 8), strict=True) if bits & bit]
+    if name and held in ([], ["shift"]) and (len(name) == 1 or name == "space"):
+        return " " if name == "space" else name.upper() if held else name
+    return name and "+".join([*held, name.lower()])

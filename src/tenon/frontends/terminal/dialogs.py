@@ -1,0 +1,221 @@
+"""The built-in dialogs: pick one, type something, or say yes or no."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tenon.core.approval import Approval, ApprovalRequest
+from tenon.frontends.terminal.blocks import paragraphs
+from tenon.frontends.terminal.console import Console
+from tenon.frontends.terminal.view import count
+from tenon.tui.cells import fold, fold_spans, hang, one_line, printable, truncate
+from tenon.tui.diff import Diff, has_diff
+from tenon.tui.editor import Editor
+from tenon.tui.highlight import Highlighter
+from tenon.tui.select import Select
+
+Done = Callable[[Any], object]
+_AROUND = 6  # rows of the window that a dialog leaves to the footer, the draft and gaps
+
+
+class Dialog:
+    """A heading, a body that scrolls if it has to, and controls."""
+
+    def __init__(self, console: Console, text: str, done: Done) -> None:
+        self._console, self._theme, self._keys, self._done = console, console.theme, console.keys, done
+        self._title, _, self._text = (
+            ("", "", text) if text.startswith(("--- ", "@@ ")) else text.partition("\n")
+        )
+        self._drawn: tuple[object, list[str]] = None, []
+        self._top = self._page = 0  # `_page` is 0 while the whole body fits
+
+    def body(self, width: int) -> list[str]:
+        if has_diff(self._text):
+            return Diff(self._text, self._theme).render(width)
+        return paragraphs(self._text.strip("\n"), width) if self._text.strip() else []
+
+    def controls(self, width: int) -> list[str]:
+        raise NotImplementedError
+
+    def hint(self, width: int, **actions: str) -> list[str]:
+        text = " · ".join(f"{self._keys.label(action)} {what}" for action, what in actions.items())
+        return [self._theme.fg("dim", truncate(f"  {text}", width))]
+
+    def scroll(self, key: str) -> bool:
+        step = self._keys.matches(key, "page_down") - self._keys.matches(key, "page_up")
+        self._top += step * self._page
+        return bool(step and self._page)
+
+    def render(self, width: int) -> list[str]:
+        theme, look = self._theme, (width, self._theme.name)
+        if self._drawn[0] != look:
+            self._drawn = look, self.body(width - 2)
+        title = [theme.bold(row) for row in paragraphs(self._title, width - 2)] if self._title else []
+        body, controls = title[3:] + self._drawn[1], self.controls(width)
+        room = max(2, self._console.height - _AROUND - len(title[:3]) - len(controls) - 2)
+        self._page = room - 1 if len(body) > room else 0
+        if self._page:
+            self._top = max(0, min(self._top, len(body) - self._page))
+            body = [*body[self._top : self._top + self._page], self._position(len(body), width - 2)]
+        rows = [*title[:3], *[""] * bool(title and body and room > 4), *body]
+        return [*hang(theme.fg("accent", "? "), rows), *[""] * bool(body), *controls]
+
+    def _position(self, total: int, width: int) -> str:
+        if below := total - self._top - self._page:
+            text = f"↓ {count(below, 'more line')} ({self._keys.label('page_down')})"
+            return self._theme.fg("warning", truncate(text, width))
+        return self._theme.fg(
+            "dim", truncate(f"↑ {count(self._top, 'line')} ({self._keys.label('page_up')})", width)
+        )
+
+
+class Picker(Dialog):
+    def __init__(self, console: Console, title: str, options: Sequence[str], done: Done) -> None:
+        super().__init__(console, title, done)
+        self._select = Select(
+            [printable(str(option)) for option in options],
+            self._theme,
+            self._keys,
+            lambda index: done(None if index is None else options[index]),
+        )
+        self.handle_paste = self._select.handle_paste
+
+    def handle_input(self, key: str) -> None:
+        if not self.scroll(key):
+            self._select.handle_input(key)
+
+    def controls(self, width: int) -> list[str]:
+        self._select.rows = max(2, min(12, self._console.height - _AROUND - 6))
+        keys = f"{self._keys.label('submit')} choose · {self._keys.label('interrupt')} cancel"
+        return [
+            *self._select.render(width),
+            self._theme.fg("dim", truncate(f"  {keys} · type to filter", width)),
+        ]
+
+
+class Entry(Dialog):
+    def __init__(
+        self,
+        console: Console,
+        title: str,
+        text: str,
+        done: Done,
+        *,
+        lines: bool = False,
+        secret: bool = False,
+    ) -> None:
+        super().__init__(console, title, done)
+        self.editor = Editor(console, self._theme, self._keys, history=False, secret=secret)
+        self.editor.set_text(text)
+        self.lines = lines
+
+    def handle_input(self, key: str) -> None:
+        matches = self._keys.matches
+        if self.scroll(key) or (matches(key, "newline") and not self.lines):
+            return
+        if matches(key, "submit") and not (self.lines and self.editor.handle_input(key)):
+            self._done(self.editor.get_text())
+        elif matches(key, "interrupt"):
+            self._done(None)
+        elif not matches(key, "submit"):
+            self.editor.handle_input(key)
+
+    def handle_paste(self, text: str) -> None:
+        if self.lines:
+            self.editor.handle_paste(text)
+        else:
+            self.editor.buffer.insert(text.strip("\n").replace("\n", " "))
+
+    def controls(self, width: int) -> list[str]:
+        more = {"newline": "new line", "external_editor": "editor"} if self.lines else {}
+        return self.editor.render(width) + self.hint(width, submit="done", interrupt="cancel", **more)
+
+
+class Question(Dialog):
+    """Answered with a letter or with Enter, so it must not get keys that were meant for the editor."""
+
+    def __init__(
+        self, console: Console, text: str, done: Done, answers: dict[str, str] | None = None
+    ) -> None:
+        super().__init__(console, text, done)
+        answers = answers or {"y": "Yes", "n": "No"}
+        self.letters = list(answers)
+        labels = [f"{label} {self._theme.fg('dim', f'({letter})')}" for letter, label in answers.items()]
+        self._select = Select(labels, self._theme, self._keys, self._chosen)
+
+    @property
+    def takes_text(self) -> bool:
+        return False
+
+    def handle_input(self, key: str) -> None:
+        if key.lower() in self.letters:
+            self._pressed(self.letters.index(key.lower()))
+        elif len(key) > 1 and not self.scroll(key):
+            self._select.handle_input(key)
+
+    def controls(self, width: int) -> list[str]:
+        return self._select.render(width) + self.hint(width, submit="choose", interrupt="no")
+
+    def _pressed(self, index: int) -> None:
+        self._chosen(index)
+
+    def _chosen(self, index: int | None) -> None:
+        self._done(index == 0)
+
+
+class ApprovalDialog(Question):
+    def __init__(self, console: Console, request: ApprovalRequest, done: Done) -> None:
+        rules = one_line(", ".join(request.rules))
+        always = {"a": f"Always allow {rules}"} if rules else {}
+        answers = {"y": "Yes, once", **always, "n": "No", "r": "No, and say why"}
+        super().__init__(console, request.title, done, answers)
+        self._request = request
+        self._reason: Editor | None = None
+
+    @property
+    def takes_text(self) -> bool:
+        return self._reason is not None
+
+    def body(self, width: int) -> list[str]:
+        """Every character of the detail: nothing is cut, and control characters are spelt out."""
+        request, rows = self._request, super().body(width)
+        if request.kind == "diff":
+            return rows + Diff(request.detail, self._theme, names=False).render(width)
+        lines = printable(request.detail.replace("\r", "\\r")).split("\n") if request.detail else []
+        if request.kind == "text":
+            return rows + [row for line in lines for row in fold(line, width)]
+        shell = Highlighter("bash")
+        code = [row for line in lines for row in fold_spans(shell.take(line), width - 2, self._theme.fg)]
+        return rows + hang(self._theme.fg("dim", "$ "), code)
+
+    def controls(self, width: int) -> list[str]:
+        if self._reason is None:
+            return super().controls(width)
+        return self._reason.render(width) + self.hint(width, submit="refuse", interrupt="back")
+
+    def handle_input(self, key: str) -> None:
+        if self._reason is None:
+            super().handle_input(key)
+        elif self.scroll(key) or self._reason.handle_input(key):
+            return
+        elif self._keys.matches(key, "submit"):
+            self._done(Approval("no", self._reason.get_text().strip()))
+        elif self._keys.matches(key, "interrupt"):
+            self._reason = None
+
+    def handle_paste(self, text: str) -> None:
+        if self._reason:
+            self._reason.handle_paste(text)
+
+    def _pressed(self, index: int) -> None:
+        if self.letters[index] == "a":  # a lasting rule takes Enter as well
+            self._select.move_to(index)
+        else:
+            self._chosen(index)
+
+    def _chosen(self, index: int | None) -> None:
+        letter = "n" if index is None else self.letters[index]
+        if letter == "r":
+            hint = "Tell the model why, or what to do instead"
+            self._reason = Editor(self._console, self._theme, self._keys, placeholder=hint, history=False)
+        else:
+            self._done(Approval("once" if letter == "y" else "always" if letter == "a" else "no"))

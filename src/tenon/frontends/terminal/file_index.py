@@ -1,0 +1,64 @@
+"""The names that `@` completes."""
+
+import os
+from heapq import nsmallest
+from itertools import islice
+from pathlib import Path
+
+from tenon.workspace.walk import entries
+
+_MOST_FILES = 500_000
+_CANDIDATES = 500  # of each kind of match; the shortest paths come first, and are the ones ranked
+
+
+class FileIndex:
+    """Folders end in a slash."""
+
+    def __init__(self, cwd: Path, root: Path) -> None:
+        skip = len(os.path.join(cwd, ""))
+        names = {str(path)[skip:].replace(os.sep, "/") for path in islice(entries(cwd, root), _MOST_FILES)}
+        folders = {name.rpartition("/")[0] for name in names}
+        self._names = sorted(
+            sorted(n + "/" * (n in folders) for n in names if n and n.isprintable()), key=len
+        )
+        self._folded = [name.lower() for name in self._names]
+        self._bases = [name[name.rfind("/", 0, -1) + 1 :] for name in self._folded]
+
+    def search(self, query: str, limit: int) -> list[str]:
+        """Those that hold the query's letters in order, best first."""
+        from rapidfuzz.distance import LCSseq
+        from rapidfuzz.process import extract
+
+        query, folded = query.lower().removeprefix("./"), self._folded
+        if not query:
+            top = (name for name in self._names if "/" not in name[:-1])
+            return nsmallest(limit, top, key=lambda name: (name.startswith("."), name.lower()))
+        starting = (i for i, base in enumerate(self._bases) if base.startswith(query))
+        found = set(islice(starting, _CANDIDATES))
+        found.update(islice((i for i, name in enumerate(folded) if query in name), _CANDIDATES))
+        for pool in (self._bases, folded) if len(found) < limit else ():
+            scattered = extract(
+                query, pool, scorer=LCSseq.similarity, score_cutoff=len(query), limit=_CANDIDATES
+            )
+            found.update(index for _, _, index in scattered)
+
+        def rank(index: int) -> tuple[bool | int, ...]:
+            name, base = folded[index], self._bases[index]
+            in_base = LCSseq.similarity(query, base) == len(query)
+            starts = base.startswith(query) or name.startswith(query)
+            return not starts, query not in base, query not in name, not in_base, index
+
+        candidates = (index for index in found if not (folded[index] == query and query.endswith("/")))
+        return [self._names[index] for index in nsmallest(limit, candidates, key=rank)]
+
+
+def list_outside(cwd: Path, query: str, limit: int) -> list[str]:
+    """As a shell would, for a path that starts outside the tree."""
+    folder, slash, start = query.rpartition("/")
+    try:
+        with os.scandir(cwd / os.path.expanduser(folder + slash)) as listing:
+            found = [e for e in islice(listing, 10_000) if e.name.lower().startswith(start.lower())]
+            names = [each.name + "/" * each.is_dir() for each in found if each.name.isprintable()]
+    except (OSError, ValueError):
+        return []
+    return [folder + slash + name for name in nsmallest(limit, names, key=lambda n: (n.startswith("."), n))]

@@ -1,0 +1,94 @@
+"""The facts under the editor."""
+
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from tenon.extensions.components import FooterData, Theme
+from tenon.frontends.terminal.view import tokens
+from tenon.intents.router import DEFAULT
+from tenon.runtime.agent import Agent
+from tenon.tui.cells import one_line, styles_only, truncate, visible_width
+
+
+class Facts:
+    """Extensions get it as `footer_data`."""
+
+    def __init__(self, agent: Agent, statuses: dict[str, str]) -> None:
+        self._agent, self._services, self.statuses = agent, agent.services, statuses
+
+    def refresh(self) -> None:
+        for name in ("context_tokens", "cost", "branch"):
+            self.__dict__.pop(name, None)
+
+    @property
+    def intent(self) -> str:
+        return self._services.intent or DEFAULT
+
+    @property
+    def model(self) -> str | None:
+        return self._services.model.id if self._services.model else None
+
+    @property
+    def thinking(self) -> str | None:
+        return self._services.thinking
+
+    @property
+    def context_window(self) -> int:
+        return self._services.model.context_window if self._services.model else 0
+
+    @cached_property
+    def context_tokens(self) -> int:
+        return self._agent.context_usage().tokens
+
+    @cached_property
+    def cost(self) -> float:
+        return self._services.session.usage().cost
+
+    @cached_property
+    def branch(self) -> str | None:
+        return _branch(self._services.workspace.root)
+
+
+def _branch(root: Path) -> str | None:
+    """Read from the files, since starting git for each redraw would cost more than all the rest."""
+    with suppress(OSError, ValueError):
+        folder = root / ".git"
+        if folder.is_file():  # a worktree or submodule
+            folder = root / folder.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
+        if (folder / "HEAD").is_file():
+            head = (folder / "HEAD").read_text(encoding="utf-8").strip()
+            name = head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:7]
+            return None if name == ".invalid" else name  # a reftable repository keeps it elsewhere
+    return None
+
+
+class Footer:
+    def __init__(self, theme: Theme, data: FooterData) -> None:
+        self._theme, self._data = theme, data
+
+    def render(self, width: int) -> list[str]:
+        """As many facts on a row as fit."""
+        theme, rows = self._theme, [""]
+        for fact in self._facts():
+            joined = f"{rows[-1]}{theme.fg('border', ' · ')}{fact}"
+            if rows[-1] and visible_width(joined) <= width:
+                rows[-1] = joined
+            else:
+                rows.append(truncate(f"  {fact}", width))
+        return rows[1:]
+
+    def _facts(self) -> list[str]:
+        theme, data = self._theme, self._data
+        model = one_line(data.model or "no model") + (f" ({data.thinking})" if data.thinking else "")
+        facts = [("dim" if data.intent == DEFAULT else "accent", one_line(data.intent)), ("dim", model)]
+        if data.context_window:
+            used = data.context_tokens / data.context_window
+            color = "error" if used >= 0.9 else "warning" if used >= 0.7 else "dim"
+            facts.append((color, f"{used:.0%} of {tokens(data.context_window)}"))
+        if data.cost:
+            facts.append(("dim", f"${data.cost:.{2 if data.cost >= 0.1 else 3}f}"))
+        if data.branch:
+            facts.append(("dim", one_line(data.branch)))
+        facts += [("muted", styles_only(text.replace("\n", " "))) for text in data.statuses.values()]
+        return [theme.fg(color, text) for color, text in facts if text]

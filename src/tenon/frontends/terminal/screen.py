@@ -1,0 +1,89 @@
+"""Drawing inline: finished rows are printed once, and under them a few live rows are kept up to date."""
+
+from collections.abc import Callable, Sequence
+
+from tenon.tui.cells import CURSOR, unstyled, visible_width
+
+# One update at a time, with wrapping off: a glyph that is wider than we think cannot then shift the rows.
+_BEGIN, _END = "\x1b[?2026h\x1b[?25l\x1b[?7l", "\x1b[?7h\x1b[?2026l"
+
+
+class Screen:
+    def __init__(self, write: Callable[[str], None], width: int, height: int) -> None:
+        self._write, self.width, self.height = write, width, height
+        self.forget()
+
+    def forget(self) -> None:
+        """Another program has had the terminal: start again from wherever the cursor is."""
+        self.visible: list[str] = []  # the finished rows that have not scrolled off
+        self._live: list[str | None] = []  # None for a row whose content is not known
+        self._row = 0  # of the cursor, among the live rows
+        self._column: int | None = None
+
+    def paint(self, finished: Sequence[str], live: Sequence[str]) -> None:
+        live, row, column = _with_cursor(live or [""], self.height)
+        old, rows = self._live, [*finished, *live]
+        if rows == old and not finished and (row, column) == (self._row, self._column):
+            return
+        changed = [i for i, each in enumerate(rows) if i >= len(old) or old[i] != each]
+        shrinks = len(rows) < len(old)
+        if shrinks and len(rows) - 1 not in changed[-1:]:
+            changed.append(len(rows) - 1)
+        output, at = [_BEGIN], self._row
+        for index in changed:
+            erase = "\x1b[J" if shrinks and index == len(rows) - 1 else "\x1b[K"
+            output += _move(at, index), erase, rows[index], "\x1b[0m" * ("\x1b" in rows[index])
+            at = index
+        output.append(_move(at, len(finished) + row))
+        if column is not None:
+            output.append(f"\x1b[{column + 1}G\x1b[?25h")
+        self._write("".join(output) + _END)
+        self._live, self._row, self._column = list(live), row, column
+        self.visible += finished
+        del self.visible[: max(0, len(self.visible) + len(live) - self.height)]
+
+    def retract(self, count: int) -> None:
+        """Let the next paint draw over the last finished rows, as far as they are still on screen."""
+        count = min(count, len(self.visible))
+        del self.visible[len(self.visible) - count :]
+        self._live[:0] = [None] * count
+        self._row += count
+
+    def resize(self, width: int, height: int, *, rewraps: bool) -> int:
+        """Let the next paint draw over all that is on screen. Returns the `ink` of its finished rows.
+
+        Most terminals rewrap rows that no longer fit, which may push the first ones into the scrollback.
+        """
+
+        def rows_of(row: str | None) -> int:
+            return max(1, -(-visible_width(row or "") // width)) if rewraps else 1
+
+        above = sum(map(rows_of, self._live[: self._row])) + ((self._column or 0) // width if rewraps else 0)
+        room, amount = height - sum(map(rows_of, self._live)), 0
+        for row in reversed(self.visible):
+            if (room := room - rows_of(row)) < 0:
+                break
+            above, amount = above + rows_of(row), amount + ink(row)
+        self.width, self.height = width, height
+        self.visible, self._row = [], min(above, height - 1)
+        self._live = [None] * (self._row + 10 * height)  # more than any paint, so the rest gets erased
+        return amount
+
+
+def ink(row: str) -> int:
+    """A measure of text that does not depend on how it is wrapped."""
+    return sum(map(str.isalnum, unstyled(row)))
+
+
+def _with_cursor(live: Sequence[str], height: int) -> tuple[list[str], int, int | None]:
+    """The rows that fit, and the cursor's place. An input method shows its candidates there."""
+    rows = list(live)
+    row = next((i for i in reversed(range(len(rows))) if CURSOR in rows[i]), len(rows) - 1)
+    column = visible_width(rows[row].partition(CURSOR)[0]) if CURSOR in rows[row] else None
+    first = max(0, min(row, len(rows) - height))
+    return [each.replace(CURSOR, "") for each in rows[first : first + height]], row - first, column
+
+
+def _move(start: int, end: int) -> str:
+    """Down goes by line feeds, because only they scroll."""
+    return f"\r\x1b[{start - end}A" if end < start else "\r" + "\n" * (end - start)

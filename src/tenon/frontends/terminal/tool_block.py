@@ -1,0 +1,130 @@
+"""How a tool call looks, while it runs and after."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from tenon.core.edits import FileEdit
+from tenon.core.messages import ToolResultMessage
+from tenon.extensions.registry import ToolRenderer
+from tenon.frontends.terminal.blocks import Change, output_rows, paragraphs
+from tenon.frontends.terminal.view import Options, View, count, duration
+from tenon.tui.cells import fold, hang, one_line, printable, truncate, visible_width
+
+LOOKUPS = ("read", "grep", "find", "ls")  # one line each, unless they fail or are expanded
+_SUBJECTS = {  # the arguments that say what a built-in tool works on
+    "read": ("path",),
+    "grep": ("pattern", "path"),
+    "find": ("pattern", "path"),
+    "ls": ("path",),
+    "edit": ("path",),
+    "write": ("path",),
+    "apply_patch": (),
+}
+_OUTPUT_LINES = 5
+_CALL_ROWS = 4
+
+
+class ToolBlock:
+    def __init__(self, name: str, arguments: dict[str, Any], view: View, label: str = "") -> None:
+        self.name, self._arguments, self._view, self._label = name, arguments, view, label
+        self.lines = _OUTPUT_LINES  # of output, while collapsed
+        self.note = self.progress = ""
+        self.result: ToolResultMessage | None = None
+        self.seconds: float | None = None
+        self.edits: list[FileEdit] = []
+
+    def finish(self, result: ToolResultMessage, seconds: float | None = None) -> None:
+        self.result, self.seconds, self.progress = result, seconds, ""
+        if not self.edits and isinstance(result.details, dict):
+            try:
+                self.edits = msgspec.convert(result.details.get("edits", []), list[FileEdit])
+            except msgspec.ValidationError:  # an extension's details, which mean something else
+                self.edits = []
+
+    def render(self, width: int) -> list[str]:
+        view, result = self._view, self.result
+        renderer = view.registry.tool_renderers.get(self.name) or ToolRenderer()
+        call = view.custom(self.name, renderer.render_call, width - 2, self._arguments)
+        body = None
+        if result or self.progress:
+            shown = result or ToolResultMessage("", self.name, self.progress)
+            options = Options(view.expanded, is_partial=result is None)
+            body = view.custom(self.name, renderer.render_result, width - 2, shown, options)
+        changes = [] if body is not None else [Change(edit, view).render(width) for edit in self.edits]
+        rows = []
+        if not (changes and call is None and self.name in _SUBJECTS and result and not result.is_error):
+            color = "dim" if result is None else "error" if result.is_error else "success"
+            mark = view.theme.fg(color, "✗ " if color == "error" else "● ")
+            head = self._with_facts(self._call(width - 2) if call is None else call, width - 2)
+            rows = hang(mark, head + (self._body(width - 2) if body is None else body))
+        for change in changes:
+            rows += ["", *change] if rows else change
+        return rows
+
+    def _call(self, width: int) -> list[str]:
+        view, arguments = self._view, self._arguments
+        if self.name == "bash":
+            name, subject = "$", str(arguments.get("command", ""))
+        elif self.name in _SUBJECTS:
+            name = self.name.replace("_", " ").capitalize()
+            subject = " in ".join(str(arguments[key]) for key in _SUBJECTS[self.name] if arguments.get(key))
+        else:
+            name, subject = self._label or self.name, _described(arguments)
+        name = truncate(one_line(name), width // 2)
+        room = width - visible_width(name) - 1
+        text = subject[: 100_000 if view.expanded else (_CALL_ROWS + 1) * width].strip("\n")
+        rows = [row for line in printable(text).split("\n") for row in fold(line, room, at_spaces=True)]
+        if not view.expanded and len(rows) > _CALL_ROWS:
+            rows[_CALL_ROWS - 1 :] = [truncate(view.more("more"), room)]
+        return hang(view.theme.bold(name) + " ", rows)
+
+    def _with_facts(self, head: list[str], width: int) -> list[str]:
+        facts = self._view.theme.fg("dim", " · ".join(self._facts()))
+        if not facts:
+            return head
+        if head and visible_width(joined := f"{head[-1].rstrip()}  {facts}") <= width:
+            return [*head[:-1], joined]
+        return [*head, truncate(facts, width)]
+
+    def _facts(self) -> list[str]:
+        result, facts = self.result, []
+        if result is None:
+            return []
+        details = result.details if isinstance(result.details, dict) else {}
+        if isinstance(code := details.get("exit_code"), int):
+            facts.append(f"exit {code}")
+        if result.images:
+            facts.append(count(len(result.images), "image"))
+        elif self.name in LOOKUPS and not result.is_error:
+            facts.append(_extent(result.content, details))
+        if self.seconds and (self.name == "bash" or self.seconds >= 1):
+            facts.append(f"{self.seconds:.1f}s" if self.seconds < 60 else duration(self.seconds))
+        return [*facts, self.note] if self.note else facts
+
+    def _body(self, width: int) -> list[str]:
+        view, result = self._view, self.result
+        if result is None:
+            return output_rows(self.progress, width, view, self.lines, tail=True)
+        if self.name == "bash" and isinstance(result.details, dict):
+            text = re.sub(r"\[Exit code -?\d+\]$", "", result.content)
+            return output_rows("" if text == "(no output)" else text, width, view, self.lines, tail=True)
+        if result.is_error and not view.expanded and len(result.content) < 4 * width:
+            return [view.theme.fg("muted", row) for row in paragraphs(result.content.strip("\n"), width)]
+        quiet = self.name in LOOKUPS and not result.is_error
+        return output_rows(result.content, width, view, 0 if quiet else self.lines)
+
+
+def _described(arguments: dict[str, Any]) -> str:
+    if len(arguments) == 1 and isinstance(only := next(iter(arguments.values())), str):
+        return only
+    return " ".join(f"{key}={msgspec.json.encode(value).decode()}" for key, value in arguments.items())
+
+
+def _extent(content: str, details: dict[str, Any]) -> str:
+    match details:
+        case {"lines": [int(first), int(last)], "whole": whole}:
+            return count(last, "line") if whole else f"lines {first:,}-{last:,}"
+    lines = content.strip("\n").count("\n") + 1
+    return count(lines, "line") if lines > 1 or len(content) > 60 else printable(content.strip("\n"))

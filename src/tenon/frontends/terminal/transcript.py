@@ -1,0 +1,84 @@
+"""The finished blocks of the conversation. Each is printed once; the latest are kept, to draw them anew."""
+
+from collections import deque
+
+from tenon.extensions.components import Component
+from tenon.frontends.terminal.screen import Screen, ink
+from tenon.tui.text import Text
+
+_KEPT_ROWS = 2000
+
+
+class Transcript:
+    def __init__(self, screen: Screen) -> None:
+        self._screen = screen
+        self._blocks: deque[tuple[Component, list[str]]] = deque()
+        self._rows = 0  # of the kept blocks
+        self._unprinted: list[str] = []
+        self.position = 0  # blocks so far, for `cut_back`
+
+    def add(self, *blocks: Component, gap: bool = False) -> None:
+        for block in (Text(), *blocks) if gap else blocks:
+            rows = block.render(self._screen.width)
+            self._blocks.append((block, rows))
+            self._unprinted += rows
+            self._rows += len(rows)
+            self.position += 1
+        self._keep(_KEPT_ROWS)
+
+    def take(self) -> list[str]:
+        rows, self._unprinted = self._unprinted, []
+        return rows
+
+    def shows(self, block: Component) -> bool:
+        """Whether it is the first block, and nothing has scrolled off yet."""
+        first = bool(self._blocks) and self._blocks[0][0] is block
+        return first and self._rows <= len(self._screen.visible) + len(self._unprinted)
+
+    def let_go(self) -> None:
+        """Leave what has scrolled off as it is, whatever is drawn anew later."""
+        self._keep(len(self._screen.visible) + len(self._unprinted))
+
+    def cut_back(self, position: int) -> None:
+        """Take back the blocks added since `position`, as far as they are on screen."""
+        while self.position > position and self._blocks:
+            self.position -= 1
+            self._unprint(len(self._blocks.pop()[1]))
+
+    def redraw(self) -> None:
+        """Print again from the first row that now looks different."""
+        old, new = self._render_again()
+        same = next((i for i, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), None)
+        same = min(len(old), len(new)) if same is None else same
+        self._unprint(len(old) - same)
+        self._unprinted += new[same:]
+        self._rows = len(new)
+
+    def resize(self, width: int, height: int, *, rewraps: bool) -> None:
+        """Wrap what is on screen to the new size."""
+        screen = self._screen
+        whole = self._rows <= len(screen.visible) + len(self._unprinted)
+        seen = sum(map(ink, screen.visible))
+        wanted = screen.resize(width, height, rewraps=rewraps)
+        _, rows = self._render_again()
+        start = 0 if whole and wanted == seen else len(rows)
+        wanted += sum(map(ink, self._unprinted))
+        while wanted > 0 and start:
+            start -= 1
+            wanted -= ink(rows[start])
+        self._unprinted, self._rows = rows[start:], len(rows)
+
+    def _render_again(self) -> tuple[list[str], list[str]]:
+        old = [row for _, rows in self._blocks for row in rows]
+        self._blocks = deque((block, block.render(self._screen.width)) for block, _ in self._blocks)
+        return old, [row for _, rows in self._blocks for row in rows]
+
+    def _unprint(self, count: int) -> None:
+        waiting = min(count, len(self._unprinted))
+        del self._unprinted[len(self._unprinted) - waiting :]
+        self._screen.retract(count - waiting)
+        self._rows -= count
+
+    def _keep(self, rows: int) -> None:
+        while len(self._blocks) > 1 and self._rows - len(self._blocks[0][1]) >= max(rows, 1):
+            self._rows -= len(self._blocks.popleft()[1])

@@ -1,0 +1,217 @@
+"""The terminal's side of `ctx.ui`. Sync tools run in threads, so any thread may call it."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, get_args
+
+from tenon.core.approval import Approval, ApprovalRequest
+from tenon.core.callbacks import with_trailing
+from tenon.core.errors import TenonError
+from tenon.core.failures import describe
+from tenon.extensions.components import Theme
+from tenon.extensions.ui import UI, Capability, Factory, Level, Placement
+from tenon.extensions.ui import Slot as SlotName
+from tenon.frontends.terminal.activity import Activity
+from tenon.frontends.terminal.blocks import Notice
+from tenon.frontends.terminal.console import Console
+from tenon.frontends.terminal.conversation import Conversation
+from tenon.frontends.terminal.dialogs import ApprovalDialog, Done, Entry, Picker, Question
+from tenon.frontends.terminal.focus import Focus
+from tenon.frontends.terminal.footer import Facts, Footer
+from tenon.frontends.terminal.guard import Guard
+from tenon.frontends.terminal.slots import EditorSlot, Slot, Widgets
+from tenon.frontends.terminal.themes import Themes
+from tenon.frontends.terminal.transcript import Transcript
+from tenon.frontends.terminal.view import View
+from tenon.runtime.agent import Agent
+
+
+class TerminalUI(UI):
+    mode = "terminal"
+    capabilities = frozenset(get_args(Capability))
+
+    def __init__(self, console: Console, loop: asyncio.AbstractEventLoop) -> None:
+        self.console, self._loop, self._thread = console, loop, threading.get_ident()
+        self.exit_code: asyncio.Future[int] = loop.create_future()
+        theme, keys = console.theme, console.keys
+        self.view = View(theme, keys, self._report)
+        self.transcript, self.focus = Transcript(console.screen), Focus(console)
+        self.conversation, self.activity = Conversation(self.transcript, self.view), Activity(self.view)
+        self.header = Slot("header", console.header, (console, theme), self._report)
+        self.editor_slot = EditorSlot("editor", console.editor, (console, theme, keys), self._report)
+        self.widgets = Widgets((console, theme), self._report)
+        self._statuses: dict[str, str] = {}
+        self._key_filters: list[Callable[[str], str | None]] = []
+        self.transcript.add(self.header)
+
+    def attach(self, agent: Agent) -> None:
+        console, self._settings = self.console, agent.services.settings
+        self.view.registry, self.conversation.tools = agent.registry, agent.services.tools
+        self.themes = Themes(console.theme, lambda: agent.theme_paths)
+        self._facts = facts = Facts(agent, self._statuses)
+        self.footer = Slot(
+            "footer", Footer(console.theme, facts), (console, console.theme, facts), self._report
+        )
+
+    def refresh(self) -> None:
+        self._facts.refresh()
+        self.console.request_render()
+
+    def alert(self, message: str, *, ring: bool = True) -> None:
+        if self._settings.notifications:
+            self.console.device.notify(message, ring=ring)
+
+    def on_thread(self, action: Callable[..., object], *arguments: object) -> None:
+        """Now, or as soon as the loop's thread gets to it."""
+        if threading.get_ident() == self._thread:
+            action(*arguments)
+        else:
+            with suppress(RuntimeError):  # Tenon has exited, and a thread has not
+                self._loop.call_soon_threadsafe(action, *arguments)
+
+    def _change(self, action: Callable[..., object], *arguments: object) -> None:
+        self.on_thread(action, *arguments)
+        self.console.request_render()
+
+    def _report(self, what: str, error: BaseException) -> None:
+        """Later, because it happens in the middle of drawing."""
+        self._loop.call_soon(self.notify, f"{what} failed, and was removed: {describe(error)}", "error")
+
+    # Dialogs
+
+    async def _ask(self, make: Callable[[Done], Any], **options: bool) -> Any:
+        asking = self.focus.ask(make, **options)
+        if threading.get_ident() == self._thread:
+            return await asking
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asking, self._loop))
+
+    async def select(self, title: str, options: Sequence[str]) -> str | None:
+        chosen: str | None = await self._ask(partial(Picker, self.console, title, options))
+        return chosen
+
+    async def confirm(self, title: str, message: str) -> bool:
+        return bool(await self._ask(partial(Question, self.console, f"{title}\n{message}")))
+
+    async def input(self, title: str, default: str) -> str | None:
+        return await self._entry(title, default)
+
+    async def secret(self, title: str) -> str | None:
+        return await self._entry(title, "", secret=True)
+
+    async def editor(self, title: str, text: str) -> str | None:
+        return await self._entry(title, text, lines=True)
+
+    async def _entry(self, title: str, text: str, *, lines: bool = False, secret: bool = False) -> str | None:
+        entered: str | None = await self._ask(
+            partial(Entry, self.console, title, text, lines=lines, secret=secret)
+        )
+        return entered
+
+    async def approve(self, request: ApprovalRequest) -> Approval:
+        self._change(self.alert, request.title)
+        answer = await self._ask(partial(ApprovalDialog, self.console, request), wait_turn=True)
+        return answer or Approval("no")
+
+    async def custom(self, factory: Factory, overlay: bool) -> Any:
+        def make(done: Done) -> Guard:
+            def failed(error: BaseException) -> None:
+                self._report("A component", error)
+                done(None)
+
+            console = self.console
+            return Guard(
+                partial(with_trailing(factory, 4), console, console.theme, console.keys, done), failed
+            )
+
+        return await self._ask(make, overlay=overlay)
+
+    # What stays on screen
+
+    def notify(self, message: str, level: Level) -> None:
+        self._change(self.conversation.show, Notice(message, level, self.console.theme), "notice")
+
+    def set_status(self, key: str, text: str | None) -> None:
+        if text is None:
+            self._change(self._statuses.pop, key, None)
+        else:
+            self._change(self._statuses.__setitem__, key, str(text))
+
+    def set_widget(self, key: str, content: Sequence[str] | Factory | None, placement: Placement) -> None:
+        self._change(self.widgets.set, key, content, placement)
+
+    def set_slot(self, slot: SlotName, owner: str, factory: Factory | None, wrap: bool) -> None:
+        slots = {"header": self.header, "footer": self.footer, "editor": self.editor_slot}
+        self._change(slots[slot].set, owner, factory, wrap)
+        if slot == "header":
+            self._change(self._show_header, factory is not None)
+
+    def _show_header(self, is_new: bool) -> None:
+        if self.transcript.shows(self.header):
+            self.transcript.redraw()
+        elif is_new:  # the old one has scrolled off
+            self.transcript.let_go()
+            self.conversation.show(self.header)
+
+    def set_title(self, title: str | None) -> None:
+        self._change(self.console.device.set_title, title)
+
+    def set_working_message(self, text: str | None) -> None:
+        self._change(setattr, self.activity, "message", text)
+
+    # Keys and the editor
+
+    def on_terminal_input(self, handler: Callable[[str], str | None]) -> Callable[[], None]:
+        self._key_filters.append(handler)
+        return lambda: self._key_filters.remove(handler) if handler in self._key_filters else None
+
+    def filter_key(self, key: str) -> str:
+        for handler in list(self._key_filters):
+            try:
+                key = replaced if key and isinstance(replaced := handler(key), str) else key
+            except Exception as error:
+                self._key_filters.remove(handler)
+                self._report("A handler of terminal input", error)
+        return key
+
+    def get_editor_text(self) -> str:
+        return self.editor_slot.get_text()
+
+    def set_editor_text(self, text: str) -> None:
+        self._change(self.editor_slot.set_text, text)
+
+    def paste_to_editor(self, text: str) -> None:
+        self._change(self.editor_slot.paste, text)
+
+    # Looks
+
+    def get_theme(self) -> Theme:
+        return self.console.theme
+
+    def get_themes(self) -> list[str]:
+        return self.themes.names()
+
+    def set_theme(self, name: str) -> bool:
+        try:
+            self.themes.choose(name)
+        except TenonError as error:
+            self.notify(str(error), "warning")
+            return False
+        self._change(self.repaint)
+        return True
+
+    def repaint(self) -> None:
+        self.transcript.let_go()
+        self.transcript.redraw()
+
+    def get_tools_expanded(self) -> bool:
+        return self.view.expanded
+
+    def set_tools_expanded(self, expanded: bool) -> None:
+        self.view.expanded = expanded
+        self._change(self.transcript.redraw)
+
+    def shutdown(self, code: int = 0) -> None:
+        self.on_thread(lambda: None if self.exit_code.done() else self.exit_code.set_result(code))

@@ -1,0 +1,65 @@
+"""What the blocks of the conversation share: how to draw, and extensions' renderers."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+
+from tenon.core.callbacks import with_trailing
+from tenon.extensions.components import Keybindings, Theme
+from tenon.extensions.registry import Registry
+from tenon.frontends.terminal.guard import Guard
+
+
+class Options(Struct, frozen=True):
+    expanded: bool
+    is_partial: bool = False
+
+
+class View:
+    def __init__(self, theme: Theme, keys: Keybindings, report: Callable[[str, BaseException], None]) -> None:
+        self.theme, self.keys, self.report = theme, keys, report
+        self.registry = Registry()  # the agent's, once there is one
+        self.expanded = False
+        self.shows_thinking = True
+        self._broken: set[Callable[..., Any]] = set()
+
+    def more(self, what: str) -> str:
+        """The line that stands for what is collapsed."""
+        return self.theme.fg("dim", f"… {what} ({self.keys.label('expand_tools')})")
+
+    def custom(
+        self, what: str, renderer: Callable[..., Any] | None, width: int, *arguments: object
+    ) -> list[str] | None:
+        """The rows of an extension's renderer, or None where the usual ones are called for."""
+        if renderer is None or renderer in self._broken:
+            return None
+
+        def failed(error: BaseException) -> None:
+            self._broken.add(renderer)
+            self.report(f"The renderer of {what}", error)
+
+        call = with_trailing(renderer, len(arguments) + 1)
+        guard = Guard(lambda: call(*arguments, self.theme), failed)
+        rows = guard.render(width)
+        guard.dispose()
+        return None if guard.failed or guard.component is None else rows
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
+
+
+def tokens(number: int) -> str:
+    return (
+        f"{number / 1e6:.3g}M"
+        if number >= 999_500
+        else f"{number / 1e3:.3g}k"
+        if number >= 1e3
+        else str(number)
+    )

@@ -1,0 +1,170 @@
+"""Markdown, read a line at a time so that a stream's finished lines never have to be drawn again."""
+
+import re
+
+from tenon.extensions.components import Component, Theme
+from tenon.tui.cells import Span, fold_spans, hang, printable, visible_width, wrap
+from tenon.tui.highlight import Highlighter
+from tenon.tui.inline import styled
+from tenon.tui.table import Table, is_divider
+from tenon.tui.text import Text
+
+LONGEST_LINE = 4000  # characters; a longer one is broken, so that drawing the tail stays cheap
+_LONGEST_TABLE = 100  # rows that are held back to line up their columns
+_FENCE = r"( *(?:(?:[-*+]|\d+[.)]) +)?)(`{3,}(?=[^`]*$)|~{3,}) *([\w+#.-]*)"
+_LEAD = r"((?: {0,3}> ?)*)( *)(?:(#{1,6}) +|([-*+]|\d{1,9}[.)]) +(?:\[([ xX])\] +)?)?"
+
+
+class Markdown:
+    def __init__(self, text: str, theme: Theme) -> None:
+        stream = MarkdownStream(theme)
+        self._parts = stream.feed(text) + stream.close()
+
+    def render(self, width: int) -> list[str]:
+        return [row for part in self._parts for row in part.render(width)]
+
+
+class MarkdownStream:
+    """`feed` and `close` give the parts that are finished; `tail` gives those that may still change."""
+
+    def __init__(self, theme: Theme) -> None:
+        self._theme = theme
+        self._partial = ""
+        self._finished: list[Component] = []
+        self._table: list[str] = []
+        self._fence: _Fence | None = None
+        self._started = self._gap = self._in_list = self._verbatim = False
+
+    def feed(self, text: str) -> list[Component]:
+        *lines, partial = (self._partial + text).split("\n")
+        for line in lines:
+            self._add(self._shortened(line.removesuffix("\r")))
+        self._partial = self._shortened(partial)
+        finished, self._finished = self._finished, []
+        return finished
+
+    def close(self) -> list[Component]:
+        if self._partial:
+            self._add(self._partial)
+        self._end_table()
+        self._partial = ""
+        return self.feed("")
+
+    def tail(self) -> list[Component]:
+        line = printable(self._partial.removesuffix("\r"))
+        parts: list[Component] = []
+        if self._table:
+            parts = self._held([*self._table, line] if len(self._table) > 1 and "|" in line else self._table)
+        elif not line.strip(" `~"):  # it may be turning into a fence
+            return []
+        elif self._fence:
+            parts = [self._fence.line(line, final=False)]
+        elif not re.match(_FENCE, line):
+            parts = [_Prose(line, self._theme)]
+        return [Text(), *parts] if self._gap and parts else parts
+
+    def _shortened(self, line: str) -> str:
+        start = 0
+        while len(line) - start > LONGEST_LINE:
+            end = line.rfind(" ", start + LONGEST_LINE // 2, start + LONGEST_LINE) + 1 or start + LONGEST_LINE
+            self._add(line[start:end])
+            start = end
+        return line[start:]
+
+    def _add(self, source: str) -> None:
+        line = printable(source)
+        if self._fence:
+            if self._fence.is_closed_by(line):
+                self._fence, self._gap = None, True
+            else:
+                self._emit(self._fence.line(line, final=True))
+            return
+        if len(self._table) > _LONGEST_TABLE:
+            head = self._table[:2]
+            self._end_table()
+            self._table, self._gap = head if "|" in line else [], True
+        if "|" in line and (len(self._table) > 1 or (self._table and is_divider(line))):
+            self._table.append(line)
+            return
+        self._end_table()
+        self._add_prose(line)
+
+    def _add_prose(self, line: str) -> None:
+        if not line.strip():
+            self._gap = self._started
+            return
+        indented = line.startswith("    ") and not self._in_list
+        self._verbatim = indented and (self._verbatim or self._gap or not self._started)
+        if found := re.match(_FENCE, line):
+            if marker := found[1].strip():
+                self._emit(_Prose(f"{marker} ", self._theme))
+            self._fence, self._gap = _Fence(len(found[1]), found[2], found[3], self._theme), self._started
+        elif self._verbatim:
+            self._emit(_Code([("", line)], 0, self._theme))
+        elif "|" in line:
+            self._table = [line]  # the next line tells whether it heads a table
+        else:
+            self._emit(_Prose(line, self._theme))
+        if not line.startswith(" ") or not self._in_list:
+            self._in_list = not self._verbatim and bool(re.match(r" *([-*+]|\d+[.)]) ", line))
+
+    def _held(self, lines: list[str]) -> list[Component]:
+        if len(lines) == 1:
+            return [_Prose(lines[0], self._theme)]
+        return [Table(lines[0], lines[1], lines[2:], self._theme)]
+
+    def _end_table(self) -> None:
+        if self._table:
+            self._emit(*self._held(self._table))
+            self._table = []
+
+    def _emit(self, *parts: Component) -> None:
+        self._finished += [Text(), *parts] if self._gap else parts
+        self._started, self._gap = True, False
+
+
+class _Fence:
+    def __init__(self, indent: int, marker: str, language: str, theme: Theme) -> None:
+        self._indent, self._marker, self._theme = indent, marker, theme
+        self._highlighter = Highlighter(language)
+
+    def is_closed_by(self, line: str) -> bool:
+        marks = line.strip()
+        near = len(line) - len(line.lstrip()) < self._indent + 4
+        return near and marks.startswith(self._marker) and not marks.strip(self._marker[0])
+
+    def line(self, line: str, final: bool) -> Component:
+        code = line[: self._indent].lstrip() + line[self._indent :]
+        spans = self._highlighter.take(code) if final else self._highlighter.peek(code)
+        return _Code(spans, self._indent + 2, self._theme)
+
+
+class _Code:
+    def __init__(self, spans: list[Span], indent: int, theme: Theme) -> None:
+        self._spans, self._indent, self._theme = spans, indent, theme
+
+    def render(self, width: int) -> list[str]:
+        indent = min(self._indent, width // 2)
+        return hang(" " * indent, fold_spans(self._spans, width - indent, self._theme.fg))
+
+
+class _Prose:
+    def __init__(self, line: str, theme: Theme) -> None:
+        self._line, self._theme = line, theme
+
+    def render(self, width: int) -> list[str]:
+        line, theme = self._line, self._theme
+        if re.fullmatch(r" {0,3}([-*_=])(?: *\1){2,} *", line):
+            return [theme.fg("border", "─" * min(width, 24))]
+        lead = re.match(_LEAD, line)
+        assert lead
+        quotes, indent, hashes, bullet, tick = lead.groups()
+        bars = theme.fg("border", "│ " * min(quotes.count(">"), width // 8)) if quotes else ""
+        marker = indent[: width // 4]
+        if bullet:
+            marker += theme.fg("muted", bullet if bullet[0].isdigit() else "•") + " "
+            marker += "" if tick is None else "[ ] " if tick == " " else f"[{theme.fg('success', '✓')}] "
+        text = styled(line[lead.end() :].rstrip(), theme)
+        if hashes:
+            text = theme.bold(theme.fg("heading", text) if len(hashes) < 3 else text)
+        return [bars + row for row in hang(marker, wrap(text, width - visible_width(bars + marker)))]
