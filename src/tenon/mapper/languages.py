@@ -2,6 +2,8 @@
 
 import re
 
+JAVASCRIPT = ("javascript", "typescript", "tsx")
+
 _SUFFIXES = {
     "python": "py pyi pyw",
     "javascript": "js jsx mjs cjs",

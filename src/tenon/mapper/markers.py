@@ -88,6 +88,15 @@ def removal_subject(line: str) -> str | None:
     return match[match.lastgroup or 0].strip() if match else None
 
 
+def reports_removal(line: str) -> bool:
+    """Whether a comment is about the edit, as `# remove this line` is, and not about what the code does."""
+    return removal_subject(line) is not None and bool(_ABOUT_THE_EDIT.search(comment_text(line) or ""))
+
+
+_ABOUT_THE_EDIT = re.compile(
+    r"\b(?:removed|deleted)\b|\b(?:remove|delete) (?:this|these|the following)\b|\b(?:function|method|import|line)s?:?$",
+    re.IGNORECASE,
+)
 _TRAILING_COMMENT = re.compile(r"(?:\{\s*)?/\*.*?\*/(?:\s*\})?|<!--.*?-->|(?<=\s)(?://|#|--) .*")
 
 

@@ -1,6 +1,7 @@
 """Text from the clipboard: a chat's whole reply, one of its code blocks, or a patch."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 
 from tenon.mapper.blocks import CodeBlock, parse_blocks
@@ -32,8 +33,8 @@ def _is_reply(text: str, blocks: list[CodeBlock], target: str, original: str) ->
     """Code and documents hold fences too. Around a reply's there is only talk."""
     if not re.search(r"(?m)^ {0,3}(?:```|~~~|\*\*\* Begin Patch)", text):
         return any(block.named_by for block in blocks) and "```" not in text
-    inside = {line.strip() for block in blocks for line in block.code.splitlines()}
-    around = {line.strip() for line in text.splitlines()} - inside
+    inside = Counter(line.strip() for block in blocks for line in block.code.splitlines())
+    around = Counter(map(str.strip, text.splitlines())) - inside
     known = {line for line in map(str.strip, original.splitlines()) if re.search(r"\w{3}", line)}
     if any(is_marker(line) or (line in known and not line.startswith(("```", "~~~"))) for line in around):
         return False

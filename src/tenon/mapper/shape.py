@@ -11,6 +11,7 @@ _remembered = lru_cache(maxsize=1 << 14)
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\x00-\x7f]")
 _COMMENT = re.compile(r"//|/\*(?!.*\*/ \w)|\*(?: |/|$)|#(?:[ !#]|$)|-- |<!--|\{/\*")
+_TRAILING_COMMENT = re.compile(r"\s+(?:#|//|--) .*|\s*/\*.*\*/$")
 _OPENER = re.compile(
     r"(?:[{(\[:]|=>|\b(?:then|do|else)|\bdo \|.*\||: [|>]-?)$|^(?:local )?function\b.*\)$|\bfunction ?\([^()]*\)$"
     r"|^<(?!(?:br|hr|img|input|link|meta|source)\b)(?:[A-Za-z][^<>]*(?:=>[^<>]*)*(?<!/)>?|>)$|^>$"
@@ -60,14 +61,41 @@ _LABEL = re.compile(
 
 @_remembered
 def words(line: str) -> frozenset[str]:
-    """The words of a line, with names split at underscores and capitals."""
-    return frozenset(map(str.lower, split_words(line[: 4 * WIDEST])))
+    return frozenset(split_words(line[: 4 * WIDEST]))
 
 
 def split_words(text: str) -> list[str]:
-    return _WORD.findall(text)
+    """The words in lower case, with names split at underscores and capitals."""
+    return " ".join(_WORD.findall(text)).lower().split()
 
 
+def uses(name: str, text: str) -> int:
+    """How often `text` has this whole name."""
+    name = re.escape(name)
+    return len(re.findall(rf"{name}(?![\w$])(?<![\w$]{name})", text))
+
+
+@_remembered
+def uncommented(line: str) -> str:
+    """The line without the comment at its end."""
+    match = None if is_comment(line) else _TRAILING_COMMENT.search(line[:WIDEST])
+    if match is None or any(line.count(mark, 0, match.start()) % 2 for mark in "\"'`"):
+        return line
+    return line[: match.start()] or line
+
+
+@_remembered
+def gist(line: str) -> str:
+    """The line without what models misremember: quotes, spacing and the comment at its end."""
+    return re.sub(r"[\s\"'`]", "", uncommented(line)).rstrip(";,")
+
+
+def is_directive(line: str) -> bool:
+    """The C preprocessor's conditions stand outside the indentation."""
+    return line.startswith(("#if", "#el", "#endif"))
+
+
+@_remembered
 def is_comment(line: str) -> bool:
     return bool(_COMMENT.match(line))
 
@@ -87,8 +115,9 @@ def balance(line: str) -> int:
 
 
 @_remembered
-def tag_balance(line: str) -> int:
-    return open_tags(code(line))
+def markup_balance(line: str) -> int:
+    """Brackets and tags opened less those closed."""
+    return balance(line) + open_tags(code(line))
 
 
 @_remembered
@@ -100,6 +129,7 @@ def opens(line: str) -> bool:
     )
 
 
+@_remembered
 def closes(line: str) -> bool:
     """Whether the line ends a block, or a part of one as `else` does."""
     return bool(_CLOSER.match(line))

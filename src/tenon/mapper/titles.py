@@ -103,6 +103,6 @@ def path_in(text: str, is_file: Callable[[str], bool]) -> str | None:
     if link := re.fullmatch(r"\[([^\]]+)\]\(\S+\)", path):
         path = link[1]
     spelling = path.replace(" ", "_") if f"`{path}`" in text and "/" in path.partition(" ")[0] else path
-    # A bare word such as "Summary" or "test" is a heading, even if a file has that name.
-    marked = "/" in path or "." in path or f"`{path}`" in text
-    return path if looks_like_path(spelling) or (marked and is_file(path)) else None
+    # "Install" is a heading, even where the file system would take it for INSTALL.
+    is_word = path.isalpha() and path.istitle() and f"`{path}`" not in text
+    return path if looks_like_path(spelling) or (not is_word and is_file(path)) else None

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from tenon.mapper import shape
 from tenon.mapper.markers import removal_subject
-from tenon.mapper.snippet.edges import NOTED, file_rows, misfit, names_removal, rows_of
+from tenon.mapper.snippet import weights
+from tenon.mapper.snippet.candidates import MOST_SEEDS
+from tenon.mapper.snippet.edges import names_removal
 from tenon.mapper.snippet.hunk import Hunk, Placement
 from tenon.mapper.snippet.layout import Layout
-from tenon.mapper.snippet.likeness import MOST_SEEDS
-
-HOME = 2.0
+from tenon.mapper.snippet.seams import misfit, row_below, rows_above, rows_of
 
 _PROLOGUE = re.compile(
     r"#!|['\"]use \w+['\"]|package \S+$|<\?(?:php|xml)|from __future__ |#pragma once|#.*coding[:=]"
@@ -23,37 +23,31 @@ _LIST_OF_THINGS = re.compile(
 
 def homes(layout: Layout, hunk: Hunk, enclosed: bool) -> list[Placement]:
     """`enclosed` says that the snippet shows the header of the block that the hunk is in."""
-    lines = hunk.lines
-    if len(lines) == 1 and removal_subject(lines[0].key) is not None:
+    lines, first = hunk.lines, hunk.subject()
+    if len(lines) == 1 and lines[0].is_note:
         return list(_removals(layout, lines[0].key))
-    if any(line.sign == "-" for line in lines) or lines[0].depth > hunk.depth:
+    is_whole = lines[0].depth == hunk.depth and not layout.is_fragment([line.key for line in lines])
+    is_old = any(layout.depths[place] == hunk.depth or not enclosed for place in layout.places.get(first, ()))
+    is_remark = not first and hunk.before and not layout.prose
+    if not is_whole or is_old or is_remark or any(line.sign == "-" for line in lines):
         return []
-    if layout.balance(line.key for line in lines) or (
-        not layout.prose and (shape.closes(lines[0].key) or shape.opens(lines[-1].key))
-    ):
-        return []
-    first = next((line.key for line in lines if not shape.is_preamble(line.key)), "")
-    if any(layout.depths[place] == hunk.depth or not enclosed for place in layout.places.get(first, ())) or (
-        not first and hunk.before and not layout.prose
-    ):
-        return []
-    is_method = layout.language == "python" and bool(re.match(r"(?:async )?def \w+\((?:self|cls)\b", first))
+    is_method = layout.language == "python" and re.match(r"(?:async )?def \w+\((?:self|cls)\b", first)
     shift = layout.step if is_method and hunk.depth == 0 else 0
-    places = set(_evident_places(layout, hunk, first, hunk.depth + shift, enclosed))
+    places = sorted(set(_evident_places(layout, hunk, first, hunk.depth + shift, enclosed)))[:MOST_SEEDS]
     return [
-        Placement(HOME, place, place, shift=shift)
-        for place in sorted(places)
+        Placement(weights.HOME, place, place, shift=shift)
+        for place in places
         if _fits(layout, hunk, place, shift)
-    ][:MOST_SEEDS]
+    ]
 
 
 def _removals(layout: Layout, note: str) -> Iterator[Placement]:
-    for name in set(re.findall(r"[\w$-]+", removal_subject(note) or "")):
+    for name in dict.fromkeys(re.findall(r"[\w$-]+", removal_subject(note) or "")):
         for place in layout.named(name):
             start, stop = layout.block_start(place), layout.block_stop(place)
             declared = shape.defined_name(layout.keys[place]) or layout.depths[place] == 0
             if declared and names_removal(layout, note, range(start, stop)):
-                yield Placement(NOTED, start, stop)
+                yield Placement(weights.NOTED, start, stop)
 
 
 def _evident_places(layout: Layout, hunk: Hunk, first: str, depth: int, enclosed: bool) -> Iterator[int]:
@@ -168,7 +162,6 @@ def _block_ends(layout: Layout, depth: int, classes_only: bool) -> Iterator[int]
 
 def _fits(layout: Layout, hunk: Hunk, place: int, shift: int) -> bool:
     rows = rows_of(hunk.lines, shift)
-    below = file_rows(layout, place, place + 1)
-    return layout.prose or not (
-        misfit(file_rows(layout, place - 30, place), rows[0]) or misfit(rows, below[0] if below else None)
-    )
+    if layout.prose or not rows:
+        return True
+    return not misfit(rows_above(layout, place), rows[0]) and not misfit(rows, row_below(layout, place))

@@ -1,17 +1,17 @@
-"""A file as the aligner sees it: the lines that are not blank, their depth, and how rare their words are."""
+"""A file as the aligner sees it: its lines that are not blank, their depth, and how rare their words are."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from math import log
 
 from tenon.mapper import shape
 from tenon.mapper.indent import TAB, width_of
-from tenon.mapper.languages import language_of
+from tenon.mapper.languages import JAVASCRIPT, language_of
 from tenon.mapper.source import Source
 
+SAMPLED_CHARACTERS = 200_000
 LARGEST_BLOCK = 500
-SAMPLED_CHARACTERS = 300_000
 
 
 def depth_of(line: str) -> int:
@@ -34,8 +34,8 @@ class Layout:
         self.size = len(self.keys)
         self.depths = [depth_of(source.lines[row]) for row in source.rows]
         self.step = source.style.step if source.style else TAB
-        self._rarities: dict[str, float] = {}
-        self._named: dict[str, list[int]] = {}
+        self._weights: dict[frozenset[str], float] = {}
+        self._named: dict[str, list[int]] = {"": []}
         self._ends: dict[tuple[int, int], int] = {}
 
     def line_number(self, place: int) -> int:
@@ -46,23 +46,25 @@ class Layout:
         row = rows[place] if place < self.size else len(self.source.lines)
         return row - (rows[place - 1] + 1 if place else 0)
 
+    def is_unique(self, key: str) -> bool:
+        return len(self.places.get(key, ())) == 1
+
     @cached_property
     def _word_counts(self) -> Counter[str]:
-        return Counter(map(str.lower, shape.split_words(self.source.text[:SAMPLED_CHARACTERS])))
+        return Counter(shape.split_words(self.source.text[:SAMPLED_CHARACTERS]))
 
-    def weight(self, words: Iterable[str]) -> float:
+    def weight(self, words: frozenset[str]) -> float:
         """How much these words tell about which line is meant."""
-        total = 0.0
-        for word in words:
-            if (rarity := self._rarities.get(word)) is None:
-                rarity = self._rarities[word] = log(1 + 30 / max(self._word_counts[word], 1))
-            total += rarity
-        return total
+        if words not in self._weights:
+            counts = self._word_counts
+            # Summed in order, since the order of a set differs between runs and rounding depends on it.
+            self._weights[words] = sum(sorted([log(1 + 30 / counts.get(word, 1)) for word in words]))
+        return self._weights[words]
 
     def named(self, name: str) -> list[int]:
         """The places of the lines that define, assign or label `name`."""
         if name not in self._named:
-            keys = enumerate(self.keys if name and name in self.source.text else ())
+            keys = enumerate(self.keys if name in self.source.text else ())
             self._named[name] = [place for place, key in keys if name in key and shape.name(key) == name]
         return self._named[name]
 
@@ -77,16 +79,13 @@ class Layout:
 
     def _is_inside(self, place: int, depth: int) -> bool:
         key = self.keys[place]
-        if self.depths[place] == depth and shape.continues(key):
-            return True
-        return self.language in ("c", "cpp") and key.startswith(("#if", "#el", "#endif"))
+        return shape.is_directive(key) or (self.depths[place] == depth and shape.continues(key))
 
     def block_stop(self, header: int) -> int:
         """The place after the statement or block that begins at `header`, its closing line included."""
         depth = self.depths[header]
         end = self.scope_end(header + 1, depth)
-        closed = end < self.size and self.depths[end] == depth and shape.closes(self.keys[end])
-        return end + closed
+        return end + (end < self.size and self.depths[end] == depth and shape.closes(self.keys[end]))
 
     def block_start(self, header: int) -> int:
         """The place of the first comment or decorator that belongs to `header`."""
@@ -94,16 +93,17 @@ class Layout:
             header -= 1
         return header
 
-    def statements(self, start: int, stop: int) -> float:
+    def outermost(self, places: range) -> list[str]:
+        """The least indented lines of a run."""
+        floor = min(self.depths[places.start : places.stop], default=0)
+        return [self.keys[place] for place in places if self.depths[place] == floor]
+
+    def statements(self, places: range) -> float:
         """The size of a run of lines, where a whole block counts for little more than one line."""
-        depths = self.depths[start:stop]
-        if len(depths) > LARGEST_BLOCK or self.prose:
-            return len(depths)
-        floor = min(depths)
-        heads = [key for key, depth in zip(self.keys[start:stop], depths, strict=True) if depth == floor]
-        return max(1, sum(not shape.closes(key) and not shape.is_preamble(key) for key in heads)) + 0.1 * len(
-            depths
-        )
+        if len(places) > LARGEST_BLOCK or self.prose:
+            return len(places)
+        heads = sum(not shape.closes(key) and not shape.is_preamble(key) for key in self.outermost(places))
+        return max(heads, 1) + 0.1 * len(places)
 
     def is_heading(self, key: str) -> bool:
         """Whether the line begins a section whose lines are not indented."""
@@ -112,6 +112,11 @@ class Layout:
         return self.language in ("toml", "ini") and key.startswith("[") and key.endswith("]")
 
     def balance(self, keys: Iterable[str]) -> int:
-        if self.language in ("markup", "javascript", "tsx"):
-            return sum(shape.balance(key) + shape.tag_balance(key) for key in keys)
+        """The brackets and tags that these lines leave open."""
+        if self.language == "markup" or self.language in JAVASCRIPT:
+            return sum(map(shape.markup_balance, keys))
         return sum(map(shape.balance, keys)) if self.bracketed else 0
+
+    def is_fragment(self, keys: Sequence[str]) -> bool:
+        """Whether these lines are less than whole statements."""
+        return not self.prose and bool(self.balance(keys) or shape.opens(keys[-1]) or shape.closes(keys[0]))

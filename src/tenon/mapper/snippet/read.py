@@ -5,7 +5,7 @@ from collections import Counter
 
 from tenon.mapper import shape
 from tenon.mapper.indent import indent_of, indented, scale_of, style_of, width_of
-from tenon.mapper.markers import embedded_marker, is_marker, is_terse_marker
+from tenon.mapper.markers import embedded_marker, is_marker, is_terse_marker, removal_subject
 from tenon.mapper.snippet.hunk import Hunk, Line, Marker, Sign
 from tenon.mapper.snippet.layout import Layout, depth_of
 from tenon.mapper.snippet.renames import with_former_keys
@@ -36,7 +36,9 @@ def read_hunks(layout: Layout, texts: list[str]) -> list[Hunk]:
                 hunks.append(Hunk(tuple(lines), before, marker))
             lines, before = [], marker
         else:
-            lines.append(Line(text, squeeze(text), squeeze(text), depth_of(text), sign, blanks))
+            key = squeeze(text)
+            is_note = key not in layout.places and removal_subject(key) is not None
+            lines.append(Line(text, key, key, depth_of(text), sign, blanks, is_note))
         blanks = 0
     return with_former_keys(layout, [*hunks, Hunk(tuple(lines), before, None)] if lines else hunks)
 

@@ -26,7 +26,9 @@ def with_former_keys(layout: Layout, hunks: list[Hunk]) -> list[Hunk]:
             for name in _NAME.findall(line.key[: shape.WIDEST]):
                 users.setdefault(name, set()).add(number)
     novel = [
-        name for name, numbers in users.items() if len(numbers) > 1 and not _is_in(name, layout.source.text)
+        name
+        for name, numbers in users.items()
+        if len(numbers) > 1 and not shape.uses(name, layout.source.text)
     ]
     renames = {
         new: old for new in novel[:MOST_NAMES] if (old := _old_name(layout, hunks, new)) and old not in users
@@ -42,10 +44,6 @@ def with_former_keys(layout: Layout, hunks: list[Hunk]) -> list[Hunk]:
     ]
 
 
-def _is_in(name: str, text: str) -> bool:
-    return bool(re.search(rf"{re.escape(name)}(?![\w$])(?<![\w$]{re.escape(name)})", text))
-
-
 def _former(layout: Layout, key: str, renames: dict[str, str]) -> str:
     former = _NAME.sub(lambda name: renames.get(name[0], name[0]), key)
     return former if former in layout.places else key
@@ -53,7 +51,12 @@ def _former(layout: Layout, key: str, renames: dict[str, str]) -> str:
 
 def _old_name(layout: Layout, hunks: Sequence[Hunk], new: str) -> str | None:
     """The one name that, put for `new`, turns most of its lines into lines of the file."""
-    uses = [(hunk, index) for hunk in hunks for index, line in enumerate(hunk.lines) if _is_in(new, line.key)]
+    uses = [
+        (hunk, index)
+        for hunk in hunks
+        for index, line in enumerate(hunk.lines)
+        if new in line.key and shape.uses(new, line.key)
+    ]
     # Lines that could as well be added beside their look-alikes prove nothing on their own.
     telling = [
         hunk.lines[index].key
@@ -70,7 +73,7 @@ def _old_name(layout: Layout, hunks: Sequence[Hunk], new: str) -> str | None:
     for old in sorted(suspects)[:MOST_SUSPECTS]:
         found = sum(_stands_in_file(layout, hunk, index, {new: old}) for hunk, index in uses)
         if found >= max(2, SHARE_RENAMED * len(uses)):
-            old_uses = sum(old in key and _is_in(old, key) for key in layout.keys)
+            old_uses = sum(old in key and shape.uses(old, key) > 0 for key in layout.keys)
             fitting += [old] * (found >= SHARE_RENAMED * old_uses)
     return fitting[0] if len(fitting) == 1 else None
 

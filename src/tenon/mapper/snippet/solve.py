@@ -1,4 +1,4 @@
-"""Merges a snippet: ranks the ways to read and place it, and accepts the best only if it has no close rival."""
+"""Ranks the ways to read and place a snippet, and accepts the best only if it has no close rival."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -7,18 +7,17 @@ import msgspec
 
 from tenon.mapper.checks import check_merge
 from tenon.mapper.refusal import MergeRefused
-from tenon.mapper.snippet.doubts import doubts, forgotten_comment, rereadings
+from tenon.mapper.snippet import weights
+from tenon.mapper.snippet.doubts import Placed, check_intent, doubts
 from tenon.mapper.snippet.hunk import Hunk, Placement
 from tenon.mapper.snippet.layout import Layout
 from tenon.mapper.snippet.plan import Planner
 from tenon.mapper.snippet.read import read_hunks
 from tenon.mapper.snippet.render import splices_of
+from tenon.mapper.snippet.skips import rereadings
 from tenon.mapper.source import Source
 
-MARGIN = 1.0  # by which the chosen reading must beat every other
-MARGIN_OVER_LITERAL = 2.5  # by which a reading that adds markers must beat one that does not
-FALLBACK = 6.0  # how far below a reading that fails the checks another may stand in for it
-MOST_CHECKED = 6
+MOST_FAILURES = 5
 
 
 class Reading(msgspec.Struct):
@@ -30,6 +29,14 @@ class Reading(msgspec.Struct):
     def complete(self) -> bool:
         return None not in self.placements
 
+    @property
+    def placed(self) -> Placed:
+        return [
+            (hunk, placement)
+            for hunk, placement in zip(self.hunks, self.placements, strict=True)
+            if placement
+        ]
+
 
 def merge_snippet(source: Source, lines: list[str], path: str) -> str:
     layout = Layout(source, path)
@@ -38,41 +45,41 @@ def merge_snippet(source: Source, lines: list[str], path: str) -> str:
         raise MergeRefused("The snippet has only markers, so it changes nothing.")
     readings = _readings(layout, hunks)
     judge = _Judge(layout)
-    best = next((r for r in readings if r.score > readings[0].score - FALLBACK and judge.allows(r)), None)
-    if best is None or (judge.failure and not best.complete):
-        raise MergeRefused(
-            f"{judge.failure} Start and end each hunk on unchanged lines, and close what it opens."
-        )
+    best = judge.first_allowed(readings)
     close = [reading for reading in readings[readings.index(best) :] if _is_close(best, reading)]
     merged = _text(layout, best)
-    if merged is None:
+    if merged is None or any(
+        _differs(merged, _text(layout, rival)) and judge.allows(rival) for rival in close[1:]
+    ):
         raise _undecided(layout, close)
-    for rival in close[1:]:
-        if _essence(_text(layout, rival)) != _essence(merged) and judge.allows(rival):
-            raise _undecided(layout, close)
-    for hunk, placement in zip(best.hunks, best.placements, strict=True):
-        if placement and (place := forgotten_comment(layout, hunk, placement)) is not None:
-            reason = "This hunk leaves out a comment. Quote it to keep it, or quote it with a leading '-'."
-            raise MergeRefused(reason, hunk.text, [layout.line_number(place)])
+    for hunk, placement in best.placed:
+        check_intent(layout, hunk, placement)
     if merged == source.bom + source.text:
         raise MergeRefused("The snippet changes nothing. To delete lines, quote them with a leading '-'.")
     return merged
 
 
 def _readings(layout: Layout, hunks: list[Hunk]) -> list[Reading]:
+    """The readings worth a look, best first."""
     planner = Planner(layout, hunks)
-    plans = [(0.0, hunks, plan) for plan in planner.plans(hunks)]
-    for cost, split in rereadings(layout, hunks, plans[0][2].placements):
-        plans += [(cost, split, plan) for plan in planner.plans(split)]
-    readings = [
-        Reading(plan.score - cost - doubts(layout, parts, plan.placements), parts, plan.placements)
-        for cost, parts, plan in plans
-    ]
-    return sorted(readings, key=lambda reading: -reading.score)
+    readings = [Reading(plan.score, hunks, plan.placements) for plan in planner.plans(hunks)]
+    for cost, split in rereadings(layout, hunks, readings[0].placements):
+        readings += [Reading(plan.score - cost, split, plan.placements) for plan in planner.plans(split)]
+    weighed: list[Reading] = []
+    for reading in sorted(readings, key=lambda reading: -reading.score):
+        if any(
+            reading.score < better.score - weights.FALLBACK - weights.MARGIN_OVER_LITERAL
+            for better in weighed
+        ):
+            break
+        reading.score -= doubts(layout, reading.placed)
+        weighed.append(reading)
+    return sorted(weighed, key=lambda reading: -reading.score)
 
 
 def _is_close(best: Reading, rival: Reading) -> bool:
-    return best.score - rival.score < (MARGIN_OVER_LITERAL if len(best.hunks) > len(rival.hunks) else MARGIN)
+    adds_markers = len(best.hunks) > len(rival.hunks)
+    return best.score - rival.score < (weights.MARGIN_OVER_LITERAL if adds_markers else weights.MARGIN)
 
 
 class _Judge:
@@ -80,41 +87,53 @@ class _Judge:
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._rejected: set[str] = set()
-        self.failure = ""  # why the first was ruled out
+        self._failures: dict[str | None, str] = {}
+
+    def first_allowed(self, readings: Sequence[Reading]) -> Reading:
+        for reading in readings:
+            if reading.score < readings[0].score - weights.FALLBACK or (
+                self._failures and not reading.complete
+            ):
+                break
+            if self.allows(reading):
+                return reading
+        raise self._refusal()
 
     def allows(self, reading: Reading) -> bool:
         if not reading.complete:
             return True
         merged = _text(self._layout, reading)
-        if merged in self._rejected:
-            return False
-        if len(self._rejected) == MOST_CHECKED:
-            raise MergeRefused(self.failure)
-        try:
-            if merged is None:
-                raise MergeRefused("Two hunks change the same lines.")
-            check_merge(self._layout.source.text, merged, self._layout.path)
-        except MergeRefused as refusal:
-            self._rejected |= {merged} - {None}
-            self.failure = self.failure or refusal.reason
-            return False
-        return True
+        if merged is None:
+            self._failures[None] = "Two hunks change the same lines."
+        elif merged not in self._failures:
+            if len(self._failures) >= MOST_FAILURES:
+                raise self._refusal()
+            try:
+                check_merge(self._layout.source.text, merged, self._layout.path)
+            except MergeRefused as refusal:
+                self._failures[merged] = refusal.reason
+        return merged not in self._failures
+
+    def _refusal(self) -> MergeRefused:
+        reason = next(iter(self._failures.values()))
+        return MergeRefused(f"{reason} Check the new code, and start and end each hunk on unchanged lines.")
 
 
 def _text(layout: Layout, reading: Reading) -> str | None:
     """The merged text, or None if a hunk is unplaced or two collide."""
     if not reading.complete:
         return None
-    placements = [placement for placement in reading.placements if placement]
-    splices = sorted(splices_of(layout, reading.hunks, placements), key=lambda s: (s.start, s.stop))
+    splices = sorted(splices_of(layout, reading.placed), key=lambda splice: (splice.start, splice.stop))
     if any(second.start < first.stop or first == second for first, second in pairwise(splices)):
         return None
     return layout.source.spliced(splices)
 
 
-def _essence(text: str | None) -> list[str] | None:
-    return None if text is None else [line for line in text.splitlines() if line.strip()]
+def _differs(merged: str, other: str | None) -> bool:
+    """Whether two results differ in more than blank lines."""
+    if other is None or other == merged:
+        return other is None
+    return [*filter(str.strip, merged.splitlines())] != [*filter(str.strip, other.splitlines())]
 
 
 def _undecided(layout: Layout, close: list[Reading]) -> MergeRefused:
@@ -122,11 +141,10 @@ def _undecided(layout: Layout, close: list[Reading]) -> MergeRefused:
     refusals = []
     for number, hunk in enumerate(close[0].hunks):
         options = [reading.placements[number] for reading in close if reading.hunks is close[0].hunks]
-        placed = [option for option in options if option]
-        spans = sorted({(option.start, option.stop) for option in placed})
+        spans = sorted({(option.start, option.stop) for option in options if option})
         if None in options:
             reason = "Nothing in this hunk shows where it goes. Quote unchanged lines above and below it."
-        elif len(spans) < 2 or not any(option.changes for option in placed):
+        elif len(spans) < 2 or not any(option and option.changes for option in options):
             continue
         elif spans[0][1] <= spans[-1][0]:
             reason = "This hunk fits more than one place. Add unchanged lines that single out one of them."
@@ -135,9 +153,17 @@ def _undecided(layout: Layout, close: list[Reading]) -> MergeRefused:
         refusals.append(
             MergeRefused(reason, hunk.text, sorted({layout.line_number(start) for start, _ in spans}))
         )
-    if refusals:
-        return MergeRefused.of_all(refusals)
+    return MergeRefused.of_all(refusals) if refusals else _unclear_omission(layout, close)
+
+
+def _unclear_omission(layout: Layout, close: list[Reading]) -> MergeRefused:
+    """Point at the lines that one reading deletes and another keeps."""
+    literal, split = (pick(close, key=lambda reading: len(reading.hunks)) for pick in (min, max))
+    hunk = next((hunk for hunk in literal.hunks if hunk not in split.hunks), literal.hunks[0])
+    stops = [placement.stop for part, placement in split.placed if part.after and not part.after.text]
     return MergeRefused(
-        "The snippet leaves out lines without a marker, and it is unclear whether they should go. "
-        "Put a marker where lines stay, or quote the lines to delete with a leading '-'."
+        "This hunk leaves out lines without a marker, and it is unclear whether they should go. "
+        "Put a marker where lines stay, or quote the lines to delete with a leading '-'.",
+        hunk.text,
+        [layout.line_number(stop) for stop in stops],
     )
