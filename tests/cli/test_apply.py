@@ -1,6 +1,8 @@
 import io
 import os
+import re
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +13,8 @@ AFTER = BEFORE.replace("return 2", "return 22")
 SNIPPET = "# ... existing code ...\ndef two(name):\n    greet(name)\n    return 22\n"
 DIFF = "--- a/a.py\n+++ b/a.py\n@@ -7 +7 @@\n-    return 2\n+    return 22\n"
 SEARCH = "<<<<<<< SEARCH\n    return 2\n=======\n    return 22\n>>>>>>> REPLACE\n"
-REPLY = f"Sure!\n\n### a.py\n```python\n{SNIPPET}```\n\n**lib/b.py**\n```python\nB = 1\n```\n\nRun:\n```bash\npytest\n```\n"
+REPLY = f"Sure!\n\n### a.py\n```python\n{SNIPPET}```\n\n"
+REPLY += "**lib/b.py**\n```python\nB = 1\n```\n\nRun:\n```bash\npytest\n```\n"
 
 
 @pytest.fixture
@@ -140,3 +143,14 @@ def test_a_terminal_gets_colour_and_no_control_codes_of_the_edit(project, file):
     os.close(master)
     os.close(slave)
     assert b"\x1b[32m+A line" in shown and "\u202e".encode() not in shown
+
+
+MANUAL = (Path(__file__).parents[2] / "docs/editing.md").read_text()
+
+
+@pytest.mark.parametrize("number", range(3))
+def test_the_manuals_examples(apply, project, number):
+    shop = "TAX = 0.2\n\n\ndef total(items):\n    return sum(item.price for item in items)\n"
+    (project / "shop.py").write_text(shop)
+    assert apply(re.findall(r"(?s)````markdown\n(.*?)````", MANUAL)[number])[0] == 0
+    assert (project / "shop.py").read_text() == shop.replace("item.price", "item.price * item.count")

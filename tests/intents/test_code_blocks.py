@@ -176,6 +176,21 @@ async def test_the_ask_intent_applies_none_until_the_user_does(start_agent, mode
     assert "/ 3" in calc.read_text() and "a + b" in calc.read_text()
 
 
+async def test_apply_takes_only_what_was_not_applied(start_agent, project, calc):
+    agent = await start_agent(block(ADD) + headed("x = 1\n", "new.py"), block(HALF))
+    await agent.prompt("fix")
+    assert "calc.py" not in (await agent.prompt("/apply")).text and (project / "new.py").exists()
+    await agent.prompt("more")
+    assert "was applied" in (await agent.prompt("/apply")).error
+
+
+async def test_an_edit_that_names_no_file_is_reported(start_agent, notices, calc):
+    agent = await start_agent(f"```python\n{ADD}```")
+    heard = notices(agent)
+    assert (await agent.prompt("@calc.py fix", intent="edit")).edits == []
+    assert "No file was changed" in heard[0]
+
+
 async def test_the_agent_applies_a_deliberate_block_after_tool_rounds(start_agent, calc):
     agent = await start_agent(call("read", path="calc.py"), call("ls", path="."), block(ADD))
     assert [edit.path for edit in (await agent.prompt("fix")).edits] == ["calc.py"]
@@ -292,7 +307,7 @@ async def test_findings_go_back_after_code_blocks_a_bounded_number_of_times(
     start_agent, model, sent, calc, linter
 ):
     def adds(number):
-        return f"calc.py\n<<<<<<< SEARCH\n    check(factor)\n=======\n    check(factor)\n    print({number})\n>>>>>>> REPLACE"
+        return "calc.py\n" + REPAIR.replace("total += 1", f"print({number})")
 
     agent = await start_agent(*map(adds, range(6)), lint_command=linter)
     assert (await agent.prompt("@calc.py go", intent="edit")).exit_code == 0
@@ -301,7 +316,7 @@ async def test_findings_go_back_after_code_blocks_a_bounded_number_of_times(
 
 def test_the_first_request_is_small_and_loads_little(run_tenon, model, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-    model.add(Reply("Hello.", status=400))
+    model.add("Hello.")
     loaded = run_tenon("-p", "go").stderr
     assert len(json.dumps(model.requests[0], separators=(",", ":"))) <= 5_400
     assert "tenon.intents.agent" in loaded

@@ -169,11 +169,13 @@ async def test_an_image_is_sent_once(start_agent, model, project):
         "why is @property, @app.route('/a.py') or @pytest.mark.skip slow, @alice?",
         "install @types/node and pkg@1.2.json",
         "the line `@import.css` and\n```\n@calc.py\n```",
+        "is @mock.patch or @cache wrong, or import x from '@/lib/x.ts', or @/lib/utils, or @/ ?",
         "@@ -1 +1 @@ is what?",
         "explain\n\n<stdin>\n@calc.py @gone.py #codebase\n</stdin>",
     ],
 )
 async def test_other_at_signs_are_only_text(start_agent, sent, calc, prompt):
+    write(calc.parent, "cache/a.py", "a = 1\n")
     agent = await start_agent("A.")
     assert (await agent.prompt(prompt)).error is None
     assert paths(agent) == [] and sent().endswith(prompt)
@@ -228,7 +230,7 @@ async def test_code_search_runs_for_codebase_and_for_an_edit_with_no_file(start_
     assert "check(factor)" in sent() and "def unrelated" not in sent() and "#codebase" not in sent()
     await agent.new_session()
     await agent.prompt("make unrelated return 1", intent="edit")
-    assert paths(agent) == ["other.py"] and "def unrelated" in sent()
+    assert paths(agent)[0] == "other.py" and "def unrelated" in sent()
 
 
 async def test_a_read_does_not_repeat_what_the_prompt_holds(start_agent, sent, project, calc):

@@ -7,9 +7,12 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 
 from tenon.bundled.files import entries_named, name_of, split_words
+from tenon.core.entries import CustomEntry, MessageEntry
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.messages import AssistantMessage
 from tenon.extensions.context import ExtensionContext
+from tenon.mapper.blocks import CodeBlock, parse_blocks
+from tenon.workspace.proposal import Proposal
 from tenon.workspace.review import Pending, all_pending, decide
 from tenon.workspace.working_set import Verdict
 
@@ -57,17 +60,12 @@ async def _review(cmd: ExtensionContext, args: str) -> str:
 
 
 async def _apply(cmd: ExtensionContext, args: str) -> str:
-    from tenon.mapper.blocks import parse_blocks
-    from tenon.workspace.proposal import Proposal
-
-    workspace = cmd.workspace
-    replies = (each.text for each in reversed(cmd.session.context()) if isinstance(each, AssistantMessage))
-    found = (parse_blocks(text, lambda path: os.path.isfile(cmd.cwd / path)) for text in replies)
-    blocks = next(filter(None, found), None)
-    if not blocks:
-        raise TenonError("No reply has a code block.")
+    workspace, (blocks, written) = cmd.workspace, _last_blocks(cmd)
     proposal = Proposal(workspace, [entry.path for entry in cmd.working_set])
-    parts = proposal.choose(blocks, " ".join(split_words(args)).removeprefix("@") or None)
+    chosen = proposal.choose(blocks, " ".join(split_words(args)).removeprefix("@") or None)
+    parts = [part for part in chosen if not (part.block.named_by and part.path in written)]
+    if not parts:
+        raise TenonError("That code was applied when its reply ended. After /undo, /redo brings it back.")
     transaction = workspace.transaction(by_user=True)
     await proposal.stage(transaction, parts)
     workspace.journal.begin(cmd.session.id, cmd.session.leaf_id, "/apply")
@@ -86,6 +84,19 @@ COMMANDS: dict[str, Callable[[ExtensionContext, str], Awaitable[str]]] = {
     "review": _review,
     "apply": _apply,
 }
+
+
+def _last_blocks(cmd: ExtensionContext) -> tuple[list[CodeBlock], set[str]]:
+    """Those of the last reply that has any, and the paths that its request wrote from code blocks."""
+    written: set[str] = set()
+    for entry in reversed(cmd.session.branch()):
+        if isinstance(entry, CustomEntry) and entry.custom_type == "tenon.request":
+            written = {each["path"] for each in entry.data.get("mapper", ()) if each.get("written")}
+        elif isinstance(entry, MessageEntry) and isinstance(entry.message, AssistantMessage):
+            blocks = parse_blocks(entry.message.text, lambda path: os.path.isfile(cmd.cwd / path))
+            if blocks:
+                return blocks, written
+    raise TenonError("No reply has a code block.")
 
 
 async def _pending(cmd: ExtensionContext, words: Sequence[str]) -> list[Pending]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from tenon.core.approval import ApprovalRequest
+from tenon.core.edits import FileEdit
 from tenon.core.errors import NotApproved, TenonError
 from tenon.core.messages import CustomMessage
 from tenon.events.files import EditPreviewEvent
@@ -50,6 +51,7 @@ class Applier:
         if not parts:
             return False
         transaction = self._services.workspace.transaction()
+        edits: list[FileEdit] = []
         try:
             self._check_losses(
                 parts, await self._proposal.stage(transaction, parts, partial(repair, self._services))
@@ -59,7 +61,8 @@ class Applier:
             await self._fail(error)
             return False
         finally:
-            self._request.record.setdefault("mapper", []).extend(self._proposal.outcomes)
+            outcomes = [each | {"written": bool(edits)} for each in self._proposal.outcomes]
+            self._request.record.setdefault("mapper", []).extend(outcomes)
         if not edits:
             await self._tell(f"No file was changed: {_names(parts)} already reads as the reply has it.")
         return bool(edits)

@@ -114,7 +114,7 @@ class Attachments:
     def _reply_with(self, text: str) -> Message | None:
         """The reply in which the model wrote all of the file as it is."""
         block = f"\n{text.strip()}\n```"
-        replies = (each for each in self._services.session.context() if isinstance(each, AssistantMessage))
+        replies = (each for each in self._step.shown.messages() if isinstance(each, AssistantMessage))
         return next((each for each in replies if _opens_a_block(each.text, each.text.find(block))), None)
 
     def _rely_on(self, holder: Message, file: Attachment) -> None:

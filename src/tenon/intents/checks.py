@@ -21,7 +21,7 @@ class EditChecks:
         self._reports: Counter[str] = Counter()
         self._removers = [
             services.events.on("before_edit", self._stage, phase=AFTER_GUARDS),
-            services.events.on("after_edit", self._note_edit),
+            services.events.on("after_edit", self._note_edit, phase=-1),  # before a handler edits it again
         ]
 
     def close(self) -> None:

@@ -11,6 +11,7 @@ from tenon.intents.prompts import load_prompt
 if TYPE_CHECKING:
     from tenon.intents.response import ResponseStage
 
+_BLOCK_MARKS = "`~<*"  # every kind of block opens with one, so plain prose needs no parser
 _FIX = "Your edits were written. Fix these problems, which they brought in, and change nothing else."
 
 
@@ -22,21 +23,25 @@ class EditInvocation(AskInvocation):
     def __init__(self, intent: Intent, request: Request) -> None:
         super().__init__(intent, request)
         self.checks = EditChecks(self.services)
-        self.response: ResponseStage | None = None  # of the current reply, once it has text
+        self.response: ResponseStage | None = None  # of the current reply, once it may hold a block
+        self._unread: list[str] = []
 
     def applies_blocks(self) -> bool:
         return True
 
     def begin_reply(self) -> None:
-        self.response = None
+        self.response, self._unread = None, []
 
     async def read_reply(self, text: str) -> None:
-        if self.response is None and self.applies_blocks():
+        if self.response:
+            await self.response.read(text)
+            return
+        self._unread.append(text)
+        if any(mark in text for mark in _BLOCK_MARKS) and self.applies_blocks():
             from tenon.intents.response import ResponseStage
 
             self.response = ResponseStage(self.request, self.step)
-        if self.response:
-            await self.response.read(text)
+            await self.response.read("".join(self._unread))
 
     async def process_response(self, reply: AssistantMessage) -> Message | None:
         if not (self.response and await self.response.apply(reply)):

@@ -37,10 +37,11 @@ async def fit(
 ) -> list[Attachment]:
     """Give each file that has text its body. Returns those for which there is no room at all."""
     taken = IMAGE_TOKENS * sum(each.image is not None for each in attachments) + count_text(query) // 2
-    room, most = max(window * 2 // 5 - taken, window // 8), min(window // 6, _MOST_EXCERPT_TOKENS)
+    room, most = max(window // 2 - taken, window // 8), min(window // 6, _MOST_EXCERPT_TOKENS)
     files = [each for each in attachments if each.text is not None]
     files.sort(key=lambda each: (not each.named, each.entry.origin not in ("user", "edit")))
-    admitted, crowded_out, spare = [], [], room
+    admitted: list[tuple[Attachment, int, int]] = []  # with its tokens, and those that it asks for
+    crowded_out, spare = [], room
     for file in files:
         _quote(file, file.entry.ranges)
         size = count_text(file.body)

@@ -22,7 +22,7 @@ class ResponseStage:
             lambda path: os.path.isfile(os.path.join(step.services.workspace.cwd, path))
         )
         self._named = False
-        self._unnamed = 0
+        self._unnamed: list[CodeBlock] = []
 
     async def read(self, text: str) -> None:
         for block in self._parser.feed(text):
@@ -32,12 +32,13 @@ class ResponseStage:
         """Whether any file changed. What went wrong is in the request's outcome."""
         for block in self._parser.finish():
             await self._take(block)
-        if self._named:
-            return await self._applier.apply(complete=reply.stop_reason in ("stop", "tool_use"))
-        if self._unnamed and not self._step.has_tools:
-            notice = "No file was changed: no code block named one. /apply FILE merges a block into FILE."
+        if not self._step.has_tools and any(map(self._is_missed, self._unnamed)):
+            lead = (
+                "A code block was not applied: it" if self._named else "No file was changed: the reply's code"
+            )
+            notice = f"{lead} has no `filepath:` comment or heading. /apply FILE merges it into FILE."
             await self._step.services.notify(notice, "warning")
-        return False
+        return self._named and await self._applier.apply(complete=reply.stop_reason in ("stop", "tool_use"))
 
     async def abandon(self) -> list[str]:
         """The reply called tools, so none of it is applied. Returns the files that it meant to change."""
@@ -45,9 +46,13 @@ class ResponseStage:
             await self._take(block)
         return self._applier.paths if self._named else []
 
+    def _is_missed(self, block: CodeBlock) -> bool:
+        """Whether the user may well expect this block to have changed a file."""
+        return not self._named or block.named_by == "hint" or "existing code" in block.code
+
     async def _take(self, block: CodeBlock) -> None:
         if block.named_by in (None, "hint"):
-            self._unnamed += 1
+            self._unnamed.append(block)
         else:
             self._named = True
             await self._applier.add(block)

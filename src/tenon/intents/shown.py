@@ -45,8 +45,8 @@ class Shown:
         self._index()
         return list(self._files)
 
-    def holds(self, path: str, message: Message) -> bool:
-        return any(each is message for _, each in self.of(path))
+    def messages(self) -> list[Message]:
+        return [each for each in self._session.context() if not self._left_out.get(id(each))]
 
     def is_cut(self, message: Message) -> bool:
         return id(message) in self._left_out

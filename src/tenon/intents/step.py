@@ -77,10 +77,11 @@ class EditCodeStep:
             self._restored.clear()
         elif not prompt.dropped:
             return await self.guidance.missing()
+        present = set(map(id, self.shown.messages()))
         lost = [
             self.working_set.get(path) or Entry(path, "search")
             for path, message in (self.relied | pointed).items()
-            if path not in self._restored and not self.shown.holds(path, message)
+            if path not in self._restored and id(message) not in present
         ]
         self._restored.update(entry.path for entry in lost)
         self.named = {entry.path for entry in lost}

@@ -15,7 +15,7 @@ Naming = Literal["comment", "heading", "patch", "hint"]
 CUT_OFF = "The code block is cut off: it has no closing fence."
 UNCLEAR_END = "It is unclear which fence closes the code block. Use a longer fence than any inside it."
 
-_OPENER = re.compile(r"([ \t]*(?:(?:[-*+]|\d{1,3}[.)]) +)?)(`{3,}(?!.*`)|~{3,})(.*)")
+_OPENER = re.compile(r"([ \t]*(?:(?:[-*+]|\d{1,3}[.)]) +)?)(`{3,}+(?!.*`)|~{3,})(.*)")
 _SEARCH = re.compile(r"<{5,9} ?SEARCH>?\s*")
 _REPLACE = re.compile(r">{5,9} ?REPLACE\s*")
 _BEGIN_PATCH, _END_PATCH = "*** Begin Patch", "*** End Patch"

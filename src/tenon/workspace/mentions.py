@@ -24,6 +24,7 @@ _QUOTED = r"""(?P<quote>["'])(?P<quoted>[^\n]{1,1000}?)(?P=quote)(?P<lines>[:#]L
 _MENTION = rf"""(?<![^\s(\[`"'*])@(?:{_QUOTED}|(?P<bare>(?!@)(?:\\ |\S)+))"""
 _RANGE = r"(.+?)(?::L?|#L)(\d{1,9})(?:-L?(\d{1,9}))?"
 _PUNCTUATION = r"""(?:['’]s|[.,;:!?)\]}>`"'*。，])$"""
+_DECORATOR = r"\.(?:patch|lock|mod)$|^pytest\.mark\."
 _LONGEST = 1_000
 
 
@@ -49,8 +50,10 @@ def find_mentions(workspace: Workspace, text: str, *, strict: bool = True) -> It
         leading_to = found.end() if leading else -1
         spellings = [word] if found["quoted"] else list(_trimmed(word.replace("\\ ", " ")))
         if mention := next(filter(None, (_existing(workspace, each) for each in spellings)), None):
-            yield mention
-        elif strict and spellings and not text.endswith("`", 0, found.start()):
+            # In prose, `@cache` is no folder, even if there is one of that name.
+            if leading or "/" in word or not mention.path.is_dir():
+                yield mention
+        elif strict and spellings and not text.endswith(("`", "'", '"'), 0, found.start()):
             name = _split_range(spellings[-1])[0]
             if leading or _meant_as_path(workspace, name.replace(" ", "_")):
                 raise _missing(workspace, name, f" If @{name} is not a file, put it in backticks.")
@@ -125,7 +128,7 @@ async def _files_in(workspace: Workspace, folder: Path) -> list[Path]:
 
 def _trimmed(word: str) -> Iterator[str]:
     """The word, then with less and less of the sentence's punctuation at its end."""
-    while word.strip("./") or word.endswith("/") or word == ".":
+    while word.strip("/"):
         yield word
         word, trimmed = re.subn(_PUNCTUATION, "", word)
         if not trimmed:
@@ -147,11 +150,12 @@ def _existing(workspace: Workspace, word: str) -> Mention | None:
 
 
 def _meant_as_path(workspace: Workspace, name: str) -> bool:
-    """Unlike `@app.route`, `@types/node` or somebody's handle."""
+    """Unlike `@mock.patch`, `@types/node`, the import alias `@/lib` or somebody's handle."""
     folder, slash, _ = name.partition("/")
-    if "(" in name and not slash:
+    if "(" in folder or (not slash and re.search(_DECORATOR, name)):
         return False
-    return looks_like_path(name) or bool(slash and (name.endswith("/") or _existing(workspace, f"{folder}/")))
+    in_project = bool(slash and folder and os.path.isdir(workspace.resolve(folder)))
+    return looks_like_path(name) or name.endswith("/") or in_project
 
 
 def _missing(workspace: Workspace, name: str, advice: str = "") -> TenonError:

@@ -97,7 +97,6 @@ class WorkingSet:
         """Store what changed in the session."""
         if self._loaded is None:
             return
-        self._staged.clear()
         while self._edits:
             from tenon.workspace.review import propose
 
