@@ -254,6 +254,25 @@ async def test_a_repair_asks_only_for_the_unplaced_hunk(start_agent, sent, calc)
     assert agent.services.session.custom("tenon.request")[-1]["mapper"][0]["result"] == "repaired"
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "@@\n-    return a - b\n+    return a + b\n@@\n-    gone()\n+    total += 1\n",
+        "<<<<<<< SEARCH\n    return a - b\n=======\n    return a + b\n>>>>>>> REPLACE\n"
+        + REPAIR.replace("check", "gone"),
+    ],
+)
+async def test_a_repair_keeps_the_placed_hunks_of_any_format(start_agent, calc, edit):
+    await (await start_agent(block(edit), REPAIR)).prompt("@calc.py fix", intent="edit")
+    assert "a + b" in calc.read_text() and "total += 1" in calc.read_text()
+
+
+async def test_a_repair_that_forgets_a_hunk_is_refused(start_agent, calc):
+    edit = "@@\n-    gone()\n+    total += 1\n@@\n-    lost()\n+    count -= 1\n"
+    result = await (await start_agent(block(edit), REPAIR, REPAIR)).prompt("@calc.py fix", intent="edit")
+    assert (result.stop_reason, result.edits) == ("edit_refused", [])
+
+
 async def test_after_two_failed_repairs_no_file_is_touched(start_agent, model, sent, project, calc):
     before, broken = calc.read_text(), REPAIR.replace("total += 1", "total += (")
     agent = await start_agent(block("x = 1\n", "new.py") + block(NOWHERE), broken, broken, "Oh.")

@@ -82,6 +82,8 @@ def test_a_heading_covers_later_parts_but_not_commands_or_examples():
         "Then:\n```bash\npytest\n```\nFor example:\n```python\nuse()\n```\nIt gives\n```\n3\n```"
     )
     assert [path for path, _, _ in found(reply)] == ["a.py", "a.py", None, None, None]
+    data = "\nIt holds this:\n```json\n{}\n```"
+    assert [found(f"### {name}{data}")[0][0] for name in ("a.py", "a.json")] == [None, "a.json"]
 
 
 @pytest.mark.parametrize(

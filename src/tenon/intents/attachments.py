@@ -12,6 +12,8 @@ from tenon.intents.quoting import fenced
 from tenon.intents.shown import FILES, Sent, files_message
 from tenon.llm.images import is_image, load_image
 from tenon.prompt.cutting import cut_text
+from tenon.prompt.tokens import count_message, count_text
+from tenon.session.context import is_attachment
 from tenon.workspace.files import read_bytes
 from tenon.workspace.working_set import Entry
 
@@ -37,7 +39,10 @@ class Attachments:
         """If `complete`, `entries` is the whole set: any other file that was sent has left it."""
         files = [each for entry in entries if (each := await self._examine(entry))]
         window = (await self._services.current_model()).context_window
-        crowded_out = await fit(self._workspace, files, self._step.query, window)
+        taken = count_text(self._step.query) // 2
+        if not complete:  # they come back beside the attachments that were kept
+            taken += sum(map(count_message, filter(is_attachment, self._step.shown.messages())))
+        crowded_out = await fit(self._workspace, files, self._step.query, window, taken)
         news = [each for each in files if each.body or each.image or each.remarks]
         dropped = self._dropped({entry.path for entry in entries}) if complete else []
         lists = [*listings, *await self._crowded_out(crowded_out)]
@@ -82,7 +87,8 @@ class Attachments:
         whole = next((message for each, message in held if each.whole), None)
         file.holder = whole or next((message for each, message in held if each.ranges), None)
         # With no tools to read more, each request gets the lines of an excerpted file that it is about.
-        if not whole and (file.named or (not step.has_tools if file.holder else is_news)):
+        follows = not step.has_tools and entry.origin in ("user", "edit")
+        if not whole and (file.named or (follows if file.holder else is_news)):
             await self._read(file)
         if file.holder and is_news:
             file.remarks.append("its text is as given above")

@@ -33,10 +33,13 @@ class Attachment(Struct):
 
 
 async def fit(
-    workspace: Workspace, attachments: list[Attachment], query: str, window: int
+    workspace: Workspace, attachments: list[Attachment], query: str, window: int, taken: int
 ) -> list[Attachment]:
-    """Give each file that has text its body. Returns those for which there is no room at all."""
-    taken = IMAGE_TOKENS * sum(each.image is not None for each in attachments) + count_text(query) // 2
+    """Give each file that has text its body. Returns those for which there is no room at all.
+
+    `taken` tokens of the files' half of the window are spent already.
+    """
+    taken += IMAGE_TOKENS * sum(each.image is not None for each in attachments)
     room, most = max(window // 2 - taken, window // 8), min(window // 6, _MOST_EXCERPT_TOKENS)
     files = [each for each in attachments if each.text is not None]
     files.sort(key=lambda each: (not each.named, each.entry.origin not in ("user", "edit")))

@@ -13,7 +13,7 @@ from tenon.mapper.checks import check_merge
 from tenon.mapper.diff import merge_three
 from tenon.mapper.markers import is_marker
 from tenon.mapper.merge import merge
-from tenon.mapper.partial import Partial, bare_lines, merge_partly
+from tenon.mapper.partial import Partial, bare_lines, merge_partly, pieces_of
 from tenon.mapper.refusal import MergeRefused
 from tenon.prompt import Group, History, PromptTooLarge, System, render
 
@@ -71,14 +71,14 @@ def _repaired(original: str, edit: str, path: str, partial: Partial, reply: Assi
             raise
         merged = both
     check_merge(original, merged, path, f"{edit}\n{blocks}")
-    if len(partial.unplaced) > 1:
-        _check_none_forgotten(partial, merged)
+    _check_none_forgotten(partial, merged)
     return merged
 
 
 def _check_none_forgotten(partial: Partial, merged: str) -> None:
     before, after = bare_lines(partial.text), bare_lines(merged)
-    for hunk in partial.unplaced:
+    hunks = [piece for each in partial.unplaced for piece in pieces_of(each) if not is_marker(piece.strip())]
+    for hunk in hunks if len(hunks) > 1 else ():
         new = {
             line
             for line in bare_lines(hunk) - before

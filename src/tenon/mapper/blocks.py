@@ -21,6 +21,7 @@ _REPLACE = re.compile(r">{5,9} ?REPLACE\s*")
 _BEGIN_PATCH, _END_PATCH = "*** Begin Patch", "*** End Patch"
 _PATCH = re.compile(r"\s*(?:\*\*\* (?:Begin Patch|\w+ File:)|diff -|Index: |--- .*\n\+\+\+ )")
 _SHELLS = ("bash", "sh", "shell", "zsh", "console", "terminal", "powershell", "cmd", "shell-session")
+_DATA = ("text", "txt", "output", "log", "json", "toml", "yaml", "yml")
 _EXAMPLE = r"(?i)\b(?:examples?|e\.g|usage|use it|call it|outputs?|prints?|run|try|test(?:ing| it)|verify)\b"
 _ALTERNATIVE = r"(?im)^\W*(?:or|alternative(?:ly)?|(?:option|approach|variant) (?:[2-9]|[B-D]|two))\b"
 _LEAD_LINES = 3
@@ -237,7 +238,10 @@ class BlockParser:
         if any(map(is_marker, lines)):
             return True
         if first:
-            return block.language not in ("text", "txt", "output", "log") or file_language == "prose"
+            return block.language not in _DATA or file_language in (
+                "",
+                language_of(block.language) or "prose",
+            )
         lead = "\n".join(self._lead)
         return bool(re.search(_ALTERNATIVE, lead)) or not re.search(_EXAMPLE, lead)
 

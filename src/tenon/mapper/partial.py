@@ -19,7 +19,7 @@ class Partial(Struct):
 
 def merge_partly(original: str, edit: str, path: str) -> Partial:
     """If the hunks to blame cannot be told from the rest, nothing is placed."""
-    pieces = _pieces(edit)
+    pieces = pieces_of(edit)
     unplaced: list[str] = []
     for _ in range(_MOST_TRIES):
         try:
@@ -34,7 +34,7 @@ def merge_partly(original: str, edit: str, path: str) -> Partial:
     return Partial(original, [edit])
 
 
-def _pieces(edit: str) -> list[str]:
+def pieces_of(edit: str) -> list[str]:
     """The edit, cut before each SEARCH or `@@` line, or else around each marker."""
     lines = split_lines(edit)
     opener = re.compile(r"<{5,9} ?SEARCH|@@")
