@@ -3,7 +3,7 @@
 The editor is on screen before anything else is loaded, so these modules import libraries only when used.
 """
 
-from tenon.tui.cells import CURSOR, pad, truncate, visible_width, wrap
+from tenon.tui.cells import CURSOR, pad, printable, truncate, visible_width, wrap
 from tenon.tui.diff import Diff
 from tenon.tui.editor import Editor
 from tenon.tui.markdown import Markdown
@@ -20,6 +20,7 @@ __all__ = [
     "Stack",
     "Text",
     "pad",
+    "printable",
     "truncate",
     "visible_width",
     "wrap",

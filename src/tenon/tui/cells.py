@@ -55,7 +55,9 @@ def truncate(text: str, width: int) -> str:
         return text
     import wcwidth
 
-    return wcwidth.clip(text, 0, width - 1) + "…" if width > 0 else ""
+    kept = wcwidth.clip(text, 0, max(width - 1, 0))
+    inside = kept.removesuffix("\x1b[0m")  # so that the ellipsis has the style of what it stands for
+    return f"{inside}…{kept[len(inside) :]}" if width > 0 else ""
 
 
 def wrap(text: str, width: int) -> list[str]:

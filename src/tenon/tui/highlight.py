@@ -80,7 +80,8 @@ def _lexer(language: str) -> "Lexer | None":
 @lru_cache(maxsize=64)
 def _has_block_comments(language: str) -> bool:
     lexer = _lexer(language)
-    return lexer is not None and _color(next(iter(lexer.get_tokens("/* a */")))[0]) == "comment"
+    tokens = lexer.get_tokens("/* a */") if lexer else ()
+    return any(_color(kind) == "comment" for kind, _ in tokens)
 
 
 @cache

@@ -3,7 +3,6 @@
 import asyncio
 import re
 import signal
-from collections import deque
 from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 from time import monotonic
@@ -18,7 +17,6 @@ from tenon.frontends.terminal.commands import TerminalCommands
 from tenon.frontends.terminal.completion import Completion
 from tenon.frontends.terminal.composer import Composer
 from tenon.frontends.terminal.controls import Controls
-from tenon.frontends.terminal.decoder import Input
 from tenon.frontends.terminal.device import ENDING_SIGNALS
 from tenon.frontends.terminal.layout import live_rows
 from tenon.frontends.terminal.stray import StrayOutput
@@ -39,7 +37,7 @@ class App:
         self._composer, self._commands = Composer(ui, agent), TerminalCommands(ui)
         self._completion = Completion(agent, ui.view, ui.console.request_render)
         self._controls = Controls(ui, agent, self._composer, self._completion)
-        self._inputs: deque[Input] = deque(ui.console.early)
+        self._inputs = ui.console.device.inputs
         self._paint_timer: asyncio.TimerHandle | None = None
         self._flush_timer: asyncio.TimerHandle | None = None
         self._painted_at = 0.0
@@ -194,7 +192,7 @@ class App:
         if not self._showing:
             return
         try:
-            self._inputs += device.read(0)
+            device.read(0)
         except OSError:
             self._leave_terminal()
             self._ui.shutdown(129)
@@ -242,14 +240,15 @@ class App:
         if not self._showing:
             return
         if (size := device.size()) != (screen.width, screen.height):
-            ui.transcript.resize(*size, rewraps=device.rewraps)
+            ui.transcript.resize(*size, device.cursor_row(), rewraps=device.rewraps)
+            self._loop.call_soon(self._read)  # for keys that came with the answer
         if not ui.header.is_default and ui.transcript.shows(ui.header):
             ui.transcript.redraw()
         self._show_stray()
         ui.activity.track(busy := self._controls.busy)
         live = live_rows(ui, self._completion, self._controls.hint)
         screen.paint(ui.transcript.take(), live)
-        if busy and not ui.focus.top:
+        if ui.focus.is_typing if ui.focus.top else busy:
             self._paint_within(TICK_SECONDS)
 
     def _show_stray(self) -> None:

@@ -66,7 +66,7 @@ class Completion:
     def handle(self, key: str, buffer: Buffer | None) -> bool:
         matches = self._view.keys.matches
         if self._lookup and not self._lookup.done() and buffer and matches(key, "complete"):
-            self._lookup.add_done_callback(lambda lookup: lookup.cancelled() or self._tab(buffer))
+            self._lookup.add_done_callback(partial(self._tab, buffer))
             return True
         if not self._choices or buffer is None:
             return False
@@ -82,15 +82,19 @@ class Completion:
             return False
         return True
 
-    def _tab(self, buffer: Buffer) -> None:
+    def _tab(self, buffer: Buffer, lookup: asyncio.Task[None]) -> None:
         """A Tab that came before the choices did."""
-        if self._choices and self._accept(buffer):
+        if not lookup.cancelled() and self._choices and self._accept(buffer):
             self.update(buffer, typed=True)
 
     def _enter(self, buffer: Buffer) -> bool:
         """Enter runs the command that was begun or picked, and takes a file without sending."""
         kind, chosen = self._kind, self._choices[self._at].text.rstrip()
-        begun = {"command": chosen.startswith(self._word.lower()), "file": chosen != self._word}.get(kind)
+        begun = (
+            chosen != self._word
+            if kind == "file"
+            else kind == "command" and self._word != "/" and chosen.startswith(self._word.lower())
+        )
         return bool(self._moved or begun) and self._accept(buffer) and kind == "file"
 
     def _accept(self, buffer: Buffer) -> bool:
@@ -161,7 +165,7 @@ class Completion:
         theme, most = self._view.theme, max(1, min(_ROWS, height - 6))
         first = max(0, min(self._at - most // 2, len(self._choices) - most))
         shown = self._choices[first : first + most]
-        column = min(max((visible_width(each.label) for each in self._choices), default=0), width // 3)
+        column = min(max((visible_width(each.label) for each in shown), default=0), width // 3)
         rows = []
         for index, choice in enumerate(shown, first):
             label, chosen = one_line(choice.label), index == self._at
@@ -173,6 +177,8 @@ class Completion:
                 label = "…" + truncate(label[::-1], width - 2)[-2::-1]
             line = f"{label}  {theme.fg('muted' if chosen else 'dim', one_line(choice.note))}".rstrip()
             rows.append(truncate(theme.fg("accent", f"› {line}") if chosen else f"  {line}", width))
+        if len(self._choices) > most:
+            rows.append(theme.fg("dim", f"  {self._at + 1}/{len(self._choices)}"))
         return rows
 
 

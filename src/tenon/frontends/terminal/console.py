@@ -7,13 +7,14 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from threading import Thread
 
 import tenon
-from tenon.frontends.terminal.decoder import Input
 from tenon.frontends.terminal.device import ENDING_SIGNALS, Device
 from tenon.frontends.terminal.keymap import Keymap
 from tenon.frontends.terminal.screen import Screen
 from tenon.frontends.terminal.theme import TerminalTheme
 from tenon.tui.cells import printable, truncate
 from tenon.tui.editor import Editor
+
+_PLACEHOLDER = "Type a request, / for commands, @ for files"
 
 
 class Console:
@@ -22,10 +23,9 @@ class Console:
     def __init__(self) -> None:
         self.device, self.theme, self.keys = Device(), TerminalTheme(), Keymap()
         self.screen = Screen(self.device.write, *self.device.size())
-        self.editor = Editor(self, self.theme, self.keys, placeholder="/ commands   @ files   ! shell")
+        self.editor = Editor(self, self.theme, self.keys, placeholder=_PLACEHOLDER)
         self.header = _Header(self.theme)
         self.history: list[str] = []
-        self.early: list[Input] = []  # typed before there was anything to act on it
         # The app fills these in.
         self.on_render: Callable[[], None] = lambda: None
         self.stand_aside: Callable[[], AbstractContextManager[object]] = ExitStack
@@ -65,18 +65,17 @@ class Console:
             with suppress(Exception):
                 load()
 
-        loader = Thread(target=quietly, daemon=True)
+        loader, inputs = Thread(target=quietly, daemon=True), self.device.inputs
         self._paint()
         loader.start()
         while loader.is_alive():
-            inputs = self.device.read(0.005)
-            for kind, text in inputs:
-                if self.early or kind != "key" or not (len(text) == 1 or text == "backspace"):
-                    self.early.append((kind, text))
-                else:
-                    self.editor.handle_input(text)
-            if inputs:
-                self._paint()
+            self.device.read(0.005)
+            # Any other key, and all after it, waits for the app.
+            while (
+                inputs and inputs[0][0] == "key" and (len(inputs[0][1]) == 1 or inputs[0][1] == "backspace")
+            ):
+                self.editor.handle_input(inputs.popleft()[1])
+            self._paint()
 
     def _paint(self) -> None:
         width = self.screen.width

@@ -62,7 +62,7 @@ class Controls:
         focus, top = self._ui.focus, self._ui.focus.top
         if kind == "key" and self._keys.matches(text, "clear"):
             (top.close if top else self._clear)()
-        elif top and not focus.is_for_editor(top, received, bool(self._editor.get_text())):
+        elif top and not focus.is_for_editor(top, received):
             self._to_dialog(top, received)
             return
         elif kind == "paste":

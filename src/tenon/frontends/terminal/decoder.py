@@ -13,7 +13,7 @@ Input = tuple[Literal["key", "paste", "report"], str]
 
 _PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
 _SEQUENCE = r"\x1b(?:\x1b?\[[0-?]*[ -/]*[@-~]|O[@-~]|\]\d[^\x07\x1b]*(?:\x07|\x1b\\))"
-_UNFINISHED = r"\x1b(?:\x1b?\[[0-?]*[ -/]*|O|\](?:\d[^\x07\x1b]*\x1b?)?)?\Z"
+_UNFINISHED = r"\x1b(?:\x1b|\x1b?\[[0-?]*[ -/]*|O|\](?:\d[^\x07\x1b]*\x1b?)?)?\Z"
 _BURST = r"[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]*"
 _CODES = {8: "backspace", 9: "tab", 13: "enter", 27: "escape", 32: "space", 127: "backspace", 57414: "enter"}
 _KEYPAD = dict(enumerate("0123456789./*-+", 57399))
@@ -49,7 +49,13 @@ class Decoder:
         if self._paste is not None:
             pieces, self._paste = self._paste, None
             return [_pasted([*pieces, held])]
-        keys = ["escape"] if held == "\x1b" else [_alt(held[1])] if len(held) == 2 else []
+        keys = (
+            ["escape"] * len(held)
+            if held in ("\x1b", "\x1b\x1b")
+            else [_alt(held[1])]
+            if len(held) == 2
+            else []
+        )
         return [*self._end_burst(), *(("key", key) for key in keys)]
 
     def _is_burst(self, text: str) -> bool:
@@ -122,7 +128,7 @@ def _alt(character: str) -> str:
 
 def _named(sequence: str) -> str | None:
     found = re.fullmatch(r"\x1b(\x1b?)[\[O](\d{0,7})[:\d]*(?:;(\d{0,3})[:\d]*)?(?:;(\d{1,7}))?(.)", sequence)
-    if not found:
+    if not found or (found[5] == "R" and found[3]):  # that is the cursor's place, not F3
         return None
     number, bits, final = int(found[2] or 1), int(found[3] or 1) - 1 | 2 * bool(found[1]), found[5]
     if final == "Z":

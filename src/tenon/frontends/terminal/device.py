@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import time
+from collections import deque
 from contextlib import suppress
 
 from tenon.frontends.terminal.decoder import Decoder, Input
@@ -26,6 +27,8 @@ class Device:
         self.output = os.dup(1)  # our own way to the terminal, for when stdout is diverted
         self.background: str | None = None  # "dark" or "light"
         self._size: tuple[int, int] = 0, 0
+        self.inputs: deque[Input] = deque()  # read, and not yet acted on
+        self._cursor_row: int | None = None
         self.focused: bool | None = None
         self.kitty_keys = self.answered = self.is_open = self._titled = False
 
@@ -71,18 +74,29 @@ class Device:
         while not re.search(_IDENTITY, seen) and (left := deadline - time.monotonic()) > 0:
             seen = seen[-64:] + self.port.read(left)
 
-    def read(self, timeout: float) -> list[Input]:
-        """Keys and pastes. Reports are taken note of here."""
+    def read(self, timeout: float) -> None:
+        """Keys and pastes join `inputs`. Reports are taken note of here."""
         text = self.port.read(timeout)
-        inputs = self.decoder.feed(text) if text else []
-        for kind, report in inputs:
-            if kind == "report":
-                self._note(report)
-        return [each for each in inputs if each[0] != "report"]
+        for received in self.decoder.feed(text) if text else ():
+            if received[0] == "report":
+                self._note(received[1])
+            else:
+                self.inputs.append(received)
+
+    def cursor_row(self) -> int | None:
+        """From 0, if the terminal tells at once."""
+        self._cursor_row, deadline = None, time.monotonic() + 0.1 * self.answered
+        self.write("\x1b[6n" * self.answered)
+        with suppress(OSError):
+            while self._cursor_row is None and (left := deadline - time.monotonic()) > 0:
+                self.read(left)
+        return self._cursor_row
 
     def _note(self, report: str) -> None:
         if report in ("\x1b[I", "\x1b[O"):
             self.focused = report == "\x1b[I"
+        elif found := re.fullmatch(r"\x1b\[(\d{1,5});\d+R", report):
+            self._cursor_row = int(found[1]) - 1
         elif re.fullmatch(_IDENTITY, report):
             self.answered = True
         elif re.fullmatch(r"\x1b\[\?\d+u", report) and not self.kitty_keys:

@@ -7,7 +7,7 @@ from tenon.core.approval import Approval, ApprovalRequest
 from tenon.frontends.terminal.blocks import paragraphs
 from tenon.frontends.terminal.console import Console
 from tenon.frontends.terminal.view import count
-from tenon.tui.cells import fold, fold_spans, hang, one_line, printable, truncate
+from tenon.tui.cells import fold, fold_spans, hang, one_line, printable, truncate, unstyled
 from tenon.tui.diff import Diff, has_diff
 from tenon.tui.editor import Editor
 from tenon.tui.highlight import Highlighter
@@ -36,9 +36,12 @@ class Dialog:
     def controls(self, width: int) -> list[str]:
         raise NotImplementedError
 
-    def hint(self, width: int, **actions: str) -> list[str]:
-        text = " · ".join(f"{self._keys.label(action)} {what}" for action, what in actions.items())
-        return [self._theme.fg("dim", truncate(f"  {text}", width))]
+    def hint(self) -> str:
+        """Its keys, shown in place of the footer."""
+        raise NotImplementedError
+
+    def _named(self, **actions: str) -> str:
+        return " · ".join(f"{self._keys.label(action)} {what}" for action, what in actions.items())
 
     def scroll(self, key: str) -> bool:
         step = self._keys.matches(key, "page_down") - self._keys.matches(key, "page_up")
@@ -57,7 +60,7 @@ class Dialog:
             self._top = max(0, min(self._top, len(body) - self._page))
             body = [*body[self._top : self._top + self._page], self._position(len(body), width - 2)]
         rows = [*title[:3], *[""] * bool(title and body and room > 4), *body]
-        return [*hang(theme.fg("accent", "? "), rows), *[""] * bool(body), *controls]
+        return [*hang(theme.fg("accent", "? "), rows), *[""] * (room > 4), *controls]
 
     def _position(self, total: int, width: int) -> str:
         if below := total - self._top - self._page:
@@ -85,11 +88,10 @@ class Picker(Dialog):
 
     def controls(self, width: int) -> list[str]:
         self._select.rows = max(2, min(12, self._console.height - _AROUND - 6))
-        keys = f"{self._keys.label('submit')} choose · {self._keys.label('interrupt')} cancel"
-        return [
-            *self._select.render(width),
-            self._theme.fg("dim", truncate(f"  {keys} · type to filter", width)),
-        ]
+        return self._select.render(width)
+
+    def hint(self) -> str:
+        return self._named(submit="choose", interrupt="cancel") + " · type to filter"
 
 
 class Entry(Dialog):
@@ -126,8 +128,11 @@ class Entry(Dialog):
             self.editor.buffer.insert(text.strip("\n").replace("\n", " "))
 
     def controls(self, width: int) -> list[str]:
+        return self.editor.render(width)
+
+    def hint(self) -> str:
         more = {"newline": "new line", "external_editor": "editor"} if self.lines else {}
-        return self.editor.render(width) + self.hint(width, submit="done", interrupt="cancel", **more)
+        return self._named(submit="done", interrupt="cancel", **more)
 
 
 class Question(Dialog):
@@ -139,6 +144,7 @@ class Question(Dialog):
         super().__init__(console, text, done)
         answers = answers or {"y": "Yes", "n": "No"}
         self.letters = list(answers)
+        self.dormant = False  # while the user has a draft, and has not turned to the question
         labels = [f"{label} {self._theme.fg('dim', f'({letter})')}" for letter, label in answers.items()]
         self._select = Select(labels, self._theme, self._keys, self._chosen)
 
@@ -147,13 +153,23 @@ class Question(Dialog):
         return False
 
     def handle_input(self, key: str) -> None:
-        if key.lower() in self.letters:
+        if self.dormant and (self._keys.matches(key, "up") or self._keys.matches(key, "down")):
+            self.dormant = False
+        elif key.lower() in self.letters:
             self._pressed(self.letters.index(key.lower()))
         elif len(key) > 1 and not self.scroll(key):
             self._select.handle_input(key)
 
     def controls(self, width: int) -> list[str]:
-        return self._select.render(width) + self.hint(width, submit="choose", interrupt="no")
+        rows = self._select.render(width)
+        if self.dormant:
+            return [self._theme.fg("dim", "  " + unstyled(row)[2:]) for row in rows]
+        return rows
+
+    def hint(self) -> str:
+        if self.dormant:
+            return f"{self._keys.label('down')} to answer; other keys go to your draft"
+        return self._named(submit="choose", interrupt="no")
 
     def _pressed(self, index: int) -> None:
         self._chosen(index)
@@ -188,9 +204,10 @@ class ApprovalDialog(Question):
         return rows + hang(self._theme.fg("dim", "$ "), code)
 
     def controls(self, width: int) -> list[str]:
-        if self._reason is None:
-            return super().controls(width)
-        return self._reason.render(width) + self.hint(width, submit="refuse", interrupt="back")
+        return self._reason.render(width) if self._reason else super().controls(width)
+
+    def hint(self) -> str:
+        return self._named(submit="refuse", interrupt="back") if self._reason else super().hint()
 
     def handle_input(self, key: str) -> None:
         if self._reason is None:

@@ -12,6 +12,7 @@ from tenon.frontends.terminal.dialogs import Done, Question
 
 TYPING_SECONDS = 1.0  # after a key that went into the draft, the user counts as still typing
 NOTICE_SECONDS = 0.4  # a key that comes sooner after a question appeared was not an answer to it
+_DELIBERATE = ("interrupt", "up", "down", "page_up", "page_down")  # these can do no harm in a dialog
 
 
 class Open:
@@ -57,24 +58,27 @@ class Focus:
             getattr(opened.component, "dispose", lambda: None)()
             self._console.request_render()
 
-    def drawn(self, opened: Open) -> None:
+    def drawing(self, opened: Open, has_draft: bool) -> None:
+        if isinstance(question := opened.component, Question):
+            question.dormant = has_draft and (
+                question.dormant or opened.quiet_since is None or self.is_typing
+            )
         opened.quiet_since = opened.quiet_since or monotonic()
 
-    def is_for_editor(self, opened: Open, received: Input, has_draft: bool) -> bool:
-        (kind, key), matches, now = received, self._console.keys.matches, monotonic()
-        if kind == "key" and any(
-            matches(key, each) for each in ("interrupt", "up", "down", "page_up", "page_down")
-        ):
+    def is_for_editor(self, opened: Open, received: Input) -> bool:
+        kind, key = received
+        if kind == "key" and any(self._console.keys.matches(key, action) for action in _DELIBERATE):
             self.typed_at = 0
             return False
-        if self.is_typing:
-            return True
-        question = opened.component
+        if not (self.is_typing or self._is_no_answer(opened, received)):
+            return False
+        opened.quiet_since = opened.quiet_since and monotonic()  # so that a key held down never gets through
+        return True
+
+    def _is_no_answer(self, opened: Open, received: Input) -> bool:
+        (kind, key), question = received, opened.component
         if not isinstance(question, Question) or question.takes_text:
             return False
-        if opened.quiet_since is None or now - opened.quiet_since < NOTICE_SECONDS:
-            opened.quiet_since = opened.quiet_since and now  # so that a key held down never gets through
-            return True
-        if kind == "paste" or matches(key, "delete_left"):
-            return True
-        return len(key) == 1 and (has_draft or key.lower() not in question.letters)
+        too_soon = opened.quiet_since is None or monotonic() - opened.quiet_since < NOTICE_SECONDS
+        writes = kind == "paste" or (len(key) == 1 and key.lower() not in question.letters)
+        return too_soon or writes or question.dormant

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from tenon.tui.cells import CURSOR, unstyled, visible_width
+from tenon.tui.cells import CURSOR, fold, unstyled, visible_width
 
 # One update at a time, with wrapping off: a glyph that is wider than we think cannot then shift the rows.
 _BEGIN, _END = "\x1b[?2026h\x1b[?25l\x1b[?7l", "\x1b[?7h\x1b[?2026l"
@@ -32,7 +32,7 @@ class Screen:
         output, at = [_BEGIN], self._row
         for index in changed:
             erase = "\x1b[J" if shrinks and index == len(rows) - 1 else "\x1b[K"
-            output += _move(at, index), erase, rows[index], "\x1b[0m" * ("\x1b" in rows[index])
+            output += _move(at, index), erase, self._encoded(rows[index])
             at = index
         output.append(_move(at, len(finished) + row))
         if column is not None:
@@ -42,6 +42,12 @@ class Screen:
         self.visible += finished
         del self.visible[: max(0, len(self.visible) + len(live) - self.height)]
 
+    def _encoded(self, row: str) -> str:
+        """A background is filled by erasing, as spaces would be copied, and rewrapped on a resize."""
+        if row.endswith(" \x1b[49m") and visible_width(row) == self.width:
+            return row.removesuffix("\x1b[49m").rstrip(" ") + "\x1b[K\x1b[0m"
+        return row + "\x1b[0m" * ("\x1b" in row)
+
     def retract(self, count: int) -> None:
         """Let the next paint draw over the last finished rows, as far as they are still on screen."""
         count = min(count, len(self.visible))
@@ -49,30 +55,36 @@ class Screen:
         self._live[:0] = [None] * count
         self._row += count
 
-    def resize(self, width: int, height: int, *, rewraps: bool) -> int:
+    def resize(self, width: int, height: int, cursor_row: int | None, *, rewraps: bool) -> int:
         """Let the next paint draw over all that is on screen. Returns the `ink` of its finished rows.
 
         Most terminals rewrap rows that no longer fit, which may push the first ones into the scrollback.
         """
-
-        def rows_of(row: str | None) -> int:
-            return max(1, -(-visible_width(row or "") // width)) if rewraps else 1
-
-        above = sum(map(rows_of, self._live[: self._row])) + ((self._column or 0) // width if rewraps else 0)
-        room, amount = height - sum(map(rows_of, self._live)), 0
-        for row in reversed(self.visible):
-            if (room := room - rows_of(row)) < 0:
-                break
-            above, amount = above + rows_of(row), amount + ink(row)
+        wrapping = width if rewraps else self.width
+        live = [len(self._as_wrapped(row or "", wrapping)) for row in self._live]
+        above = sum(live[: self._row]) + (self._column or 0) // wrapping
+        room = cursor_row - above if rewraps and cursor_row and cursor_row >= above else height - sum(live)
+        rows = [piece for row in self.visible for piece in self._as_wrapped(row, wrapping)]
+        rows = rows[max(0, len(rows) - max(room, 0)) :]
         self.width, self.height = width, height
-        self.visible, self._row = [], min(above, height - 1)
-        self._live = [None] * (self._row + 10 * height)  # more than any paint, so the rest gets erased
-        return amount
+        self.visible, self._row = [], min(above + len(rows), height - 1)
+        self._live = [None] * (10 * height)  # more than a paint has, so that the rest gets erased
+        return sum(map(ink, rows))
+
+    def _as_wrapped(self, row: str, width: int) -> list[str]:
+        return fold(unstyled(self._encoded(row)).replace("\x1b[K", ""), width)
 
 
 def ink(row: str) -> int:
     """A measure of text that does not depend on how it is wrapped."""
     return sum(map(str.isalnum, unstyled(row)))
+
+
+def without_ink(row: str, amount: int) -> str:
+    """The row less that much of its start."""
+    plain = unstyled(row)
+    places = [index for index, character in enumerate(plain) if character.isalnum()]
+    return plain[places[amount] :] if amount else row
 
 
 def _with_cursor(live: Sequence[str], height: int) -> tuple[list[str], int, int | None]:

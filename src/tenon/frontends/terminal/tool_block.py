@@ -108,7 +108,7 @@ class ToolBlock:
         if result is None:
             return output_rows(self.progress, width, view, self.lines, tail=True)
         if self.name == "bash" and isinstance(result.details, dict):
-            text = re.sub(r"\[Exit code -?\d+\]$", "", result.content)
+            text = re.sub(r"(?m)^\[Exit code -?\d+\]$\n?", "", result.content)
             return output_rows("" if text == "(no output)" else text, width, view, self.lines, tail=True)
         if result.is_error and not view.expanded and len(result.content) < 4 * width:
             return [view.theme.fg("muted", row) for row in paragraphs(result.content.strip("\n"), width)]

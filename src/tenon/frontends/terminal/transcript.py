@@ -3,7 +3,7 @@
 from collections import deque
 
 from tenon.extensions.components import Component
-from tenon.frontends.terminal.screen import Screen, ink
+from tenon.frontends.terminal.screen import Screen, ink, without_ink
 from tenon.tui.text import Text
 
 _KEPT_ROWS = 2000
@@ -54,19 +54,20 @@ class Transcript:
         self._unprinted += new[same:]
         self._rows = len(new)
 
-    def resize(self, width: int, height: int, *, rewraps: bool) -> None:
+    def resize(self, width: int, height: int, cursor_row: int | None, *, rewraps: bool) -> None:
         """Wrap what is on screen to the new size."""
-        screen = self._screen
-        whole = self._rows <= len(screen.visible) + len(self._unprinted)
-        seen = sum(map(ink, screen.visible))
-        wanted = screen.resize(width, height, rewraps=rewraps)
-        _, rows = self._render_again()
-        start = 0 if whole and wanted == seen else len(rows)
+        wanted = self._screen.resize(width, height, cursor_row, rewraps=rewraps)
         wanted += sum(map(ink, self._unprinted))
-        while wanted > 0 and start:
-            start -= 1
-            wanted -= ink(rows[start])
-        self._unprinted, self._rows = rows[start:], len(rows)
+        old, rows = self._render_again()
+        self._unprinted, self._rows = rows, len(rows)
+        if wanted < sum(map(ink, old)):  # the rest is in the scrollback, and stays as it is
+            start = len(rows)
+            while wanted > 0 and start:
+                start -= 1
+                wanted -= ink(rows[start])
+            self._unprinted = rows[start:]
+            if wanted < 0:
+                self._unprinted[0] = without_ink(rows[start], -wanted)
 
     def _render_again(self) -> tuple[list[str], list[str]]:
         old = [row for _, rows in self._blocks for row in rows]

@@ -1,0 +1,121 @@
+"""How a run looks."""
+
+import re
+
+from tenon.core.messages import Usage
+from tenon.testing.model import Reply, call
+
+
+def test_a_reply_taller_than_the_window_is_printed_once_and_then_all_is_quiet(terminal, model, project):
+    (project / ".git/HEAD").write_text("ref: refs/heads/topic\n")
+    code = "".join(f"value_{n} = {n}\n" for n in range(80))
+    text = f"## Plan\n\n```python\n{code}```\nThe **end**"
+    model.add(Reply(text, delay=0.002, usage=Usage(input=50_000, output=9, cost=0.25)))
+    tty = terminal()
+    tty.send("go")
+    tty.expect("The end", "agent · scripted · 25% of 200k · $0.25 · topic")
+    tty.idle()
+    assert re.findall(r"value_(\d+)", tty.everything) == [str(n) for n in range(80)]
+    assert tty.output.count(b"Plan") <= 2  # once as the tail, at most
+    assert not re.search(rb"\x1b\[(2J|3J|\?1049h)", tty.output)
+    assert tty.cell("end").bold and tty.cell("79 = ").fg != tty.cell("› Type").fg
+    assert b"\x1b]9;Tenon: Finished" in tty.output
+    before = tty.output
+    tty.pause(0.4)
+    assert tty.output == before
+
+
+def test_a_tool_shows_its_tail_then_its_end_and_expands(terminal, model, project):
+    command = "seq 101 112; until [ -e go ]; do sleep 0.02; done; exit 3"
+    model.add(Reply(call("bash", command=command), thinking="Let me count"), "Counted")
+    tty = terminal("--yes", rows=30)
+    tty.send("count")
+    tty.expect("$ seq 101 112", "  112", "7 more lines", "esc to interrupt", "Let me count")
+    (project / "go").touch()
+    tty.expect("Counted")
+    assert re.search(r"exit 3 · \d+\.\ds", tty.text) and "  103" not in tty.text
+    tty.press("ctrl+o", "ctrl+t")
+    tty.expect("  103", "Thinking … (ctrl+t)")
+    assert "Let me count" not in tty.text
+    tty.press("ctrl+o")
+    tty.expect_gone("  103")
+    assert tty.everything.count("Counted") == tty.everything.count("› count") == 1
+
+
+def test_edits_show_as_diffs_and_a_resumed_session_is_replayed(terminal, model, project):
+    (project / "a.py").write_text("x = 1\ny = old + 1\n")
+    edit = call("edit", path="a.py", edits=[{"old": "old", "new": "new"}])
+    model.add(call("read", path="a.py"), edit, "Also\n```python\n# filepath: b.py\nz = 3\n```")
+    shown = (
+        "› fix",
+        "Read a.py",
+        "Edited a.py  +1 -1",
+        "2 - y = old + 1",
+        "2 + y = new + 1",
+        "Created b.py  +1",
+    )
+    tty = terminal(rows=40)
+    tty.send("fix")
+    tty.expect(*shown)
+    assert len({tty.cell("new +").bg, tty.cell("y = new").bg, tty.cell("x = 1").bg}) == 3
+    tty.idle()
+    tty.press("ctrl+d")
+    assert tty.exit_code() == 0 and "tenon --session" in tty.text
+
+    tty = terminal("-r", ready="Resume which session?", rows=50)
+    tty.press("enter")
+    tty.expect("Resumed session", *shown)
+    assert tty.text.count("Edited a.py") == 1
+    tty.idle()
+    tty.press("up")
+    tty.expect_draft("fix")
+
+
+def test_a_retry_takes_back_what_the_failed_reply_said(terminal, model):
+    failure = Reply("Overloaded", status=529, headers={"retry-after": "1"})
+    model.add(failure, Reply("Void line\nand more\n", drop=True, delay=0.1), "Whole")
+    tty = terminal()
+    tty.send("go")
+    tty.expect("Retrying in 1s", "Overloaded")
+    tty.expect("Void line")
+    tty.expect("Whole")
+    assert "Void line" not in tty.everything
+
+
+def test_escape_sequences_from_the_model_and_tools_are_only_text(terminal, model):
+    command = r"printf '\033]0;owned\007\033[31mred\033[0m\n10%%\r99%%\n'"
+    model.add(call("bash", command=command), "a\x1b[2Jb \x1b]52;c;eA==\x07 \x9b1m")
+    tty = terminal("--yes", env={"NO_COLOR": "1"})
+    tty.send("go")
+    tty.expect(r"a\x1b[2Jb", "red\n", "\n  99%\n")
+    assert not re.search(rb"\x1b\[2J|\x1b\]52|\x1b\]0|\xc2\x9b|\x1b\[[34]\d[;m]", tty.output)
+
+
+def test_chinese_and_emoji_wrap_at_40_columns_and_through_a_resize(terminal, model):
+    sentence = "中文字符😀和英文mixed在一起" * 4
+    model.add(sentence)
+    tty = terminal(columns=40, rows=30, env={"XTERM_VERSION": "XTerm(390)"})
+    tty.send("go")
+    tty.expect("在一起")
+    tty.idle()
+    tty.type("输入" * 12)
+    tty.expect_draft("输入" * 3)
+    assert tty.screen.cursor.x == 2 + 12
+    for columns, rows in ((100, 30), (41, 30), (41, 34)):
+        tty.resize(columns, rows)
+        tty.until(lambda columns=columns: "─" * columns in tty.rows)
+        tty.pause(0.1)
+        joined = "".join(tty.everything.split())
+        assert sentence in joined and joined.count("输入") == 12
+        assert joined.count("scripted") == joined.count("Tenon") == 1
+
+
+def test_the_theme_follows_the_background_until_one_is_chosen(terminal, home):
+    (home / "themes").mkdir()
+    (home / "themes/sunset.toml").write_text('[colors]\naccent = "#ff8700"')
+    tty = terminal(answers={b"\x1b]11;?": b"\x1b]11;rgb:ffff/ffff/ffff\x07"})
+    tty.until(lambda: tty.cell("Tenon").fg == "005faf")
+    tty.send("/theme")
+    tty.expect("Theme: light", "sunset")
+    tty.send("sun")
+    tty.until(lambda: tty.cell("Tenon").fg == "ff8700")

@@ -1,0 +1,13 @@
+from tenon.frontends.terminal.file_index import FileIndex, list_outside
+
+
+def test_names_are_ranked_and_ignored_files_left_out(project):
+    for name in ("src/parser.py", "src/sparse/a.py", "p/a/r/s.txt", "build/parser.o", "README.md"):
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).touch()
+    (project / ".gitignore").write_text("build/\n")
+    index = FileIndex(project, project)
+    assert index.search("PARS", 9) == ["src/parser.py", "src/sparse/", "src/sparse/a.py", "p/a/r/s.txt"]
+    assert index.search("", 9) == ["p/", "README.md", "src/", ".gitignore"]
+    assert index.search("src/", 2) == ["src/sparse/", "src/parser.py"]
+    assert list_outside(project / "src", "../read", 9) == ["../README.md"]

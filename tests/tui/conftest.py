@@ -1,0 +1,16 @@
+import pytest
+
+from tenon.frontends.terminal.keymap import Keymap
+from tenon.frontends.terminal.theme import TerminalTheme
+
+
+@pytest.fixture
+def theme(monkeypatch):
+    for name in ("NO_COLOR", "COLORFGBG", "COLORTERM"):
+        monkeypatch.delenv(name, raising=False)
+    return TerminalTheme()
+
+
+@pytest.fixture
+def keys():
+    return Keymap()
