@@ -44,9 +44,13 @@ _TERSE = re.compile(
     r"(?:function|method|component|class|file|section|statement|jsx|block)(?::|\.{3})?",
     re.VERBOSE | re.IGNORECASE,
 )
-_HINT = re.compile(
-    rf"{_DOTS} | \b(?:{_OLD}|{_STAYS}|same|keep|no\ changes?|brevity|etc|go(?:es)?\ here)\b",
+_ASIDE = re.compile(
+    rf"""^\(?{_FILLER} (?:existing|unchanged|rest\ of|the\ rest|everything\ else|same\ as|no\ changes?)\b
+         | \b(?:remains?|stays?)\ (?:the\ same|unchanged|as[ -]is)\b | \bbrevity\b | ^{_DOTS}\ """,
     re.VERBOSE | re.IGNORECASE,
+)
+_HINT = re.compile(
+    rf"{_DOTS}$ | \b(?:{_OLD}|{_STAYS}|same|keep|etc|go(?:es)?\ here)\b", re.VERBOSE | re.IGNORECASE
 )
 _REMOVAL = re.compile(
     r"""(?:\.{3}\ *)?\(? (?: (?:remove|delete)d?\b:? (?P<after>.*)
@@ -77,9 +81,14 @@ def is_terse_marker(line: str) -> bool:
     return bool(_TERSE.fullmatch((comment_text(line) or "").strip("()[] ")))
 
 
+def is_aside(line: str) -> bool:
+    """Whether a comment, such as `# no changes to the rest`, tells the reader that code stays."""
+    return bool(_ASIDE.search(comment_text(line) or ""))
+
+
 def hints_at_elision(line: str) -> bool:
-    """Whether a comment may be a marker in other words, should it stand where lines are missing."""
-    return bool(_HINT.search(comment_text(line) or ""))
+    """Whether a comment may be a marker in other words, should it be all that stands where lines are missing."""
+    return is_aside(line) or bool(_HINT.search(comment_text(line) or ""))
 
 
 def removal_subject(line: str) -> str | None:

@@ -8,6 +8,7 @@ from tenon.mapper.indent import Reindenter
 from tenon.mapper.refusal import MergeRefused, quote
 from tenon.mapper.source import Source, Splice, squeeze
 
+LARGEST_TABLE = 10**8
 NEAREST_SIMILARITY = 55
 NEAREST_PROBES = 8
 PROBE_WIDTH = 300
@@ -56,12 +57,15 @@ def _match(source: Source, quoted: Sequence[str], rows: dict[int, int]) -> Match
 
 
 def common_lines(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
-    """The index pairs of a longest common subsequence."""
-    from rapidfuzz.distance import Indel
+    """The index pairs of the lines that both have, in order."""
+    from rapidfuzz.distance import Indel, Levenshtein
 
     numbers: dict[str, int] = {}
     left, right = ([numbers.setdefault(line, len(numbers)) for line in side] for side in (old, new))
-    blocks = Indel.opcodes(left, right).as_matching_blocks()
+    # Indel finds the most pairs, but needs a bit of memory for every two lines.
+    is_small = len(old) * len(new) < LARGEST_TABLE
+    opcodes = Indel.opcodes(left, right) if is_small else Levenshtein.opcodes(left, right, score_hint=100)
+    blocks = opcodes.as_matching_blocks()
     return [(block.a + offset, block.b + offset) for block in blocks for offset in range(block.size)]
 
 

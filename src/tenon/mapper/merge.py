@@ -2,14 +2,18 @@
 
 import re
 
-from tenon.mapper.checks import check_markers
+from tenon.mapper.checks import check_markers, check_merge
 from tenon.mapper.hunks import apply_hunks
+from tenon.mapper.markers import hints_at_elision, is_marker
 from tenon.mapper.patches import FilePatch, split_patch
 from tenon.mapper.refusal import MergeRefused
 from tenon.mapper.replace import replace
 from tenon.mapper.rewrite import rewrite
 from tenon.mapper.snippet.solve import merge_snippet
 from tenon.mapper.source import BOM, Source, check_size, split_lines
+
+LONG_EDIT = 200
+FEW_LINES = 3
 
 _FENCE = re.compile(r"(`{3,}|~{3,}) *([^\s`]*)[^`]*")
 _FILEPATH = re.compile(r"\s*(?://|#|--|;|%|/\*|<!--|\{/\*)\s*filepath:", re.IGNORECASE)
@@ -39,7 +43,30 @@ def merge(original: str, edit: str, path: str = "") -> str:
         return rewrite(source.bom, edit, path)
     if not edit.strip():
         raise MergeRefused("The edit is empty.")
+    if _is_whole_file(source, Source(edit)):
+        ending = "\n" if original.endswith(("\n", "\r")) else ""
+        merged = rewrite(original, "\n".join(lines) + ending, path)
+        check_merge(original, merged, path)
+        return merged
     return merge_snippet(source, lines, path)
+
+
+def _is_whole_file(source: Source, edit: Source) -> bool:
+    """Whether a long edit plainly retypes the file, so that there is nothing to align."""
+    if len(edit.lines) < LONG_EDIT or edit.keys == source.keys:
+        return False
+    if any(source.lines[source.rows[end]] != edit.lines[edit.rows[end]] for end in (0, -1)):
+        return False
+    novel = [key for key in edit.places if key not in source.places]
+    is_plain = not any(
+        key[0] in "+-" or "..." in key or "…" in key or hints_at_elision(key) or is_marker(key)
+        for key in novel
+    )
+    return (
+        is_plain
+        and len(edit.keys) >= len(source.keys) - FEW_LINES
+        and len(source.places.keys() - edit.places.keys()) <= len(novel) + FEW_LINES
+    )
 
 
 def _unwrap(edit: str, source: Source, path: str) -> str:

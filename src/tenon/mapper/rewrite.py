@@ -4,8 +4,6 @@ from tenon.mapper.checks import check_markers
 from tenon.mapper.matcher import common_lines
 from tenon.mapper.source import BOM, Source, Splice, check_size, split_lines
 
-LARGEST_COMPARED = 20_000  # changed lines; beyond that, all take the ending of the first
-
 
 def rewrite(original: str, content: str, path: str = "") -> str:
     """`content` with the line endings of `original`. Refuses content that leaves code out."""
@@ -16,7 +14,7 @@ def rewrite(original: str, content: str, path: str = "") -> str:
     source = Source(original if original.endswith(("\n", "\r")) else original + _last_ending(original))
     lines = split_lines(content.removeprefix(BOM))
     mixed = 0 < original.count("\r\n") < original.count("\n")
-    kept = common_lines(source.lines, lines) if mixed and len(lines) <= LARGEST_COMPARED else []
+    kept = common_lines(source.lines, lines) if mixed else []
     splices = []
     row = done = 0
     for kept_row, index in [*kept, (len(source.lines), len(lines))]:

@@ -9,6 +9,7 @@ WIDEST = 300  # characters of a line that are worth a look
 
 _remembered = lru_cache(maxsize=1 << 14)
 
+NAME = re.compile(r"[A-Za-z_$][\w$]*(?:-[A-Za-z]\w*)*")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\x00-\x7f]")
 _COMMENT = re.compile(r"//|/\*(?!.*\*/ \w)|\*(?: |/|$)|#(?:[ !#]|$)|-- |<!--|\{/\*")
 _TRAILING_COMMENT = re.compile(r"\s+(?:#|//|--) .*|\s*/\*.*\*/$")
@@ -67,6 +68,10 @@ def words(line: str) -> frozenset[str]:
 def split_words(text: str) -> list[str]:
     """The words in lower case, with names split at underscores and capitals."""
     return " ".join(_WORD.findall(text)).lower().split()
+
+
+def names(line: str) -> list[str]:
+    return NAME.findall(line[:WIDEST])
 
 
 def uses(name: str, text: str) -> int:

@@ -8,7 +8,13 @@ from tenon.mapper import shape
 from tenon.mapper.snippet import weights
 from tenon.mapper.snippet.candidates import Hints, candidates
 from tenon.mapper.snippet.chains import Chainer, Link
-from tenon.mapper.snippet.edges import head_options, open_block_end, tail_options, wraps_elided
+from tenon.mapper.snippet.edges import (
+    covers_the_file,
+    head_options,
+    open_block_end,
+    tail_options,
+    wraps_elided,
+)
 from tenon.mapper.snippet.hunk import Hunk, Pair, Placement
 from tenon.mapper.snippet.layout import Layout
 
@@ -41,7 +47,7 @@ class _Aligner:
         layout, hunk, pairs = self._layout, self._hunk, link.pairs()
         first, last = pairs[0], pairs[-1]
         score = link.score - weights.UNMATCHED_MINUS * self._minuses
-        score -= weights.CHANGE * (link.exact and link.index + 1 < len(hunk.lines))
+        score -= weights.CHANGE * (link.run > 0 and link.index + 1 < len(hunk.lines))
         shifts = [layout.depths[place] - hunk.lines[index].depth for index, place in pairs]
         differing = [
             (hunk.lines[index].key, layout.keys[at])
@@ -57,8 +63,9 @@ class _Aligner:
         starts_changed = hunk.lines[first[0]].key != layout.keys[first[1]]
         inner = self._opened - layout.balance(layout.keys[first[1] : last[1] + 1])
         whole = open_block_end(layout, hunk, pairs)
+        is_file = whole == layout.size and covers_the_file(layout, hunk, pairs)
         for shift, cost in self._shifts(pairs, shifts, is_context):
-            ends = product(self._heads(first, shift), self._tails(last, shift, whole))
+            ends = product(self._heads(first, shift, is_file), self._tails(last, shift, whole))
             for (head, above), (tail, below) in ends:
                 total = score + head + tail - cost - self._appending * (above > 0 or starts_changed)
                 if head + tail < -weights.SPREAD:
@@ -67,7 +74,7 @@ class _Aligner:
                 imbalance = inner - layout.balance(
                     layout.keys[start : first[1]] + layout.keys[last[1] + 1 : stop]
                 )
-                idle = is_context and not below and shift == shifts[0]
+                idle = is_context and not above and not below and shift == shifts[0]
                 total -= weights.UNBALANCED * bool(imbalance) + self._idling * idle
                 if not above and not below:
                     at_ends = (not hunk.before and start == 0) + (not hunk.after and stop == layout.size)

@@ -7,6 +7,7 @@ import msgspec
 from rapidfuzz import fuzz, process
 
 from tenon.mapper import shape
+from tenon.mapper.refusal import MergeRefused
 from tenon.mapper.snippet import weights
 from tenon.mapper.snippet.clones import discount_clones
 from tenon.mapper.snippet.hunk import Hunk, Line, Pair
@@ -19,6 +20,7 @@ RARE = 6  # a line with more twins than this is sought only near rarer ones
 MOST_SEEDS = 120
 REACH = 150  # how far beyond its hunk's unique lines a changed line is sought
 LOOSE_LINES = 25  # at each end of a hunk, the lines sought as changed copies; further in, it decides nothing
+MOST_PAIRS = 4_000
 LOOSE_COMPARISONS = 600_000
 
 
@@ -120,6 +122,14 @@ def _add_common_lines(
         found[rarest] = dict.fromkeys(_some(twins[rarest], near), exact_gain(layout, lines[rarest].former))
         common.remove(rarest)
         seeds = sorted([*seeds, rarest])
+    if (
+        sum(len(places) > RARE for places in twins) * min((len(found[seed]) for seed in seeds), default=0)
+        > MOST_PAIRS
+    ):
+        reason = (
+            "This hunk is too like many other parts of the file. Quote fewer lines, and ones that occur once."
+        )
+        raise MergeRefused(reason, "\n".join(line.text for line in lines))
     for index in common:
         gain, places = exact_gain(layout, lines[index].former), twins[index]
         split = bisect_left(seeds, index)

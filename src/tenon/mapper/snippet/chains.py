@@ -17,6 +17,7 @@ NEARBY = 6  # places back in which every chain is tried, not just the leaders
 LEADERS = 10
 STARTS = 3  # chains kept for each pair, from different first pairs
 CHAINS = 10
+SURE_RUN = 3
 
 _score = attrgetter("score")
 
@@ -28,7 +29,7 @@ class Link(msgspec.Struct, gc=False):
     index: int
     place: int
     shift: int
-    exact: bool
+    run: int  # unchanged lines in a row that end here
     first: Pair
     back: "Link | None"
 
@@ -39,6 +40,10 @@ class Link(msgspec.Struct, gc=False):
             pairs.append((link.index, link.place))
             link = link.back
         return pairs[::-1]
+
+
+def _adjacent(link: Link, following: Link) -> bool:
+    return link.index + 1 == following.index and link.place + 1 == following.place
 
 
 class Chainer:
@@ -56,6 +61,9 @@ class Chainer:
         for index, gains in enumerate(found):
             fresh = []
             for place, gain in gains.items():
+                if straight := self._straight_on(index, place, gain, ending_at, leaders):
+                    fresh += straight
+                    continue
                 earlier = [link for at in range(place - NEARBY, place) for link in ending_at.get(at, ())[-6:]]
                 earlier += [link for link in leaders if link.place < place - NEARBY]
                 earlier.sort(key=_score, reverse=True)
@@ -73,13 +81,34 @@ class Chainer:
             if link.score > top - (weights.SPREAD if rank < CHAINS else 2)
         ]
 
+    def _straight_on(
+        self, index: int, place: int, gain: float, ending_at: dict[int, list[Link]], leaders: list[Link]
+    ) -> list[Link]:
+        """Well inside a run of unchanged lines that leads, no other way to this pair is worth trying."""
+        line, lead = self._lines[index], leaders[0] if leaders else None
+        if not lead or (lead.index, lead.place) != (index - 1, place - 1) or lead.run < SURE_RUN or line.sign:
+            return []
+        if line.former != self._layout.keys[place] or self._layout.depths[place] - line.depth != lead.shift:
+            return []
+        return [
+            Link(link.score + gain, index, place, link.shift, link.run + 1, link.first, link)
+            for link in ending_at[place - 1]
+            if link.index == index - 1
+        ]
+
     def _extend(self, index: int, place: int, gain: float, earlier: list[Link]) -> list[Link]:
         """The best chains that end on this pair, one for each of a few starts; best last."""
         line = self._lines[index]
         exact = line.former == self._layout.keys[place]
         top = -weights.CHANGE * (index > 0 or not exact)
         alone = Link(
-            top + gain, index, place, self._layout.depths[place] - line.depth, exact, (index, place), None
+            top + gain,
+            index,
+            place,
+            self._layout.depths[place] - line.depth,
+            int(exact),
+            (index, place),
+            None,
         )
         best: dict[Pair, tuple[float, Link]] = {}
         costs: dict[Pair, float] = {}
@@ -97,7 +126,16 @@ class Chainer:
                 top = max(top, score)
         ranked = sorted(best.values(), key=lambda item: item[0])[-STARTS:]
         links = [
-            Link(score + gain, index, place, alone.shift, exact, back.first, back) for score, back in ranked
+            Link(
+                score + gain,
+                index,
+                place,
+                alone.shift,
+                exact * (1 + back.run * _adjacent(back, alone)),
+                back.first,
+                back,
+            )
+            for score, back in ranked
         ]
         return sorted(
             [link for link in (alone, *links) if link.score - gain > top - weights.SPREAD], key=_score
@@ -110,9 +148,9 @@ class Chainer:
 
     def _step_cost(self, link: Link, following: Link) -> float:
         layout, line = self._layout, self._lines[following.index]
-        adjacent = link.index + 1 == following.index and link.place + 1 == following.place
-        cost = weights.CHANGE * (link.exact and not (adjacent and following.exact))
-        if adjacent and not (link.exact and following.exact):
+        adjacent = _adjacent(link, following)
+        cost = weights.CHANGE * bool(link.run and not (adjacent and following.run))
+        if adjacent and not (link.run and following.run):
             cost += weights.RESPACED * (bool(line.blanks) != bool(layout.blanks_before(following.place)))
         if following.shift != link.shift and not layout.prose:
             cost += weights.REINDENTED * (2 if shape.closes(line.key) else 1)

@@ -1,6 +1,8 @@
 """New blocks are often modelled on a sibling. Their likeness to it is no sign that they replace it."""
 
+import re
 from collections import Counter
+from collections.abc import Iterator
 
 from tenon.mapper import shape
 from tenon.mapper.matcher import find
@@ -11,13 +13,21 @@ from tenon.mapper.snippet.likeness import changed_gain
 
 NAMELESS_TRUST = 0.35
 
+_CONDITION = re.compile(r"(?:\} ?)?(?:else ?if|elif|elsif|if|except|catch)\b")
+
 
 def discount_clones(layout: Layout, hunk: Hunk, found: list[dict[int, float]], taken: frozenset[int]) -> None:
     """Lower the gains in `found` of the lines in blocks that look new."""
-    named = new_blocks(layout, hunk, taken)
+    named = [
+        block
+        for block in new_blocks(layout, hunk, taken)
+        # An element that keeps its attributes under another tag is the same element.
+        if hunk.lines[block.start].key[0] != "<" or max(found[block.start].values(), default=0) < 3
+    ]
     trusts = [(block, _trust(layout, hunk, block)) for block in named]
     if member := _added_member(layout, hunk):
         trusts.append((member, NAMELESS_TRUST))
+    trusts += [(body, NAMELESS_TRUST) for body in _new_branches(layout, hunk)]
     for block, trust in trusts:
         for index in block:
             found[index] = {place: min(gain, gain * trust) for place, gain in found[index].items()}
@@ -60,6 +70,24 @@ def _trust(layout: Layout, hunk: Hunk, block: range) -> float:
         return 1
     own = sum(layout.is_unique(key) and counts[key] == 1 for key in telling)
     return min(1, 0.05 + 1.3 * (own / (len(telling) + 1)) ** 2)
+
+
+def _new_branches(layout: Layout, hunk: Hunk) -> Iterator[range]:
+    """The whole bodies under new conditions, where no line of the body singles out an old one."""
+    lines = hunk.lines
+    for header, line in enumerate(lines):
+        if line.former in layout.places or not _CONDITION.match(line.key) or not shape.opens(line.key):
+            continue
+        body = range(
+            header + 1,
+            next((at for at in range(header + 1, len(lines)) if lines[at].depth <= line.depth), len(lines)),
+        )
+        quoted = {other.key for other in lines[:header] + lines[body.stop :]}
+        is_whole = body.stop < len(lines) or not hunk.goes_on(line.depth)
+        if is_whole and not any(
+            layout.is_unique(lines[at].former) and lines[at].key not in quoted for at in body
+        ):
+            yield body
 
 
 def _added_member(layout: Layout, hunk: Hunk) -> range | None:

@@ -98,7 +98,8 @@ def _restates(layout: Layout, line: Line, own: Placement, placed: Placed) -> boo
             continue
         is_reassigned = line.key.startswith(f"{name} = ") and ("." not in name or len(between) > 5)
         may_recur = is_reassigned or line.key[0] == "<" or shape.is_import(line.key)
-        if may_recur and line.key != layout.keys[place]:
+        is_overloaded = bool(shape.defined_name(line.key)) and len(layout.named(name)) > 2
+        if (may_recur or is_overloaded) and line.key != layout.keys[place]:
             continue
         in_same_block = min(layout.depths[between.start : between.stop]) == layout.depths[place]
         if in_same_block and not any(other.start <= place < other.stop for _, other in placed):
@@ -129,6 +130,10 @@ def _still_used(layout: Layout, gone: list[str], placed: Placed) -> int:
     return count
 
 
+def _branch(key: str) -> str:
+    return key if shape.gist(key) in ("else:", "}else{", "else") else ""
+
+
 def _loses_a_block(layout: Layout, placed: Placed) -> bool:
     """Whether a named block goes, with no `-` or note to say so."""
     gone = {
@@ -138,8 +143,17 @@ def _loses_a_block(layout: Layout, placed: Placed) -> bool:
         for key in layout.keys[placement.start : placement.stop]
     }
     gone.difference_update(line.former for hunk, _ in placed for line in hunk.lines)
-    lost = {shape.name(key) for key in gone if shape.opens(key) or shape.defined_name(key)} - {""}
+    lost = {
+        shape.name(key) or _branch(key) for key in gone if shape.opens(key) or shape.defined_name(key)
+    } - {""}
     return bool(lost and lost.difference(map(shape.name, _written(placed))))
+
+
+def _stands_for_a_body(hunk: Hunk, gap: Gap) -> bool:
+    if len(gap.new) != 1 or not 0 < gap.new.start < len(hunk.lines) - 1:
+        return False
+    above, line, below = hunk.lines[gap.new.start - 1 : gap.new.start + 2]
+    return shape.is_comment(line.key) and not line.is_note and above.depth < line.depth > below.depth
 
 
 def check_intent(layout: Layout, hunk: Hunk, placement: Placement) -> None:
@@ -149,6 +163,11 @@ def check_intent(layout: Layout, hunk: Hunk, placement: Placement) -> None:
         new = hunk.lines[gap.new.start : gap.new.stop]
         if len(new) == 1 and not gap.gone and new[0].is_note and reports_removal(new[0].key):
             reason = "A comment in this hunk speaks of removing code. Quote the lines to delete with a leading '-'."
+            raise MergeRefused(reason, hunk.text, [layout.line_number(gap.gone.start)])
+        if len(gap.gone) > 2 and _stands_for_a_body(hunk, gap):
+            reason = (
+                "A comment is all that this hunk leaves of a block. Use a marker if the block's code stays."
+            )
             raise MergeRefused(reason, hunk.text, [layout.line_number(gap.gone.start)])
     # Models drop a comment by accident, while changing other lines, about as often as on purpose.
     changed = {index for index, place in placement.pairs if hunk.lines[index].key != layout.keys[place]}

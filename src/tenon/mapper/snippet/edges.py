@@ -10,7 +10,7 @@ from tenon.mapper.snippet import weights
 from tenon.mapper.snippet.hunk import Hunk, Line, Pair
 from tenon.mapper.snippet.layout import Layout
 from tenon.mapper.snippet.likeness import SAMPLE, deletion_cost, kept_share, letters
-from tenon.mapper.snippet.seams import Row, row_below, rows_above, rows_of, seam_cost
+from tenon.mapper.snippet.seams import Row, row_below, rows_above, rows_at, rows_of, seam_cost
 
 Option = tuple[float, int]  # a score, and the number of lines replaced
 
@@ -18,10 +18,12 @@ KEPT_OPTIONS = 3
 LINE_FOR_LINE = 8  # replacements up to this long are tried at every length, and longer ones at block ends
 REACH = 200
 
+_IMPORT_WORDS = {"import", "from", "as", "type", "use", "const", "require"}
 _STUB = re.compile(r"pass|\.\.\.|raise NotImplementedError.*|(?:#|//) ?TODO.*|todo!\(\)|unimplemented!\(\)")
 
 
-def head_options(layout: Layout, hunk: Hunk, first: Pair, shift: int) -> list[Option]:
+def head_options(layout: Layout, hunk: Hunk, first: Pair, shift: int, is_file: bool) -> list[Option]:
+    """`is_file` says that the hunk looks like the whole file."""
     index, place = first
     new = hunk.lines[:index]
     written, fresh = rows_of(hunk.lines[: index + 1], shift), rows_of(new, shift)
@@ -33,7 +35,8 @@ def head_options(layout: Layout, hunk: Hunk, first: Pair, shift: int) -> list[Op
         level = [at for at in range(place - 1, max(place - REACH, -1), -1) if layout.depths[at] <= floor]
         counts |= {place - at for at in level[:3]}
     wrapped = hunk.lines[index].depth + shift > layout.depths[place]
-    ends_a_wrap = bool(new and shape.closes(new[0].key) and hunk.before and hunk.before.depth > new[0].depth)
+    top = hunk.lines[0]
+    ends_a_wrap = (new or wrapped) and shape.closes(top.key) and hunk.before and hunk.before.depth > top.depth
     options = []
     for count in sorted(count for count in counts if count <= place):
         gone = range(place - count, place)
@@ -43,7 +46,45 @@ def head_options(layout: Layout, hunk: Hunk, first: Pair, shift: int) -> list[Op
         if not wrapped:
             score -= _regrouping(layout, fresh, gone, (layout.keys[place], layout.depths[place]))
         options.append((max(score, -weights.WRAPPING) if ends_a_wrap and not count else score, count))
+    if not new and (count := _opening_lines(layout, hunk.lines[0], place)):
+        options.append(
+            (weights.REFLOWED * kept_share(layout, hunk.lines[:1], range(place - count, place + 1)), count)
+        )
+    if is_file and (count := _unused_imports_above(layout, hunk, place)):
+        options.append((weights.WHOLE_BLOCK, count))
     return _best(options)
+
+
+def _opening_lines(layout: Layout, line: Line, place: int) -> int:
+    """If a whole statement stands for the last line of one that is wrapped: how many lines that has before."""
+    if not shape.closes(layout.keys[place]) or shape.closes(line.key) or layout.balance([line.key]):
+        return 0
+    level = (
+        at
+        for at in range(place - 1, max(place - SAMPLE, -1), -1)
+        if layout.depths[at] <= layout.depths[place]
+    )
+    return place - next(level, place)
+
+
+def covers_the_file(layout: Layout, hunk: Hunk, pairs: Sequence[Pair]) -> bool:
+    covered = pairs[-1][1] + 1 - pairs[0][1]
+    begins_like_it = pairs[0][1] == 0 or (shape.is_import(hunk.subject()) and covered > 0.6 * layout.size)
+    return not hunk.before and not hunk.after and begins_like_it
+
+
+def _unused_imports_above(layout: Layout, hunk: Hunk, place: int) -> int:
+    """How many lines above `place` are imports, if the hunk uses nothing that they bring in."""
+    start = next((at for at in range(place) if shape.is_import(layout.keys[at])), place)
+    if not all(shape.is_import(key) or shape.closes(key) for key in layout.outermost(range(start, place))):
+        return 0
+    names = {name for key in layout.keys[start:place] for name in shape.names(shape.code(key))}
+    imports, rest = (
+        "\n".join(line.key for line in hunk.lines if shape.is_import(line.key) == side)
+        for side in (True, False)
+    )
+    needed = any(shape.uses(name, rest) and not shape.uses(name, imports) for name in names - _IMPORT_WORDS)
+    return 0 if needed or not names - _IMPORT_WORDS else place - start
 
 
 def tail_options(layout: Layout, hunk: Hunk, last: Pair, shift: int, whole: int) -> list[Option]:
@@ -69,13 +110,19 @@ def tail_options(layout: Layout, hunk: Hunk, last: Pair, shift: int, whole: int)
         if count and gone.stop == whole and hunk.after is None and (fresh or whole == layout.size):
             score += weights.WHOLE_BLOCK
         options.append((score, count))
+    if not new and layout.balance([layout.keys[place]]) > 0 == layout.balance([hunk.lines[index].key]):
+        wrapped = range(place, layout.block_stop(place))  # a whole statement stands for its first line
+        options.append(
+            (weights.REFLOWED * (2 * kept_share(layout, hunk.lines[-1:], wrapped) - 1), len(wrapped) - 1)
+        )
     return _best(options)
 
 
 def wraps_elided(layout: Layout, hunk: Hunk, last: Pair, shift: int) -> bool:
-    """Whether the hunk ends on a new header, such as `try:`, level with the lines that its marker stands for."""
+    """Whether the hunk ends on a header, such as a new `try:`, level with the lines its marker stands for."""
     line, (index, place) = hunk.lines[-1], last
-    if layout.prose or index == len(hunk.lines) - 1 or not hunk.goes_on(line.depth):
+    is_as_it_was = index == len(hunk.lines) - 1 and layout.depths[place] == line.depth + shift
+    if layout.prose or is_as_it_was or not hunk.goes_on(line.depth):
         return False
     return shape.opens(line.key) and layout.depths[place + 1 : place + 2] == [line.depth + shift]
 
@@ -83,7 +130,7 @@ def wraps_elided(layout: Layout, hunk: Hunk, last: Pair, shift: int) -> bool:
 def open_block_end(layout: Layout, hunk: Hunk, pairs: Sequence[Pair]) -> int:
     """Where the file ends the section, definition or whole file that the hunk begins and leaves open; or 0."""
     last = pairs[-1][1]
-    if not hunk.before and not hunk.after and pairs[0][1] == 0 and layout.size - last <= 4:
+    if layout.size - last <= 4 and covers_the_file(layout, hunk, pairs):
         return layout.size
     if layout.prose and layout.is_heading(layout.keys[last]):
         return next(
@@ -120,10 +167,14 @@ def _regrouping(layout: Layout, new: Sequence[Row], gone: range, below: Row) -> 
     """The cost of adding or dropping a header over the lines below, which the snippet shows no sign of."""
     if not new or layout.prose:
         return 0
-    level = max(below[1], 0) + shape.closes(below[0])
-    new_floor = min(depth for _, depth in new)
-    old_floor = min(layout.depths[gone.start : gone.stop], default=max(level, new_floor))
+    level, new_floor = max(_level(below), 0), min(map(_level, new))
+    old_floor = min(map(_level, rows_at(layout, gone.start, gone.stop)), default=max(level, new_floor))
     return weights.ADOPTION * (min(level, new_floor) != min(level, old_floor) or old_floor < new_floor)
+
+
+def _level(row: Row) -> int:
+    """A line that ends a block, or a branch of it, belongs to that block."""
+    return row[1] + shape.closes(row[0])
 
 
 def _resectioning(layout: Layout, new: Sequence[Line], gone: range) -> float:

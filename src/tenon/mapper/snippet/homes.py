@@ -15,6 +15,8 @@ from tenon.mapper.snippet.seams import misfit, row_below, rows_above, rows_of
 _PROLOGUE = re.compile(
     r"#!|['\"]use \w+['\"]|package \S+$|<\?(?:php|xml)|from __future__ |#pragma once|#.*coding[:=]"
 )
+_CASE = re.compile(r"case (?!_\b)")
+_CONTAINER = re.compile(r"\b(?:class|impl|describe)\b|^\{$")
 _STOCK_WORDS = shape.words("existing code rest of the other previous remaining unchanged and same as")
 _LIST_OF_THINGS = re.compile(
     r"\b(?:methods|functions|tests|cases|fields|properties|props|entries|items|options)\b"
@@ -33,7 +35,7 @@ def homes(layout: Layout, hunk: Hunk, enclosed: bool) -> list[Placement]:
         return []
     is_method = layout.language == "python" and re.match(r"(?:async )?def \w+\((?:self|cls)\b", first)
     shift = layout.step if is_method and hunk.depth == 0 else 0
-    places = sorted(set(_evident_places(layout, hunk, first, hunk.depth + shift, enclosed)))[:MOST_SEEDS]
+    places = sorted(set(_evident_places(layout, hunk, hunk.depth + shift, enclosed)))[:MOST_SEEDS]
     return [
         Placement(weights.HOME, place, place, shift=shift)
         for place in places
@@ -50,28 +52,35 @@ def _removals(layout: Layout, note: str) -> Iterator[Placement]:
                 yield Placement(weights.NOTED, start, stop)
 
 
-def _evident_places(layout: Layout, hunk: Hunk, first: str, depth: int, enclosed: bool) -> Iterator[int]:
-    before, after = hunk.before, hunk.after
-    imports_end = _imports_end(layout)
-    if first.startswith("from __future__"):
-        yield _top(layout, skip_comments=True)
-    elif (
-        depth == 0
-        and not before
-        and after
-        and (shape.is_import(first) or _PROLOGUE.match(first) or not first or not imports_end)
-    ):
-        yield _top(layout, skip_comments=bool(first) and not _PROLOGUE.match(first))
-    elif depth == 0 and shape.is_import(first):
-        yield imports_end or _top(layout, skip_comments=True)
-    elif depth == 0 and after and before and "import" in before.text and imports_end:
-        yield imports_end
+def _evident_places(layout: Layout, hunk: Hunk, depth: int, enclosed: bool) -> Iterator[int]:
+    first, before, after = hunk.subject(), hunk.before, hunk.after
+    if depth == 0 and (place := _among_the_imports(layout, hunk)) is not None:
+        yield place
     elif first.startswith("case ") and layout.language != "bash":
         yield from _after_last_case(layout, depth)
     elif before and after and (kind := _kind_named(before.text, first)):
         yield from _after_runs(layout, kind, depth)
     elif _comes_last(hunk) and (enclosed or shape.defined_name(first) or (before and depth == 0)):
         yield from _block_ends(layout, depth, classes_only=not enclosed)
+
+
+def _among_the_imports(layout: Layout, hunk: Hunk) -> int | None:
+    """The place of a hunk that belongs at the top of the file, or right after its imports."""
+    first, before, after = hunk.subject(), hunk.before, hunk.after
+    is_import, imports_end = shape.is_import(first), _imports_end(layout)
+    if not before and not after and not all(shape.is_import(line.key) for line in hunk.lines):
+        return None  # it may be a whole new file
+    if is_import and any(shape.closes(layout.keys[place]) for place in layout.named(shape.name(first))):
+        return None  # it may restate an import that the file has on several lines
+    if first.startswith("from __future__"):
+        return _top(layout, skip_comments=True)
+    if after and not before and (not first or _PROLOGUE.match(first)):
+        return _top(layout, skip_comments=False)
+    if after and not before and (is_import or not imports_end):
+        return _top(layout, skip_comments=True)
+    if is_import:
+        return imports_end or _top(layout, skip_comments=True)
+    return imports_end if imports_end and after and before and "import" in before.text else None
 
 
 def _kind_named(marker: str, first: str) -> str:
@@ -137,15 +146,10 @@ def _imports_end(layout: Layout) -> int:
 
 
 def _after_last_case(layout: Layout, depth: int) -> Iterator[int]:
-    for place, key in enumerate(layout.keys):
-        if layout.depths[place] == depth and key.startswith("case ") and not key.startswith("case _"):
-            stop = layout.block_stop(place)
-            if (
-                stop == layout.size
-                or layout.depths[stop] != depth
-                or re.match(r"(?!case (?!_))", layout.keys[stop])
-            ):
-                yield stop
+    cases = {
+        place for place, key in enumerate(layout.keys) if layout.depths[place] == depth and _CASE.match(key)
+    }
+    return (stop for stop in map(layout.block_stop, cases) if stop not in cases)
 
 
 def _block_ends(layout: Layout, depth: int, classes_only: bool) -> Iterator[int]:
@@ -155,9 +159,11 @@ def _block_ends(layout: Layout, depth: int, classes_only: bool) -> Iterator[int]
         yield layout.block_start(guards[-1]) if guards else layout.size
         return
     for place in range(layout.size - 1):
-        if layout.depths[place] < depth == layout.depths[place + 1] and shape.opens(layout.keys[place]):
-            if not classes_only or re.search(r"\b(?:class|impl|describe)\b|^\{$", layout.keys[place]):
-                yield layout.scope_end(place + 1, layout.depths[place])
+        is_header = layout.depths[place] < depth == layout.depths[place + 1] and shape.opens(
+            layout.keys[place]
+        )
+        if is_header and (not classes_only or _CONTAINER.search(layout.keys[place])):
+            yield layout.scope_end(place + 1, layout.depths[place])
 
 
 def _fits(layout: Layout, hunk: Hunk, place: int, shift: int) -> bool:

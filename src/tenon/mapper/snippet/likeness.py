@@ -18,7 +18,9 @@ SAMPLE = 40  # lines of a long run that stand for all of it
 _STOCK_WORDS = shape.words(
     "return break continue pass else try finally end fi done default none null nil true false"
 )
-_BARE_TAG = re.compile(r"</[\w.:-]+>\W*|<[a-z]+>?")
+_STOCK_TAG = re.compile(
+    r"</[\w.:-]+>\W*|<[a-z]+>?|@(?:Override|Test|property|staticmethod|classmethod|overload)"
+)
 
 
 def exact_gain(layout: Layout, key: str) -> float:
@@ -26,7 +28,7 @@ def exact_gain(layout: Layout, key: str) -> float:
     words = shape.words(key)
     if not words:
         return weights.STOCK_LINE if layout.prose and len(key) > 2 else min(0.5 + 0.3 * len(key), 1.5)
-    if words <= _STOCK_WORDS or (key[0] == "<" and _BARE_TAG.fullmatch(key)):
+    if words <= _STOCK_WORDS or (key[0] in "<@" and _STOCK_TAG.fullmatch(key)):
         gain = weights.STOCK_LINE
     else:
         gain = min(weights.TOP_LINE, weights.LINE + 0.4 * layout.weight(words))
@@ -75,7 +77,7 @@ def _naming_odds(layout: Layout, new: str, old: str) -> float:
         defines = bool(shape.defined_name(new) and shape.defined_name(old))
         commonness = log(len(layout.named(name)) or 1) * (2 if name[0] == "<" else 1)
         return odds + max(0, weights.SAME_NAME + weights.SAME_DEFINITION * defines - commonness)
-    return odds - weights.OTHER_NAME * bool(name and old_name and not shape.opens(new))
+    return odds - weights.OTHER_NAME * bool(name and old_name and not shape.opens(new) and name[0] != "<")
 
 
 def _anonymity(layout: Layout, key: str, place: int) -> float:

@@ -110,7 +110,11 @@ class Planner:
     def _grow(self, plan: Plan, hunk: Hunk, placement: Placement, scopes: Sequence[Scope]) -> Plan:
         cost = self._order_cost(plan.last, hunk, placement)
         if placement.shift and not (plan.last and plan.last.shift == placement.shift):
-            cost += weights.DEDENTED if hunk.depth == 0 < placement.shift else weights.MISINDENTED
+            cost += (
+                weights.DEDENTED
+                if hunk.depth == 0 < placement.shift
+                else weights.MISINDENTED + bool(plan.last)
+            )
         if left := [scope.deliberate for scope in scopes if self._leaves(plan, scope, placement)]:
             cost += weights.OUTSIDE_SIGNPOST if any(left) else weights.OUTSIDE_CONTEXT
         return Plan(

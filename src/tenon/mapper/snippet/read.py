@@ -5,14 +5,21 @@ from collections import Counter
 
 from tenon.mapper import shape
 from tenon.mapper.indent import indent_of, indented, scale_of, style_of, width_of
-from tenon.mapper.markers import embedded_marker, is_marker, is_terse_marker, removal_subject
+from tenon.mapper.markers import (
+    embedded_marker,
+    is_aside,
+    is_marker,
+    is_terse_marker,
+    removal_subject,
+)
 from tenon.mapper.snippet.hunk import Hunk, Line, Marker, Sign
 from tenon.mapper.snippet.layout import Layout, depth_of
 from tenon.mapper.snippet.renames import with_former_keys
-from tenon.mapper.snippet.signs import read_signs
+from tenon.mapper.snippet.signs import Signed, read_signs
 from tenon.mapper.source import squeeze
 
 MARKER = "// ... existing code ..."
+REMOVED = "// removed"
 
 _INLINE_DOTS = re.compile(r"(.*[{(\[>]) ?(?:\.\.\.|…)(?: [\w ]+ \.\.\.)? ?((?:[})\]]|</).*)")
 _HUNK_HEADER = re.compile(r"@@(?: .*)?")
@@ -20,7 +27,17 @@ _HUNK_HEADER = re.compile(r"@@(?: .*)?")
 
 def read_hunks(layout: Layout, texts: list[str]) -> list[Hunk]:
     signed = [(sign, part) for sign, text in read_signs(layout, texts) for part in _expand(layout, text)]
-    elided = [_elides(layout, signed, index) for index in range(len(signed))]
+    solid = [index for index, (_, text) in enumerate(signed) if text.strip()]
+    keys = [squeeze(signed[index][1]) for index in solid]
+    elided = [False] * len(signed)
+    for number, index in enumerate(solid):
+        if _elides(layout, keys, number):
+            if _is_struck_out(
+                [signed[at] for at in solid[max(number - 1, 0) : number + 2]], signed[index][0]
+            ):
+                signed[index] = "", indent_of(signed[index][1]) + REMOVED
+            else:
+                elided[index] = True
     restyled = _restyle(layout, [text for _, text in signed], elided)
     hunks = []
     lines: list[Line] = []
@@ -64,31 +81,34 @@ def _expand(layout: Layout, text: str) -> list[str]:
     return [head, inner, indent_of(text) + tail] if end else [head, inner]
 
 
-def _elides(layout: Layout, signed: list[tuple[Sign, str]], index: int) -> bool:
-    sign, text = signed[index]
-    key = squeeze(text)
-    bare = key in ("...", "…", "...,")
-    if not (
-        bare
-        or is_marker(text)
-        or (is_terse_marker(text) and key not in layout.places)
-        or (_HUNK_HEADER.fullmatch(key) and key not in layout.places)
-    ):
+def _elides(layout: Layout, keys: list[str], index: int) -> bool:
+    """Whether one of the snippet's lines is a marker."""
+    key, above, below = keys[index], keys[index - 1] if index else "", "".join(keys[index + 1 : index + 2])
+    is_bare = key in ("...", "…", "...,")
+    if key not in layout.places:
+        ends_the_hunk = (not below or is_marker(below)) and is_aside(key) and removal_subject(key) is None
+        if ends_the_hunk or is_terse_marker(key) or _HUNK_HEADER.fullmatch(key):
+            return True
+    if not is_bare and not is_marker(key):
         return False
-    above = next((squeeze(line) for _, line in reversed(signed[:index]) if line.strip()), "")
-    below = next((squeeze(line) for _, line in signed[index + 1 :] if line.strip()), "")
     for place in layout.places.get(key, ()):
         if layout.keys[max(place - 1, 0) : place] == [above] or layout.keys[place + 1 : place + 2] == [below]:
             return False  # the file has this very line here
-    if bare and layout.language == "python" and sign != "-":
-        return not _is_stub_body(layout, above, [squeeze(line) for _, line in signed[:index]])
-    return True
+    return not (is_bare and layout.language == "python" and _is_stub_body(layout, keys[:index]))
 
 
-def _is_stub_body(layout: Layout, above: str, earlier: list[str]) -> bool:
+def _is_struck_out(around: list[Signed], sign: Sign) -> bool:
+    """Whether a marker between `-` lines is deleted with them, as the body of a deleted definition is."""
+    between = len(around) == 3 and around[0][0] == around[2][0] == "-"
+    return between and (
+        sign == "-" or bool(shape.defined_name(around[0][1].strip()) and shape.closes(around[2][1].strip()))
+    )
+
+
+def _is_stub_body(layout: Layout, earlier: list[str]) -> bool:
     """Whether a bare `...` is Python's own: the body of a definition that has no other."""
     header = next((key for key in reversed(earlier) if shape.defined_name(key)), "")
-    if not header or not above.endswith((":", '"""', "'''")):
+    if not header or not earlier[-1].endswith((":", '"""', "'''")):
         return False
     for place in layout.named(shape.defined_name(header)):
         last = layout.keys[layout.block_stop(place) - 1]
@@ -102,9 +122,9 @@ def _restyle(layout: Layout, texts: list[str], elided: list[bool]) -> list[str]:
     source = layout.source
     code = [text for text, elides in zip(texts, elided, strict=True) if text.strip() and not elides]
     pairs = [
-        (text, source.lines[source.rows[places[0]]])
+        (text, source.lines[source.rows[layout.places[key][0]]])
         for text in code
-        if len(places := layout.places.get(squeeze(text), ())) == 1
+        if layout.is_unique(key := squeeze(text))
     ]
     if source.style is None or layout.prose:
         return texts

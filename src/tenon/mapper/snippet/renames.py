@@ -1,6 +1,5 @@
 """Notices that a snippet renames something, so that its lines can be found under the old name."""
 
-import re
 from collections.abc import Sequence
 
 import msgspec
@@ -13,8 +12,6 @@ MOST_NAMES = 12
 MOST_SUSPECTS = 100
 SHARE_RENAMED = 0.6  # of the old name's lines, which the snippet must show under the new one
 
-_NAME = re.compile(r"[A-Za-z_$][\w$]*(?:-[A-Za-z]\w*)*")
-
 
 def with_former_keys(layout: Layout, hunks: list[Hunk]) -> list[Hunk]:
     """The hunks, with each renamed line's `former` set to its text in the file."""
@@ -23,7 +20,7 @@ def with_former_keys(layout: Layout, hunks: list[Hunk]) -> list[Hunk]:
     users: dict[str, set[int]] = {}
     for number, hunk in enumerate(hunks):
         for line in hunk.lines:
-            for name in _NAME.findall(line.key[: shape.WIDEST]):
+            for name in shape.names(line.key):
                 users.setdefault(name, set()).add(number)
     novel = [
         name
@@ -45,7 +42,7 @@ def with_former_keys(layout: Layout, hunks: list[Hunk]) -> list[Hunk]:
 
 
 def _former(layout: Layout, key: str, renames: dict[str, str]) -> str:
-    former = _NAME.sub(lambda name: renames.get(name[0], name[0]), key)
+    former = shape.NAME.sub(lambda name: renames.get(name[0], name[0]), key)
     return former if former in layout.places else key
 
 
@@ -67,7 +64,11 @@ def _old_name(layout: Layout, hunks: Sequence[Hunk], new: str) -> str | None:
     for key in telling[:3]:
         before, after = key.partition(new)[0], key.rpartition(new)[2]
         for old in layout.places:
-            if old.startswith(before) and old.endswith(after) and (name := _NAME.match(old, len(before))):
+            if (
+                old.startswith(before)
+                and old.endswith(after)
+                and (name := shape.NAME.match(old, len(before)))
+            ):
                 suspects.add(name[0])
     fitting = []
     for old in sorted(suspects)[:MOST_SUSPECTS]:

@@ -48,7 +48,7 @@ class _Renderer:
     def splices(self) -> list[Splice]:
         layout, hunk, placement = self._layout, self._hunk, self._placement
         splices = [*map(self._gap, gaps_of(hunk, placement)), *missing_comma(layout, hunk, placement)]
-        slips = []
+        slips: list[Splice] = []
         for index, place in placement.pairs:
             if splice := self._pair(index, place):
                 line = hunk.lines[index]
@@ -58,10 +58,11 @@ class _Renderer:
                     and is_misremembered(layout, line.key, layout.keys[place])
                 )
                 (slips if is_slip else splices).append(splice)
-        meant = []
+        meant: list[Splice] = []
         for splice in _joined(splices):
             (slips if is_rewrapped(layout, splice) else meant).append(splice)
-        return meant if meant and len(slips) <= MOST_SLIPS else meant + slips
+        is_pointer = hunk.goes_on(hunk.depth) or all(shape.closes(line.key) for line in hunk.lines)
+        return meant if (meant or is_pointer) and len(slips) <= MOST_SLIPS else meant + slips
 
     def _text(self, line: Line) -> str:
         shift = self._placement.shift

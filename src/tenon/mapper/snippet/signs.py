@@ -23,24 +23,22 @@ def read_signs(layout: Layout, texts: list[str]) -> list[Signed]:
     signs = [_sign(layout, text) for text in texts]
     if not _is_diff(layout, texts, signs):
         return [_struck_out(layout, text) for text in texts]
-    plain = [text for sign, text in zip(signs, texts, strict=True) if not sign]
-    margin = _margin(layout, plain)
+    margin = _margin(layout, [text for sign, text in zip(signs, texts, strict=True) if not sign])
     signed: list[Signed] = []
     for sign, text in zip(signs, texts, strict=True):
-        if sign:
+        if sign := sign or _misquoted(layout, text):
             signed.append((sign, text.replace(sign, "", 1)))
-        elif (
-            text[:1] == "-"
-            and layout.language not in ("prose", "yaml", "make")
-            and text[:2] != "--"
-            and squeeze(text) not in layout.places
-        ):
-            signed.append(("-", text[1:]))  # misquoted, which the aligner has to settle
         else:
-            signed.append(
-                ("", text[margin:] if text[:margin].isspace() and _is_padded(layout, text, margin) else text)
-            )
+            signed.append(("", text[margin:] if _is_padded(layout, text, margin) else text))
     return _realign(layout, signed)
+
+
+def _misquoted(layout: Layout, text: str) -> Sign:
+    """In a diff, a dash is a sign even before a line that the file lacks, unless lines here start with one."""
+    may_be_text = (
+        layout.language in ("prose", "yaml", "make") or text[:2] == "--" or squeeze(text) in layout.places
+    )
+    return "-" if text[:1] == "-" and not may_be_text else ""
 
 
 def _sign(layout: Layout, text: str) -> Sign:
@@ -60,16 +58,14 @@ def _never_leads(rest: str) -> bool:
 
 
 def _is_diff(layout: Layout, texts: list[str], signs: list[Sign]) -> bool:
-    marked = [(sign, text) for sign, text in zip(signs, texts, strict=True) if sign and text.strip() != sign]
-    if all(text[:2] == "+ " != text[1:3] for _, text in marked) and any(
+    marked = [text for sign, text in zip(signs, texts, strict=True) if sign and text.strip() != sign]
+    if all(re.match(r"\+ \S", text) for text in marked) and any(
         line[:2] == "+ " for line in layout.source.lines
     ):
         return False  # bullets, or Objective-C's class methods
-    if layout.language in ("prose", "yaml") and all(
-        sign == "-" and text[1:2] == " " != text[2:3] for sign, text in marked
-    ):
-        return any(text[2:3] == "-" for _, text in marked)  # or else lines that became list items
-    return any(sign == "-" or text[0] == "+" for sign, text in marked) or len(marked) > 1
+    if layout.language in ("prose", "yaml") and all(re.match(r"- [^\s-]", text) for text in marked):
+        return False  # lines that became list items
+    return len(marked) > 1 or any(text[0] == "+" or text.lstrip()[0] == "-" for text in marked)
 
 
 def _struck_out(layout: Layout, text: str) -> Signed:
@@ -86,17 +82,16 @@ def _offsets(layout: Layout, text: str) -> set[int]:
 
 def _margin(layout: Layout, context: list[str]) -> int:
     """The columns by which context lines make room for the signs."""
-    votes = Counter(offset for text in context for offset in _offsets(layout, text) if 0 <= offset <= 2)
-    tabbed = sum(text.startswith(" \t") for text in context)
-    votes[1] += tabbed
-    return max((0, 1, 2), key=lambda offset: votes[offset]) or int(
-        any(width_of(text) % 2 and text.lstrip()[:1] != "*" for text in context) and not votes[0]
-    )
+    votes = Counter(offset for text in context for offset in _offsets(layout, text))
+    votes[1] += sum(text.startswith(" \t") for text in context)
+    if not any(votes[offset] for offset in range(3)):  # dedented as well
+        return int(any(width_of(text) % 2 and text.lstrip()[:1] != "*" for text in context))
+    return max(range(3), key=votes.__getitem__)
 
 
 def _is_padded(layout: Layout, text: str, margin: int) -> bool:
     offsets = _offsets(layout, text)
-    return text.startswith(" ") and (margin in offsets or 0 not in offsets)
+    return text.startswith(" " * margin) and (margin in offsets or 0 not in offsets)
 
 
 def _realign(layout: Layout, signed: list[Signed]) -> list[Signed]:

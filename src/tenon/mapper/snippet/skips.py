@@ -1,15 +1,17 @@
 """Proposes markers that a snippet may have left out, where it seems to delete or repeat lines."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from tenon.mapper import shape
-from tenon.mapper.markers import hints_at_elision
+from tenon.mapper.markers import hints_at_elision, is_aside
 from tenon.mapper.snippet import weights
 from tenon.mapper.snippet.clones import new_blocks
-from tenon.mapper.snippet.hunk import Gap, Hunk, Line, Marker, Placement, gaps_of
+from tenon.mapper.snippet.hunk import Gap, Hunk, Marker, Placement, gaps_of
 from tenon.mapper.snippet.layout import Layout
+from tenon.mapper.snippet.likeness import SAMPLE
 
-Cut = tuple[int, int]  # a hunk, and the line of it above which a marker goes
+Cut = tuple[int, int, bool]  # a hunk, the line of it where a marker goes, and whether that line is the marker
 
 MOST_TRIED = 3
 SHORT_RUN = 8
@@ -19,8 +21,10 @@ def rereadings(
     layout: Layout, hunks: Sequence[Hunk], placements: Sequence[Placement | None]
 ) -> Iterator[tuple[float, list[Hunk]]]:
     """The snippet with one such marker added, or with all of them, and the cost of that."""
+    vanishing = _vanishing_names(layout, hunks, placements)
     costs = {
-        (number, index): _cost(layout, hunk, placement, gap, index)
+        (number, index, _is_hint(layout, hunk, gap, index)): _cost(layout, hunk, placement, gap, index)
+        + weights.SKIP_UNLIKELY * bool(vanishing & _names(layout, gap.gone))
         for number, (hunk, placement) in enumerate(zip(hunks, placements, strict=True))
         if placement
         for gap in gaps_of(hunk, placement)
@@ -28,13 +32,50 @@ def rereadings(
     }
     ranked = sorted(costs, key=costs.__getitem__)
     for cut in ranked[:MOST_TRIED]:
-        yield costs[cut], _split(layout, hunks, [cut])
+        yield costs[cut], _split(hunks, [cut])
     if len(ranked) > 1:  # a snippet that leaves out one marker is likely to leave out more
-        yield (costs[ranked[-1]] + sum(costs.values())) / 2, _split(layout, hunks, ranked)
+        yield (costs[ranked[-1]] + sum(costs.values())) / 2, _split(hunks, ranked)
 
 
-def _is_hint(layout: Layout, line: Line) -> bool:
-    return line.key not in layout.places and hints_at_elision(line.key)
+def _names(layout: Layout, places: range) -> set[str]:
+    return {name for place in places[:SAMPLE] for name in shape.names(layout.keys[place])}
+
+
+def _vanishing_names(
+    layout: Layout, hunks: Sequence[Hunk], placements: Sequence[Placement | None]
+) -> set[str]:
+    """The rare names that the snippet drops in several places, which shows that it means to."""
+    counts: Counter[str] = Counter()
+    for hunk, placement in zip(hunks, placements, strict=True):
+        if placement and placement.changes:
+            changed = [
+                range(at, at + 1) for index, at in placement.pairs if hunk.lines[index].key != layout.keys[at]
+            ]
+            for places in [
+                *changed,
+                *(gap.gone for gap in gaps_of(hunk, placement) if len(gap.gone) < SHORT_RUN * 2),
+            ]:
+                counts.update(_names(layout, places))
+    dropped = {name for name, count in counts.items() if count > 1}
+    dropped.difference_update(*(shape.names(line.key) for hunk in hunks for line in hunk.lines if dropped))
+    return {
+        name for name in sorted(dropped)[:SAMPLE] if shape.uses(name, layout.source.text) <= 2 * counts[name]
+    }
+
+
+def _is_hint(layout: Layout, hunk: Hunk, gap: Gap, index: int) -> bool:
+    """Whether a new comment is a marker in other words."""
+    key = hunk.lines[index].key
+    if not gap.gone or index not in gap.new or key in layout.places:
+        return False
+    return hints_at_elision(key) if len(gap.new) == 1 < len(gap.gone) - 1 else is_aside(key)
+
+
+def _heads_a_selection(hunk: Hunk, gap: Gap) -> bool:
+    """Whether lines are missing at the top of a block whose other lines are left to a marker below."""
+    header = hunk.lines[gap.new.start - 1]
+    is_open = hunk.goes_on(header.depth) and hunk.block_end(gap.new.start - 1) == len(hunk.lines)
+    return not gap.new and shape.opens(header.key) and is_open
 
 
 def _cuts(layout: Layout, hunk: Hunk, gap: Gap) -> list[int]:
@@ -42,10 +83,10 @@ def _cuts(layout: Layout, hunk: Hunk, gap: Gap) -> list[int]:
     lines = hunk.lines
     if any(lines[index].is_note for index in gap.new):
         return []
-    if len(gap.gone) > 1 and (hints := [index for index in gap.new if _is_hint(layout, lines[index])]):
+    if hints := [index for index in gap.new if _is_hint(layout, hunk, gap, index)]:
         return hints[:1]
     is_inner = gap.new.start > 0 and gap.new.stop < len(lines)
-    if is_inner and gap.gone and hunk.is_outline:
+    if is_inner and gap.gone and (hunk.is_outline or _heads_a_selection(hunk, gap)):
         return [gap.new.stop]
     if not is_inner or len(gap.gone) < len(gap.new) + (1 if hunk.is_diff else 3):
         return list(_old_definitions(layout, hunk, gap))
@@ -78,7 +119,7 @@ def _old_definitions(layout: Layout, hunk: Hunk, gap: Gap) -> Iterator[int]:
 
 
 def _cost(layout: Layout, hunk: Hunk, placement: Placement, gap: Gap, index: int) -> float:
-    if _is_hint(layout, hunk.lines[index]) or hunk.is_outline:
+    if _is_hint(layout, hunk, gap, index) or hunk.is_outline:
         return weights.SKIP_EVIDENT
     has_no_markers = not hunk.before and not hunk.after
     if has_no_markers and placement.stop - placement.start == layout.size:
@@ -87,18 +128,19 @@ def _cost(layout: Layout, hunk: Hunk, placement: Placement, gap: Gap, index: int
     if to_definition and has_no_markers:
         return weights.SKIP_WITHOUT_MARKERS
     over_definitions = not gap.gone or any(map(shape.defined_name, layout.outermost(gap.gone)))
-    if hunk.is_diff or (to_definition and (over_definitions or shape.opens(hunk.lines[index - 1].key))):
+    if hunk.is_diff or _heads_a_selection(hunk, gap):
+        return weights.SKIP_TO_DEFINITION / 2
+    if to_definition and (over_definitions or shape.opens(hunk.lines[index - 1].key)):
         return weights.SKIP_TO_DEFINITION
     return weights.SKIP + weights.SKIP_UNLIKELY * (bool(gap.new) + (len(gap.gone) < SHORT_RUN))
 
 
-def _split(layout: Layout, hunks: Sequence[Hunk], cuts: Sequence[Cut]) -> list[Hunk]:
+def _split(hunks: Sequence[Hunk], cuts: Sequence[Cut]) -> list[Hunk]:
     result = []
     for number, hunk in enumerate(hunks):
         before, done = hunk.before, 0
-        for index in sorted(index for cut, index in cuts if cut == number):
+        for _, index, is_hint in sorted(cut for cut in cuts if cut[0] == number):
             line = hunk.lines[index]
-            is_hint = _is_hint(layout, line)
             marker = Marker(line.key if is_hint else "", line.depth, line.blanks)
             result.append(Hunk(hunk.lines[done:index], before, marker))
             before, done = marker, index + is_hint

@@ -17,6 +17,7 @@ from tenon.mapper.snippet.render import splices_of
 from tenon.mapper.snippet.skips import rereadings
 from tenon.mapper.source import Source
 
+MAX_SNIPPET_LINES = 5_000
 MOST_FAILURES = 5
 
 
@@ -39,6 +40,10 @@ class Reading(msgspec.Struct):
 
 
 def merge_snippet(source: Source, lines: list[str], path: str) -> str:
+    if len(lines) > MAX_SNIPPET_LINES:
+        raise MergeRefused(
+            f"The snippet is over the limit of {MAX_SNIPPET_LINES:,} lines. Leave out what stays the same."
+        )
     layout = Layout(source, path)
     hunks = read_hunks(layout, lines)
     if not hunks:
