@@ -54,9 +54,13 @@ class CommandGuard:
         missing = self._missing_rules("bash", call)
         if not concerns and missing == []:
             return self._unconfined(event, sandbox)
-        if sandbox and "unconfined" not in call.access and not await sandbox.obstacle():
+        reasons = []
+        if sandbox and "unconfined" in call.access:
+            reasons = ["would run outside the sandbox"]
+        elif sandbox and (obstacle := await sandbox.obstacle()):
+            reasons = [f"cannot be sandboxed ({obstacle})"]
+        elif sandbox:
             return await self._vet_confined(call, concerns, missing)
-        reasons = ["would run outside the sandbox"] if sandbox and sandbox.was_ready else []
         refusal = await self._ask(
             call, concerns + reasons + self._secrets_named(call), None if concerns else missing
         )
