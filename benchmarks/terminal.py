@@ -22,6 +22,7 @@ TENON = Path(sys.executable).with_name("tenon")
 class Terminal:
     def __init__(self, master: int, pid: int) -> None:
         self._master, self._pid = master, pid
+        self.ready_ms = 0.0
 
     def type(self, text: str) -> None:
         data = memoryview(text.encode())
@@ -57,7 +58,7 @@ def tenon(folder: Path, *replies: object) -> Iterator[Terminal]:
         ) as run:
             try:
                 terminal = Terminal(master, run.pid)
-                terminal.wait("scripted")
+                terminal.ready_ms = terminal.wait("scripted")
                 yield terminal
             finally:
                 run.kill()
@@ -99,6 +100,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         with tenon(folder) as terminal:
+            print(f"agent loaded and footer drawn: {terminal.ready_ms:.0f} ms")
             terminal.wait(seconds=0.5)
             before = terminal.cpu()
             terminal.wait(seconds=5)

@@ -3,7 +3,7 @@
 from tenon import ExtensionContext
 from tenon.extensions.components import TUI, Component, FooterData, Theme
 
-CELLS = 20
+CELLS = 16
 
 
 class Gauge:

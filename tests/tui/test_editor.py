@@ -56,6 +56,12 @@ def test_a_large_paste_is_one_label_that_is_deleted_whole():
     assert editor.get_text() == "see "
 
 
+def test_a_huge_message_comes_back_from_the_history_as_a_label():
+    editor = edited("up", history=["x" * 50_000])
+    assert editor.render(60) == [f"› [Pasted #1: 50,000 characters]{CURSOR}"]
+    assert editor.get_text() == "x" * 50_000
+
+
 def test_a_secret_is_masked():
     assert edited("'key", secret=True).render(40) == [f"› •••{CURSOR}"]
 

@@ -60,6 +60,13 @@ def truncate(text: str, width: int) -> str:
     return f"{inside}…{kept[len(inside) :]}" if width > 0 else ""
 
 
+def leading_parts(text: str, separator: str, width: int) -> str:
+    """As many whole parts of a hint as fit."""
+    while visible_width(text) > width and separator in text:
+        text = text.rpartition(separator)[0]
+    return truncate(text, width)
+
+
 def wrap(text: str, width: int) -> list[str]:
     """Break prose between words, or between Chinese characters. Styles carry over to the next row."""
     rows: list[str] = []
@@ -107,7 +114,7 @@ def _fitting(text: str, width: int) -> int:
 def fold_spans(spans: Iterable[Span], width: int, paint: Callable[[str, str], str]) -> list[str]:
     """`fold` for a line of styled pieces, each drawn by `paint(style, text)`."""
     pieces = list(spans)
-    lengths = [len(row) for row in fold("".join(text for _, text in pieces), width)]
+    lengths = [len(row) for row in fold("".join(text for _, text in pieces), width, at_spaces=True)]
     rows, index, room = [""] * len(lengths), 0, lengths[0]
     for style, text in pieces:
         start = 0

@@ -5,11 +5,12 @@ from collections.abc import Callable
 
 from tenon.extensions.components import TUI, Keybindings, Theme
 from tenon.tui.buffer import Buffer
-from tenon.tui.cells import CURSOR, fold, printable, truncate, visible_width
+from tenon.tui.cells import CURSOR, fold, leading_parts, printable, visible_width
 from tenon.tui.history import Recall, Search
 
 PASTE_LINES, PASTE_CHARACTERS = 10, 1000  # a longer paste is shown as a label
 _LABEL = r"\[(?:Pasted|Image) #\d+[^\]\n]{0,40}\]"
+_LONGEST_RECALLED = 20_000  # characters; a longer message comes back as a label too
 _PROMPT_WIDTH = 2
 
 
@@ -61,7 +62,10 @@ class Editor:
         self.buffer.insert(label)
 
     def _load(self, text: str) -> None:
-        if text != self.buffer.text:
+        if self._has_history and len(text) > _LONGEST_RECALLED:
+            self._load("")
+            self.handle_paste(text)
+        elif text != self.buffer.text:
             self.buffer.replace(0, len(self.buffer.text), text)
 
     # Keys
@@ -169,7 +173,11 @@ class Editor:
     def render(self, width: int) -> list[str]:
         self._width = width
         if not self.buffer.text and not self._search:
-            return [self.prompt() + CURSOR + self.theme.fg("dim", truncate(self.placeholder, width - 3))]
+            return [
+                self.prompt()
+                + CURSOR
+                + self.theme.fg("dim", leading_parts(self.placeholder, ", ", width - 3))
+            ]
         most = max(3, self.tui.height // 3)
         rows, index = self._rows(most)
         first = next((i for i, (start, _) in enumerate(rows) if start >= self._top), 0)

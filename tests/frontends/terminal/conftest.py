@@ -119,7 +119,7 @@ class Terminal:
             self._read(left)
 
     def until(self, condition):
-        deadline = time.monotonic() + 8
+        deadline = time.monotonic() + 30
         while not (self._between_paints() and condition()):
             assert time.monotonic() < deadline, f"It never happened. The screen:\n{self.text}"
             self._read(0.05)

@@ -82,6 +82,20 @@ def test_a_retry_takes_back_what_the_failed_reply_said(terminal, model):
     assert "Void line" not in tty.everything
 
 
+def test_compaction_shows_progress_and_then_its_summary(terminal, model, home):
+    (home / "settings.toml").write_text("[compaction]\nkeep_tokens = 10")
+    model.add("Some words. " * 300, "Second", Reply("The gist of it", delay=0.1))
+    tty = terminal("first", ready="Some words")
+    tty.idle()
+    tty.send("next")
+    tty.expect("Second")
+    tty.send("/compact")
+    tty.expect("Compacting")
+    tty.expect("── Compacted from")
+    tty.press("ctrl+o")
+    tty.expect("The gist of it")
+
+
 def test_escape_sequences_from_the_model_and_tools_are_only_text(terminal, model):
     command = r"printf '\033]0;owned\007\033[31mred\033[0m\n10%%\r99%%\n'"
     model.add(call("bash", command=command), "a\x1b[2Jb \x1b]52;c;eA==\x07 \x9b1m")
@@ -103,8 +117,11 @@ def test_chinese_and_emoji_wrap_at_40_columns_and_through_a_resize(terminal, mod
     assert tty.screen.cursor.x == 2 + 12
     for columns, rows in ((100, 30), (41, 30), (41, 34)):
         tty.resize(columns, rows)
-        tty.until(lambda columns=columns: "─" * columns in tty.rows)
-        tty.pause(0.1)
+        tty.type(str(rows))  # its echo comes with the redraw, or after it
+        tty.until(lambda rows=rows: tty.cursor_row.endswith(str(rows)))
+        tty.press("backspace", "backspace")
+        tty.expect_gone(f"入{rows}")
+        assert "─" * columns in tty.rows
         joined = "".join(tty.everything.split())
         assert sentence in joined and joined.count("输入") == 12
         assert joined.count("scripted") == joined.count("Tenon") == 1

@@ -142,6 +142,50 @@ def test_a_component_that_raises_is_removed_and_reported(terminal, model):
     tty.expect("A component failed", "Gave None")
 
 
+ASKING = """
+import asyncio, os
+from tenon import ApprovalRequest
+
+def setup(ctx):
+    @ctx.register_command("both")
+    async def both(cmd):
+        def from_a_thread():
+            return asyncio.run(cmd.ui.approve(ApprovalRequest("Second?")))
+
+        first = cmd.ui.approve(ApprovalRequest("First?"))
+        return " ".join(each.choice for each in await asyncio.gather(first, asyncio.to_thread(from_a_thread)))
+
+    @ctx.register_command("lend")
+    async def lend(cmd):
+        def run(tui, theme, keys, done):
+            with tui.suspended():
+                os.system('printf "Name? "; read name; echo "Hello, $name"')
+            done()
+
+        await cmd.ui.custom(run)
+        return "Back"
+"""
+
+
+def test_approvals_take_turns_and_a_component_can_lend_the_terminal(terminal):
+    tty = terminal(extension=ASKING)
+    tty.send("/both")
+    for question, key in (("First?", "y"), ("Second?", "n")):
+        tty.expect(question)
+        tty.pause(NOTICE_SECONDS + 0.15)
+        tty.type(key * 2)  # a bounced key must not answer the next one
+        tty.expect_gone(question)
+        if question == "First?":
+            tty.expect_draft("y")
+            tty.press("backspace")
+    tty.expect("once no")
+    tty.press("ctrl+u")
+    tty.send("/lend")
+    tty.expect("Name?")
+    tty.send("Ada")
+    tty.expect("Hello, Ada", "Back", "scripted")
+
+
 BOUND = """
 def setup(ctx):
     ctx.register_keybinding("ctrl+shift+d", lambda cmd: cmd.ui.notify("Deployed"), description="Deploy")

@@ -130,7 +130,8 @@ def test_the_clipboards_image_is_attached(terminal, model, tmp_path):
 @pytest.mark.parametrize(("way", "code"), [("\x03\x03", 0), ("/quit\r", 0), (signal.SIGTERM, 143)])
 def test_the_terminal_is_restored_on_the_way_out(terminal, model, way, code):
     model.add(Reply("Going on\n", stall=True))
-    tty = terminal("go", ready="Going on", answers={b"\x1b[?u": b"\x1b[?0u"})
+    tty = terminal("/ask go", ready="Going on", answers={b"\x1b[?u": b"\x1b[?0u"})
+    tty.expect("ask · scripted")
     if isinstance(way, str):
         tty.type(way)
     else:

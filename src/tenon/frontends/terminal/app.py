@@ -35,7 +35,7 @@ class App:
         self._ui, self._agent, self._loop, self._console = ui, agent, loop, ui.console
         ui.attach(agent)
         self._composer, self._commands = Composer(ui, agent), TerminalCommands(ui)
-        self._completion = Completion(agent, ui.view, ui.console.request_render)
+        self._completion = Completion(agent, ui.view, lambda: self._paint_within(0))
         self._controls = Controls(ui, agent, self._composer, self._completion)
         self._inputs = ui.console.device.inputs
         self._paint_timer: asyncio.TimerHandle | None = None
@@ -127,7 +127,10 @@ class App:
         match event:
             case events.MessageEndEvent(message=message) if message.role == "assistant":
                 self._paint_within(FRAME_SECONDS / 8)  # the end of a reply does not wait for a frame
+            case events.AgentStartEvent():
+                ui.facts.running_intent = event.intent
             case events.AgentEndEvent():
+                ui.facts.running_intent = None
                 self._interrupted = event.result.stop_reason == "interrupted"
             case events.AgentSettledEvent() if not self._interrupted:
                 ui.alert("Finished", ring=ui.activity.seconds > _RING_AFTER)
@@ -235,10 +238,16 @@ class App:
             self._paint_timer = self._loop.call_at(due, self._paint)
 
     def _paint(self) -> None:
-        ui, screen, device = self._ui, self._console.screen, self._console.device
         self._paint_timer, self._painted_at = None, self._loop.time()
-        if not self._showing:
-            return
+        try:
+            if self._showing:
+                self._draw()
+        except Exception as error:  # ending with the cause is better than a frozen screen
+            if not self._ui.exit_code.done():
+                self._ui.exit_code.set_exception(error)
+
+    def _draw(self) -> None:
+        ui, screen, device = self._ui, self._console.screen, self._console.device
         if (size := device.size()) != (screen.width, screen.height):
             ui.transcript.resize(*size, device.cursor_row(), rewraps=device.rewraps)
             self._loop.call_soon(self._read)  # for keys that came with the answer

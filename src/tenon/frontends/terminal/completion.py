@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _ROWS = 8
 _MOST = 100
-_FRESH_SECONDS = 5  # a new `@` lists the files again, in the background, if the list is older
+_LISTING_SHARE = 0.02  # of the time, at most, goes on listing the files again for a new `@`
 
 
 class Choice(Struct, frozen=True):
@@ -45,7 +45,7 @@ class Completion:
         self._lookup: asyncio.Task[None] | None = None
         self._index: FileIndex | None = None
         self._listing: asyncio.Task[None] | None = None
-        self._listed_at = 0.0
+        self._fresh_until = 0.0
 
     def update(self, buffer: Buffer | None, *, typed: bool) -> None:
         """The menu opens on typing, but not on recalling an old message or on a paste."""
@@ -144,22 +144,25 @@ class Completion:
         if query.startswith(("/", "~/", "../")):
             names = await in_thread(partial(list_outside, cwd, query, _MOST))
         else:
-            stale = self._kind != "file" and monotonic() - self._listed_at > _FRESH_SECONDS
-            if self._listing is None or (stale and self._listing.done()):
-                self._listing = asyncio.ensure_future(self._list())
-            # The old list serves meanwhile, unless it is quick to replace.
-            await asyncio.wait(
-                [self._listing], timeout=0.02 if self._index and stale else 0 if self._index else None
-            )
-            names = await in_thread(partial(self._index.search, query, _MOST)) if self._index else []
+            index = await self._files_index()
+            names = await in_thread(partial(index.search, query, _MOST)) if index else []
         return [Choice(_mention(name), name) for name in names]
+
+    async def _files_index(self) -> "FileIndex | None":
+        """An old list serves while the new one is made, unless that is quick."""
+        stale = self._kind != "file" and monotonic() > self._fresh_until
+        if self._listing is None or (stale and self._listing.done()):
+            self._listing = asyncio.ensure_future(self._list())
+        if stale or not self._index:
+            await asyncio.wait([self._listing], timeout=0.01 if self._index else None)
+        return self._index
 
     async def _list(self) -> None:
         from tenon.frontends.terminal.file_index import FileIndex
 
-        workspace = self._agent.services.workspace
+        workspace, began = self._agent.services.workspace, monotonic()
         self._index = await in_thread(partial(FileIndex, workspace.cwd, workspace.root))
-        self._listed_at = monotonic()
+        self._fresh_until = began + (monotonic() - began) / _LISTING_SHARE
 
     def render(self, width: int, height: int) -> list[str]:
         theme, most = self._view.theme, max(1, min(_ROWS, height - 6))

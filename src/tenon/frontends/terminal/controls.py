@@ -21,6 +21,7 @@ from tenon.frontends.terminal.keymap import normalise
 from tenon.frontends.terminal.ui import TerminalUI
 from tenon.runtime.agent import Agent
 from tenon.tools.threads import in_thread
+from tenon.tui.buffer import Buffer
 
 RESERVED = ("submit", "interrupt", "clear")  # no extension's keybinding can take these
 _TWICE_SECONDS = {"interrupt": 0.5, "clear": 1.5}
@@ -39,7 +40,7 @@ class Controls:
             "follow_up": partial(composer.submit, follow_up=True),
             "interrupt": self._interrupt,
             "dequeue": lambda: composer.give_back(agent.take_queued()),
-            "exit": lambda: None if self._editor.get_text() else ui.shutdown(),
+            "exit": ui.shutdown,
             "suspend": self._suspend,
             "external_editor": lambda: composer.start(self._edit_externally(self._editor)),
             "paste_image": lambda: composer.start(self._paste_image()),
@@ -76,8 +77,9 @@ class Controls:
         )
         self._completion.update(self._buffer(), typed=typed and not top)
 
-    def _buffer(self) -> Any:
-        return getattr(self._editor.component, "buffer", None)
+    def _buffer(self) -> Buffer | None:
+        buffer = getattr(self._editor.component, "buffer", None)
+        return buffer if isinstance(buffer, Buffer) else None
 
     def _to_dialog(self, top: Open, received: Input) -> None:
         (kind, text), dialog = received, top.component
@@ -98,7 +100,9 @@ class Controls:
             self._bindings.add(task := self._composer.start(self._run_binding(binding)))
             task.add_done_callback(self._bindings.discard)
             return False
-        if self._editor.component.handle_input(key) is True or len(key) == 1:
+        draft = self._editor.get_text()
+        used = self._editor.component.handle_input(key) is True
+        if used or len(key) == 1 or (draft and self._keys.matches(key, "exit")):
             self._pressed = "", 0
             return True
         for action, perform in self._actions.items():

@@ -45,7 +45,7 @@ class Conversation:
         self.requests = 0  # user messages shown
         self._deltas: list[Delta] = []  # read once a frame, not one by one
         self._stream: _Stream | None = None
-        self._reply_start = 0
+        self._reply_start: int | None = None  # None once something else was shown in between
         self._previews: dict[str, str] = {}
         self._last_kind = ""
 
@@ -53,7 +53,7 @@ class Conversation:
         """Blocks of one kind, like notices, follow each other without a gap."""
         self._read_deltas()
         self._transcript.add(block, gap=not kind or kind != self._last_kind)
-        self._last_kind = kind
+        self._last_kind, self._reply_start = kind, None
 
     def live(self, width: int, *, with_tools: bool) -> list[str]:
         """The rows that may still change."""
@@ -80,9 +80,7 @@ class Conversation:
             case agent.MessageEndEvent(message=UserMessage() | CustomMessage() as message):
                 self._show_message(message, {}, replaying=False)
             case agent.RetryEvent():
-                self._stream = None
-                self._previews.clear()
-                self._transcript.cut_back(self._reply_start)
+                self._void_reply()
             case agent.ToolExecutionStartEvent():
                 self.running[event.tool_call_id] = self._tool(event.tool_name, event.input)
             case agent.ToolExecutionUpdateEvent() if event.tool_call_id in self.running:
@@ -114,13 +112,11 @@ class Conversation:
                     self._show_compaction(entry.summary, entry.tokens_before)
                 case BranchSummaryEntry():
                     self.show(blocks.Summary("Summary of another branch", entry.summary, self._view))
-                case CustomEntry(custom_type="tenon.request", data={"edits": edits}) if not skipped:
+                case CustomEntry(custom_type="tenon.request", data={"edits": edits}):
                     with suppress(msgspec.ValidationError):  # those of code blocks are recorded only here
                         for edit in msgspec.convert(edits, list[FileEdit]):
                             if edit not in shown:
                                 self.show(blocks.Change(edit, self._view))
-            if isinstance(entry, MessageEntry) and isinstance(entry.message, UserMessage):
-                skipped = 0
 
     def _show_message(self, message: Message, calls: dict[str, ToolCall], replaying: bool) -> list[FileEdit]:
         """Returns the edits that it showed."""
@@ -149,6 +145,13 @@ class Conversation:
             case CustomMessage(display=True):
                 self.show(blocks.ExtensionMessage(message, self._view))
         return []
+
+    def _void_reply(self) -> None:
+        self._stream = None
+        self._previews.clear()
+        if self._reply_start is None or not self._transcript.cut_back(self._reply_start):
+            self.show(blocks.Divider("The reply starts over", self._view.theme))
+            self._reply_start = self._transcript.position
 
     def _tool(self, name: str, arguments: dict[str, Any]) -> ToolBlock:
         return ToolBlock(name, arguments, self._view, self.tools[name].label if name in self.tools else "")

@@ -68,9 +68,8 @@ class Decoder:
         if not pieces:
             return []
         text = "".join(pieces)
-        line = text.rstrip("\r\n")
-        if line != text and not re.search(r"[\r\n]", line):  # one long line, and then Enter
-            return [_pasted([line]), ("key", "enter")]
+        if text.find("\r") == len(text) - 1:  # a paste's other lines would end in the same way
+            return [_pasted([text[:-1]]), ("key", "enter")]
         return [_pasted(pieces)]
 
     def _decode(self, text: str) -> Iterator[Input]:

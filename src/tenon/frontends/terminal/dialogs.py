@@ -30,7 +30,9 @@ class Dialog:
 
     def body(self, width: int) -> list[str]:
         if has_diff(self._text):
-            return Diff(self._text, self._theme).render(width)
+            return Diff(
+                self._text, self._theme, names=not self._title or self._text.count("\n+++ ") > 1
+            ).render(width)
         return paragraphs(self._text.strip("\n"), width) if self._text.strip() else []
 
     def controls(self, width: int) -> list[str]:
@@ -168,7 +170,7 @@ class Question(Dialog):
 
     def hint(self) -> str:
         if self.dormant:
-            return f"{self._keys.label('down')} to answer; other keys go to your draft"
+            return f"Press {self._keys.label('down')} to answer · other keys go to your draft"
         return self._named(submit="choose", interrupt="no")
 
     def _pressed(self, index: int) -> None:
@@ -200,8 +202,10 @@ class ApprovalDialog(Question):
         if request.kind == "text":
             return rows + [row for line in lines for row in fold(line, width)]
         shell = Highlighter("bash")
-        code = [row for line in lines for row in fold_spans(shell.take(line), width - 2, self._theme.fg)]
-        return rows + hang(self._theme.fg("dim", "$ "), code)
+        for index, line in enumerate(lines):  # the marks tell a new line from a wrapped one
+            mark = self._theme.fg("dim", "> " if index else "$ ")
+            rows += hang(mark, fold_spans(shell.take(line), width - 2, self._theme.fg))
+        return rows
 
     def controls(self, width: int) -> list[str]:
         return self._reason.render(width) if self._reason else super().controls(width)

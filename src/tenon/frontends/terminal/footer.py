@@ -16,6 +16,7 @@ class Facts:
 
     def __init__(self, agent: Agent, statuses: dict[str, str]) -> None:
         self._agent, self._services, self.statuses = agent, agent.services, statuses
+        self.running_intent: str | None = None  # a request may have its own
 
     def refresh(self) -> None:
         for name in ("context_tokens", "cost", "branch"):
@@ -23,7 +24,7 @@ class Facts:
 
     @property
     def intent(self) -> str:
-        return self._services.intent or DEFAULT
+        return self.running_intent or self._services.intent or DEFAULT
 
     @property
     def model(self) -> str | None:

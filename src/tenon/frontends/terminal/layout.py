@@ -4,7 +4,7 @@ from tenon.frontends.terminal.completion import Completion
 from tenon.frontends.terminal.dialogs import Dialog, Question
 from tenon.frontends.terminal.focus import Open
 from tenon.frontends.terminal.ui import TerminalUI
-from tenon.tui.cells import CURSOR, truncate
+from tenon.tui.cells import CURSOR, leading_parts
 from tenon.tui.text import Box
 
 
@@ -15,7 +15,7 @@ def live_rows(ui: TerminalUI, completion: Completion, hint: str) -> list[str]:
     # The one row as wide as the window is under the cursor, where a resize cannot shift anything.
     rows.append(theme.fg("border", "─" * width))
     if hint := top.component.hint() if top and isinstance(top.component, Dialog) else hint:
-        rows.append(theme.fg("dim", truncate(f"  {hint}", width)))
+        rows.append(theme.fg("dim", leading_parts(f"  {hint}", " · ", width)))
     elif top:
         rows += ui.footer.render(width)
     else:

@@ -51,7 +51,6 @@ else:
     import ctypes
     import msvcrt
     import time
-    from asyncio import Handle
 
     from tenon.core.text import without_surrogates
 
@@ -80,9 +79,8 @@ else:
 
         def watch(self, loop: "AbstractEventLoop", check: Callable[[], None]) -> Callable[[], object]:
             def poll() -> None:
-                nonlocal timer
-                timer = loop.call_later(_POLL_SECONDS, poll)
+                self._timer = loop.call_later(_POLL_SECONDS, poll)
                 check()
 
-            timer: Handle = loop.call_soon(poll)
-            return lambda: timer.cancel()
+            self._timer = loop.call_later(0, poll)
+            return lambda: self._timer.cancel()

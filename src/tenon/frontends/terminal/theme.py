@@ -36,7 +36,7 @@ _ROLES: dict[str, tuple[Color, Color]] = {  # in the dark theme, and in the ligh
 # The nearest of the 256 colours to a faint tint is a grey, so these are picked by hand.
 _TINTS_IN_256: dict[Color, Color] = {
     **dict(zip(("#16301f", "#3a1c1e", "#25603a", "#763035"), (235, 235, 22, 88), strict=True)),
-    **dict(zip(("#e2f7e4", "#fde7e7", "#a8e8b4", "#f8b9b9"), (194, 224, 120, 217), strict=True)),
+    **dict(zip(("#e2f7e4", "#fde7e7", "#a8e8b4", "#f8b9b9"), (194, 224, 157, 217), strict=True)),
 }
 BUILT_IN = {
     name: {role: pair[index] for role, pair in _ROLES.items()} for index, name in enumerate(("dark", "light"))

@@ -52,7 +52,7 @@ class ToolBlock:
             shown = result or ToolResultMessage("", self.name, self.progress)
             options = Options(view.expanded, is_partial=result is None)
             body = view.custom(self.name, renderer.render_result, width - 2, shown, options)
-        changes = [] if body is not None else [Change(edit, view).render(width) for edit in self.edits]
+        changes = [Change(edit, view).render(width) for edit in self.edits if result and body is None]
         rows = []
         if not (changes and call is None and self.name in _SUBJECTS and result and not result.is_error):
             color = "dim" if result is None else "error" if result.is_error else "success"
@@ -117,8 +117,11 @@ class ToolBlock:
 
 
 def _described(arguments: dict[str, Any]) -> str:
-    if len(arguments) == 1 and isinstance(only := next(iter(arguments.values())), str):
-        return only
+    match list(arguments.values()):
+        case [str(only)]:
+            return only
+        case [list(items)] if all(isinstance(item, str) for item in items):
+            return "\n".join(items)
     return " ".join(f"{key}={msgspec.json.encode(value).decode()}" for key, value in arguments.items())
 
 

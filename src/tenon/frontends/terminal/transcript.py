@@ -1,6 +1,7 @@
 """The finished blocks of the conversation. Each is printed once; the latest are kept, to draw them anew."""
 
 from collections import deque
+from itertools import islice
 
 from tenon.extensions.components import Component
 from tenon.frontends.terminal.screen import Screen, ink, without_ink
@@ -16,6 +17,11 @@ class Transcript:
         self._rows = 0  # of the kept blocks
         self._unprinted: list[str] = []
         self.position = 0  # blocks so far, for `cut_back`
+
+    @property
+    def _within_reach(self) -> int:
+        """Rows that can still be changed."""
+        return len(self._screen.visible) + len(self._unprinted)
 
     def add(self, *blocks: Component, gap: bool = False) -> None:
         for block in (Text(), *blocks) if gap else blocks:
@@ -33,17 +39,23 @@ class Transcript:
     def shows(self, block: Component) -> bool:
         """Whether it is the first block, and nothing has scrolled off yet."""
         first = bool(self._blocks) and self._blocks[0][0] is block
-        return first and self._rows <= len(self._screen.visible) + len(self._unprinted)
+        return first and self._rows <= self._within_reach
 
     def let_go(self) -> None:
         """Leave what has scrolled off as it is, whatever is drawn anew later."""
-        self._keep(len(self._screen.visible) + len(self._unprinted))
+        self._keep(self._within_reach)
 
-    def cut_back(self, position: int) -> None:
-        """Take back the blocks added since `position`, as far as they are on screen."""
-        while self.position > position and self._blocks:
-            self.position -= 1
-            self._unprint(len(self._blocks.pop()[1]))
+    def cut_back(self, position: int) -> bool:
+        """Take back the blocks added since `position`, unless some have scrolled off."""
+        count = self.position - position
+        rows = sum(len(rows) for _, rows in islice(reversed(self._blocks), count))
+        if count > len(self._blocks) or rows > self._within_reach:
+            return False
+        for _ in range(count):
+            self._blocks.pop()
+        self._unprint(rows)
+        self.position = position
+        return True
 
     def redraw(self) -> None:
         """Print again from the first row that now looks different."""

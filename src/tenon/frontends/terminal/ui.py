@@ -51,13 +51,13 @@ class TerminalUI(UI):
         console, self._settings = self.console, agent.services.settings
         self.view.registry, self.conversation.tools = agent.registry, agent.services.tools
         self.themes = Themes(console.theme, lambda: agent.theme_paths)
-        self._facts = facts = Facts(agent, self._statuses)
+        self.facts = facts = Facts(agent, self._statuses)
         self.footer = Slot(
             "footer", Footer(console.theme, facts), (console, console.theme, facts), self._report
         )
 
     def refresh(self) -> None:
-        self._facts.refresh()
+        self.facts.refresh()
         self.console.request_render()
 
     def alert(self, message: str, *, ring: bool = True) -> None:
@@ -159,7 +159,7 @@ class TerminalUI(UI):
         self._change(self.console.device.set_title, title)
 
     def set_working_message(self, text: str | None) -> None:
-        self._change(setattr, self.activity, "message", text)
+        self._change(setattr, self.activity, "message", text and str(text))
 
     # Keys and the editor
 
