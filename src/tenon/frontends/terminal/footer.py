@@ -81,7 +81,9 @@ class Footer:
 
     def _facts(self) -> list[str]:
         theme, data = self._theme, self._data
-        model = one_line(data.model or "no model") + (f" ({data.thinking})" if data.thinking else "")
+        model = one_line(data.model or "no model").rpartition("/")[2] + (
+            f" ({data.thinking})" if data.thinking else ""
+        )
         facts = [("dim" if data.intent == DEFAULT else "accent", one_line(data.intent)), ("dim", model)]
         if data.context_window:
             used = data.context_tokens / data.context_window
