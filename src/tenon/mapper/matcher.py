@@ -33,10 +33,10 @@ def find(source: Source, quoted: Sequence[str]) -> list[Match]:
         return []
     rarest = min(range(len(keys)), key=lambda index: len(source.places.get(keys[index], ())))
     starts = [place - rarest for place in source.places.get(keys[rarest], ()) if place >= rarest]
+    starts = [start for start in starts if source.keys[start : start + len(keys)] == keys]
     matches = [
         _match(source, quoted, dict(zip(solid, source.rows[start : start + len(keys)], strict=True)))
         for start in starts
-        if source.keys[start : start + len(keys)] == keys
     ]
     trimmed = [line.rstrip() for line in quoted]
     exact = [m for m in matches if [line.rstrip() for line in source.lines[m.start : m.stop]] == trimmed]
@@ -83,7 +83,11 @@ def splices_for(source: Source, match: Match, old: Sequence[str], new: Sequence[
         if stop is None:  # a blank line that the file lacks
             stop = max([row, *(match.rows.get(index, -1) + 1 for index in range(done_old, index_old))])
         if added or index_old > done_old:
-            splices.append(Splice(row, stop, added))
+            # Blank lines that the quotation skipped on either side stay.
+            replaced = [match.rows[index] for index in range(done_old, index_old) if index in match.rows]
+            splices.append(
+                Splice(replaced[0], replaced[-1] + 1, added) if replaced else Splice(row, row, added)
+            )
         row, done_old, done_new = stop + (index_old in match.rows), index_old + 1, index_new + 1
     return splices
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate, islice, pairwise
 
+from tenon.mapper import shape
 from tenon.mapper.checks import check_markers
 from tenon.mapper.indent import Reindenter, indent_of
 from tenon.mapper.matcher import find, found_twice, not_found, splices_for
@@ -84,6 +85,8 @@ def _locate(source: Source, old: str, new: str) -> Span:
     if not old:
         raise MergeRefused("The text to replace is empty. Quote a line next to where the new text goes.", new)
     found = _occurrences(source.text, old)
+    if old.endswith("\n") and len(found) < MOST_REPORTED:  # whole lines were quoted, so prefer whole lines
+        found = [span for span in found if source.text[max(span[0] - 1, 0) : span[0]] in "\n"] or found
     if len(found) > 1:
         raise found_twice([source.text.count("\n", 0, start) for start, _ in found], old, _WHAT)
     if found and not _lost_its_indentation(source.text, found[0][0], old, new):
@@ -105,20 +108,23 @@ def _occurrences(text: str, old: str) -> list[tuple[int, int]]:
 
 
 def _lost_its_indentation(text: str, start: int, old: str, new: str) -> bool:
-    """Whether one line was quoted too shallow, and the lines that replace it are as shallow."""
-    skipped = text[text.rfind("\n", 0, start) + 1 : start]
-    later = [line for line in new.split("\n")[1:] if line.strip()]
-    if not skipped or skipped.strip() or "\n" in old.rstrip("\n") or not later:
-        return False
-    depth = skipped + indent_of(old)
+    """Whether one whole line was quoted too shallow, so that a literal replacement would misindent."""
+    skipped, line = text[text.rfind("\n", 0, start) + 1 : start], old.rstrip("\n")
+    is_whole = (
+        skipped.isspace() and "\n" not in line and text[start + len(line) : start + len(line) + 1] in "\r\n"
+    )
+    first, *later = new.rstrip("\n").split("\n")
+    if not is_whole or not later:
+        return is_whole and old.endswith("\n") and not first
+    # After a blank line or a closing one, the new text may well mean to leave the block.
+    stays_inside = (
+        all(later) and not shape.closes(later[0].strip()) and not shape.defined_name(later[0].strip())
+    )
+    expected = len(skipped + indent_of(old)) + shape.opens(first.strip())
     return (
-        not later[0].startswith(depth)
-        and all(line.startswith(indent_of(old)) for line in later)
-        and (
-            indent_of(later[0]) == indent_of(old)
-            or new.split("\n")[0].rstrip().endswith((":", "{", "(", "["))
-        )
-        and text[start + len(old.rstrip("\n")) :][:1] in ("", "\r", "\n")
+        stays_inside
+        and len(indent_of(old)) <= len(indent_of(later[0])) < expected
+        and (shape.opens(first.strip()) or indent_of(later[0]) == indent_of(old))
     )
 
 
@@ -142,19 +148,16 @@ def _locate_lines(source: Source, old: str, new: str) -> Span | None:
         return None
     match = matches[0]
     merged = source.spliced(splices_for(source, match, quoted, split_lines(new))).removeprefix(source.bom)
-    offsets = [0, *accumulate(map(len, re.findall(r"[^\n]*\n|[^\n]+", source.text)))]
-    if len(offsets) <= len(source.lines):  # lines end in a lone CR
-        offsets = [0, *accumulate(len(line) + 1 for line in source.lines)]
+    offsets = [0, *accumulate(map(len, map(str.__add__, source.lines, source.endings)))]
     start, stop = min(offsets[match.start], len(merged)), min(offsets[match.stop], len(source.text))
     return start, stop, merged[start : len(merged) - (len(source.text) - stop)]
 
 
 def _locate_words(source: Source, old: str, new: str) -> Span:
     """Match text that starts or ends within a line, whatever its spacing."""
-    pattern = r"\s*\n\s*".join(
+    pattern = r"[^\S\n]*\n\s*".join(
         r"[ \t]+".join(map(re.escape, line.split())) for line in old.split("\n") if line.strip()
     )
-    pattern = pattern.replace(r"\s*\n\s*", r"[^\S\n]*\n\s*")
     found = list(islice(re.finditer(pattern, source.text), MOST_REPORTED)) if pattern else []
     if len(found) > 1:
         raise found_twice([source.text.count("\n", 0, match.start()) for match in found], old, _WHAT)

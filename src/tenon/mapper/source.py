@@ -76,7 +76,7 @@ class Source:
         return style_of(self.lines)
 
     @cached_property
-    def _endings(self) -> list[str]:
+    def endings(self) -> list[str]:
         """One a line, the last included even if the file lacks it."""
         if "\r" not in self.text:
             return ["\n"] * max(len(self.lines), 1)
@@ -91,10 +91,10 @@ class Source:
         for splice in sorted(splices, key=lambda splice: (splice.start, splice.stop)):
             neighbour = splice.start if splice.stop > splice.start else max(splice.start - 1, 0)
             lines += [*self.lines[done : splice.start], *splice.lines]
-            endings += self._endings[done : splice.start] + [self._endings[neighbour]] * len(splice.lines)
+            endings += self.endings[done : splice.start] + [self.endings[neighbour]] * len(splice.lines)
             done = splice.stop
         lines += self.lines[done:]
-        endings += self._endings[done : len(self.lines)]
+        endings += self.endings[done : len(self.lines)]
         if endings and self.text and not self.text.endswith(("\n", "\r")):
             endings[-1] = ""
         return self.bom + "".join(map(str.__add__, lines, endings))

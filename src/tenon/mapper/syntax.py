@@ -113,7 +113,7 @@ def _python_faults(text: str) -> list[Fault]:
     except SyntaxError as error:
         # The file may be written for a newer Python than this one, which the grammar knows.
         newer = re.search(
-            r"f-string|\btype \w|(?:def|class) \w+\[|\b[ft][\"']|except", f"{error.msg}{error.text}"
+            r"f-string|\btype \w|(?:def|class) \w+\[|\b[ft][\"']|except", f"{error.msg} {error.text}"
         )
         if isinstance(error, IndentationError) or not newer or _tree_faults(text, "python"):
             return [(error.lineno or 1, error.msg)]
@@ -179,5 +179,5 @@ def _unbalanced(before: str, after: str, has_tags: bool) -> list[str]:
 
 
 def _excess(pair: str, text: str) -> int:
-    code = code_of(text)
+    code = code_of(text) if len(text) <= LARGEST_PARSED else text
     return code.count(pair[0]) - code.count(pair[1])

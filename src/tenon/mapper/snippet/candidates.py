@@ -35,6 +35,9 @@ class Hints(msgspec.Struct, frozen=True):
 def candidates(layout: Layout, hunk: Hunk, hints: Hints) -> list[Gains]:
     """For each line of the hunk, the gain at each place that it may take."""
     lines = hunk.lines
+    ends = {place for _, place in hints.closers if layout.keys[place : place + 1] == [lines[0].key]}
+    if len(lines) == 1 and ends:  # it only closes a block, so no other place could mean anything
+        return [dict.fromkeys(sorted(ends), weights.CLOSES_SIGNPOST)]
     twins = [() if line.sign == "+" else layout.places.get(line.former, ()) for line in lines]
     unique = [(index, places[0]) for index, places in enumerate(twins) if len(places) == 1]
     found: list[Gains] = []

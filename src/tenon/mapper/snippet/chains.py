@@ -2,9 +2,10 @@
 
 from heapq import nlargest
 from itertools import accumulate
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 import msgspec
+from msgspec.structs import replace
 
 from tenon.mapper import shape
 from tenon.mapper.snippet import weights
@@ -15,8 +16,9 @@ from tenon.mapper.snippet.likeness import deletion_cost, kept_share
 
 NEARBY = 6  # places back in which every chain is tried, not just the leaders
 LEADERS = 10
-STARTS = 3  # chains kept for each pair, from different first pairs
+STARTS = 2  # chains kept for each pair, from different first pairs
 CHAINS = 10
+HANDICAP = 2.0
 SURE_RUN = 3
 
 _score = attrgetter("score")
@@ -51,6 +53,9 @@ class Chainer:
         self._layout = layout
         self._lines = hunk.lines
         self._depths = [line.depth for line in hunk.lines]
+        # A chain that starts or ends inside a block leaves that block's other lines to be paid for later.
+        self._floors_above = list(accumulate(self._depths, min))
+        self._floors_below = list(accumulate(self._depths[::-1], min))[::-1]
         self._is_diff = hunk.is_diff
         self._notes_before = [0, *accumulate(line.is_note for line in hunk.lines)]
 
@@ -73,12 +78,18 @@ class Chainer:
                 ending_at.setdefault(link.place, []).append(link)
             if fresh:
                 leaders = sorted(leaders + fresh, key=_score, reverse=True)[:LEADERS]
-        links = nlargest(2 * MOST_SEEDS, (link for links in ending_at.values() for link in links), key=_score)
-        top = links[0].score if links else 0
+        return self._finalists([link for links in ending_at.values() for link in links])
+
+    def _handicap(self, index: int, floors: list[int]) -> float:
+        return HANDICAP * (floors[index] < self._depths[index])
+
+    def _finalists(self, links: list[Link]) -> list[Link]:
+        ranked = [(link.score - self._handicap(link.index, self._floors_below), link) for link in links]
+        ranked = nlargest(2 * MOST_SEEDS, ranked, key=itemgetter(0))
         return [
-            link
-            for rank, link in enumerate(links)
-            if link.score > top - (weights.SPREAD if rank < CHAINS else 2)
+            replace(link, score=link.score + self._handicap(link.first[0], self._floors_above))
+            for rank, (score, link) in enumerate(ranked)
+            if score > ranked[0][0] - (weights.SPREAD if rank < CHAINS else 2)
         ]
 
     def _straight_on(
@@ -100,7 +111,7 @@ class Chainer:
         """The best chains that end on this pair, one for each of a few starts; best last."""
         line = self._lines[index]
         exact = line.former == self._layout.keys[place]
-        top = -weights.CHANGE * (index > 0 or not exact)
+        top = -weights.CHANGE * (index > 0 or not exact) - self._handicap(index, self._floors_above)
         alone = Link(
             top + gain,
             index,
@@ -119,12 +130,15 @@ class Chainer:
             known = best[link.first][0] if link.first in best else floor
             if link.score - self._least_cost(link, place) <= known:
                 continue
-            if (link.index, link.place) not in costs:
-                costs[link.index, link.place] = self._step_cost(link, alone)
-            if (score := link.score - costs[link.index, link.place]) > known:
+            step = link.index, link.place
+            if step not in costs:
+                costs[step] = self._step_cost(link, alone)
+            if (score := link.score - costs[step] - self._shift_cost(link, alone)) > known:
                 best[link.first] = score, link
                 top = max(top, score)
-        ranked = sorted(best.values(), key=lambda item: item[0])[-STARTS:]
+        ranked = sorted(best.values(), key=lambda item: item[0])
+        # Chains from the hunk's very first line are the ones whose head needs no guess.
+        ranked = [item for item in ranked[:-STARTS] if item[1].first[0] == 0][-2:] + ranked[-STARTS:]
         links = [
             Link(
                 score + gain,
@@ -152,10 +166,15 @@ class Chainer:
         cost = weights.CHANGE * bool(link.run and not (adjacent and following.run))
         if adjacent and not (link.run and following.run):
             cost += weights.RESPACED * (bool(line.blanks) != bool(layout.blanks_before(following.place)))
-        if following.shift != link.shift and not layout.prose:
-            cost += weights.REINDENTED * (2 if shape.closes(line.key) else 1)
         gone = range(link.place + 1, following.place)
         return cost + self._gone_cost(link, following.index, gone) if gone else cost
+
+    def _shift_cost(self, link: Link, following: Link) -> float:
+        """Going back to the indentation that the chain began with is free."""
+        first_shift = self._layout.depths[link.first[1]] - self._depths[link.first[0]]
+        if following.shift in (link.shift, first_shift) or self._layout.prose:
+            return 0
+        return weights.REINDENTED * (2.5 if shape.closes(self._lines[following.index].key) else 1.5)
 
     def _gone_cost(self, link: Link, index: int, gone: range) -> float:
         """The cost of the file's lines between two pairs going, in favour of the hunk's."""
@@ -163,9 +182,13 @@ class Chainer:
         if self._notes_before[index] > self._notes_before[link.index + 1]:
             return 0.3 * deletion_cost(len(gone))
         if new:
-            cost = deletion_cost(len(gone)) - weights.REWORDED * kept_share(layout, new, gone)
+            comparable = len(gone) < 3 * len(new) + 10 and len(new) < 3 * len(gone) + 10
+            cost = deletion_cost(len(gone)) - weights.REWORDED * (
+                kept_share(layout, new, gone) if comparable else 0.3
+            )
         else:
             cost = deletion_cost(layout.statements(gone))
+        cost = max(cost, weights.DELETING / 2)
         floor = min(self._depths[link.index : index + 1]) + link.shift
         crosses = (
             not layout.prose and min(layout.depths[gone.start : min(gone.stop, gone.start + 500)]) < floor

@@ -1,38 +1,53 @@
-"""New blocks are often modelled on a sibling. Their likeness to it is no sign that they replace it."""
+"""Tells a new block that is modelled on a sibling from a change to that sibling.
+
+Either way most of its lines are found in the file, so finding them proves little. What decides is whether
+the block keeps the old one's identity: its name, its first member, or the word that runs through it.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from tenon.mapper import shape
 from tenon.mapper.matcher import find
 from tenon.mapper.snippet import weights
 from tenon.mapper.snippet.hunk import Hunk
 from tenon.mapper.snippet.layout import Layout
-from tenon.mapper.snippet.likeness import changed_gain
+from tenon.mapper.snippet.likeness import SAMPLE
 
-NAMELESS_TRUST = 0.35
+Found = list[dict[int, float]]  # for each line of a hunk, its gain at each place
+
+TEMPLATES = 6
+DOUBTFUL_GAIN = 4.5  # all that a block may gain if it may as well be an old one, renamed and changed
+DOUBTFUL_SHARE = 0.35  # of its gain that a line keeps in a nameless block that may be either
 
 _CONDITION = re.compile(r"(?:\} ?)?(?:else ?if|elif|elsif|if|except|catch)\b")
+_CONTROL = re.compile(r"(?:try|do|for|while|with|async|return|switch|match|loop)\b")
+_CALLBACK = re.compile(r"(?:React\.)?\w+\((?:async )?(?:\(\) =>|function ?\(\)) \{")
 
 
-def discount_clones(layout: Layout, hunk: Hunk, found: list[dict[int, float]], taken: frozenset[int]) -> None:
+def discount_clones(layout: Layout, hunk: Hunk, found: Found, taken: frozenset[int]) -> None:
     """Lower the gains in `found` of the lines in blocks that look new."""
-    named = [
-        block
-        for block in new_blocks(layout, hunk, taken)
-        # An element that keeps its attributes under another tag is the same element.
-        if hunk.lines[block.start].key[0] != "<" or max(found[block.start].values(), default=0) < 3
-    ]
-    trusts = [(block, _trust(layout, hunk, block)) for block in named]
-    if member := _added_member(layout, hunk):
-        trusts.append((member, NAMELESS_TRUST))
-    trusts += [(body, NAMELESS_TRUST) for body in _new_branches(layout, hunk)]
-    for block, trust in trusts:
-        for index in block:
-            found[index] = {place: min(gain, gain * trust) for place, gain in found[index].items()}
-    for block in named:
+    named = new_blocks(layout, hunk, taken)
+    limits = [(block, _renamed_gain(layout, hunk, block)) for block in named]
+    for block in _outer_blocks(layout, hunk):
+        if any(block.start in other for other, _ in limits):
+            continue
+        if _is_clone(layout, hunk, block, found[block.start]):
+            limits.append((block, DOUBTFUL_GAIN / 3 if _has_a_line_of_its_own(layout, hunk, block) else 0))
+        elif _is_anonymous(layout, hunk, block):
+            _scale(found, block[hunk.lines[block.start].key not in layout.places :], DOUBTFUL_SHARE)
+    for block, limit in limits:
+        total = sum(max(0, *found[index].values(), 0) for index in block)
+        _scale(found, block, limit / total if total > limit else 1)
         found[block.start] = {place: gain - weights.OTHER_NAME for place, gain in found[block.start].items()}
+        for index in () if limit else block:
+            found[index] = {}
+
+
+def _scale(found: Found, lines: range, share: float) -> None:
+    for index in lines:
+        found[index] = {place: min(gain, gain * share) for place, gain in found[index].items()}
 
 
 def new_blocks(layout: Layout, hunk: Hunk, taken: frozenset[int] = frozenset()) -> list[range]:
@@ -41,67 +56,106 @@ def new_blocks(layout: Layout, hunk: Hunk, taken: frozenset[int] = frozenset()) 
     for index, line in enumerate(hunk.lines):
         if not taken.issuperset(layout.places.get(line.former, ())) or (blocks and index in blocks[-1]):
             continue
-        block = None
+        block, name = None, "" if layout.prose else shape.name(line.key)
         if layout.is_heading(line.key):
             later = range(index + 1, len(hunk.lines))
             block = range(
                 index, next((at for at in later if layout.is_heading(hunk.lines[at].key)), later.stop)
             )
-        elif not layout.prose and shape.name(line.key):
+        elif name and name[0] != "<":  # a tag's name does not tell one element from another
             block = hunk.whole_block(index)
-        if block and len(block) > 1 and not _has_namesake(layout, line.key, taken):
+        if block and len(block) > 1 and taken.issuperset(layout.named(name)):
             blocks.append(block)
     return blocks
 
 
-def _has_namesake(layout: Layout, key: str, taken: frozenset[int]) -> bool:
-    places = [place for place in layout.named(shape.name(key)) if place not in taken]
-    if key.startswith("<"):  # a tag's name alone does not tell one element from another
-        return any(changed_gain(layout, key, place) > 2 for place in places[:30])
-    return bool(places)
-
-
-def _trust(layout: Layout, hunk: Hunk, block: range) -> float:
-    """From 0 to 1: how far a block under a new name looks like one old block, renamed."""
+def _renamed_gain(layout: Layout, hunk: Hunk, block: range) -> float:
+    """All that a block under a new name may gain, by how far it looks like one old block renamed."""
     counts = Counter(line.key for line in hunk.lines)
     inside = [hunk.lines[index].key for index in block[1:]]
     telling = [key for key in inside if shape.words(key)]
     if len(inside) > 1 and all(counts[key] == 1 for key in telling) and len(find(layout.source, inside)) == 1:
-        return 1
+        return weights.TOP_LINE * len(block)
     own = sum(layout.is_unique(key) and counts[key] == 1 for key in telling)
-    return min(1, 0.05 + 1.3 * (own / (len(telling) + 1)) ** 2)
+    return DOUBTFUL_GAIN if own > 0.5 * len(telling) else 0
 
 
-def _new_branches(layout: Layout, hunk: Hunk) -> Iterator[range]:
-    """The whole bodies under new conditions, where no line of the body singles out an old one."""
+def _outer_blocks(layout: Layout, hunk: Hunk) -> Iterator[range]:
+    """The whole nameless blocks that have no unique line beyond them, on one side, to pin them down."""
     lines = hunk.lines
-    for header, line in enumerate(lines):
-        if line.former in layout.places or not _CONDITION.match(line.key) or not shape.opens(line.key):
+    pins = [
+        index
+        for index, line in enumerate(lines)
+        if layout.is_unique(line.former) and not shape.closes(line.key)
+    ]
+    for header, line in enumerate(lines if not layout.prose else ()):
+        is_nameless = line.key[0] == "<" or not shape.name(line.key)
+        if not is_nameless or not shape.opens(line.key) or _CONTROL.match(line.key):
             continue
-        body = range(
-            header + 1,
-            next((at for at in range(header + 1, len(lines)) if lines[at].depth <= line.depth), len(lines)),
+        block = _branch(hunk, header) if shape.closes(line.key) else hunk.whole_block(header)
+        if block and (not pins or pins[0] >= block.start or pins[-1] < block.stop):
+            yield block
+
+
+def _branch(hunk: Hunk, header: int) -> range | None:
+    """A whole branch, such as an `elif`, of a longer statement."""
+    lines, depth = hunk.lines, hunk.lines[header].depth
+    stop = next((at for at in range(header + 1, len(lines)) if lines[at].depth <= depth), len(lines))
+    is_whole = stop > header + 1 and (stop < len(lines) or not hunk.goes_on(depth))
+    return range(header, stop) if is_whole and _CONDITION.match(lines[header].key) else None
+
+
+def _is_clone(layout: Layout, hunk: Hunk, block: range, gains: dict[int, float]) -> bool:
+    """Whether the block has another identity than every old block that its header could stand for."""
+    new = [hunk.lines[index].former for index in block[:SAMPLE]]
+    if layout.is_unique(new[0]) and not _CALLBACK.fullmatch(new[0]) and len(shape.words(new[0])) > 1:
+        return False
+    headers = sorted(gains, key=gains.__getitem__, reverse=True)[:TEMPLATES]
+    olds = [layout.keys[place : min(layout.block_stop(place), place + SAMPLE)] for place in headers]
+    wraps_old_lines = any(layout.is_unique(key) and not any(key in old for old in olds) for key in new)
+    return bool(olds) and not wraps_old_lines and all(_differs_in_identity(layout, new, old) for old in olds)
+
+
+def _differs_in_identity(layout: Layout, new: Sequence[str], old: Sequence[str]) -> bool:
+    new_words, old_words = _line_counts(new), _line_counts(old)
+    if all(max(more.values(), default=0) > 1 for more in (old_words - new_words, new_words - old_words)):
+        return True  # one word runs through it in place of another
+    if _CALLBACK.fullmatch(new[0]):
+        return layout.weight(frozenset(old_words.keys() - new_words.keys())) > 0.6 * layout.weight(
+            frozenset(old_words)
         )
-        quoted = {other.key for other in lines[:header] + lines[body.stop :]}
-        is_whole = body.stop < len(lines) or not hunk.goes_on(line.depth)
-        if is_whole and not any(
-            layout.is_unique(lines[at].former) and lines[at].key not in quoted for at in body
-        ):
-            yield body
-
-
-def _added_member(layout: Layout, hunk: Hunk) -> range | None:
-    """A last block, such as a list's item, that stands beside a sibling and has no line that singles one out."""
-    lines = hunk.lines
-    closers = next(
-        (index + 1 for index in reversed(range(len(lines))) if not shape.closes(lines[index].key)), 0
+    new_inside, old_inside = (
+        [key for key in keys[1:] if not shape.closes(key) and shape.words(key)] for keys in (new, old)
     )
-    for header in range(closers - 1, 0, -1):
-        line, above = lines[header], lines[header - 1]
-        follows = above.depth == line.depth and shape.closes(above.key) and not shape.opens(above.key)
-        precedes = line.key[0] in "<{[" and hunk.after is not None and hunk.after.depth == line.depth
-        block = hunk.whole_block(header) if (follows or precedes) and line.key in layout.places else None
-        if block and block.stop >= closers:
-            own = {lines[index].former for index in block} - {line.key for line in lines[:header]}
-            return None if any(map(layout.is_unique, own)) else block
-    return None
+    if new[0][0] not in "<{[" or not new_inside or not old_inside:
+        return False
+    has_other_first_member = not shape.words(old_inside[0]) <= new_words.keys()
+    return has_other_first_member and sum(key in old_inside for key in new_inside) < 0.5 * len(new_inside)
+
+
+def _line_counts(keys: Iterable[str]) -> Counter[str]:
+    """In how many of these lines each word stands, closing lines aside."""
+    return Counter(word for key in keys if not key.startswith("</") for word in shape.words(key))
+
+
+def _has_a_line_of_its_own(layout: Layout, hunk: Hunk, block: range) -> bool:
+    """Whether it has a line that the file has once, and that the hunk does not quote elsewhere."""
+    elsewhere = {line.key for line in hunk.lines[: block.start] + hunk.lines[block.stop :]}
+    inside = [line.former for line in hunk.lines[block.start + 1 : block.stop] if not shape.closes(line.key)]
+    return any(layout.is_unique(key) and key not in elsewhere for key in inside)
+
+
+def _is_anonymous(layout: Layout, hunk: Hunk, block: range) -> bool:
+    """Whether a block that may well be added where it stands has no line to single out an old one."""
+    lines, header = hunk.lines, hunk.lines[block.start]
+    if _has_a_line_of_its_own(layout, hunk, block) or layout.is_unique(header.former):
+        return False
+    if header.key not in layout.places:
+        return bool(_CONDITION.match(header.key))
+    above = lines[block.start - 1]
+    return (
+        block.start > 0
+        and above.depth == header.depth
+        and shape.closes(above.key)
+        and not shape.opens(above.key)
+    )

@@ -99,7 +99,7 @@ def _restates(layout: Layout, line: Line, own: Placement, placed: Placed) -> boo
         is_reassigned = line.key.startswith(f"{name} = ") and ("." not in name or len(between) > 5)
         may_recur = is_reassigned or line.key[0] == "<" or shape.is_import(line.key)
         is_overloaded = bool(shape.defined_name(line.key)) and len(layout.named(name)) > 2
-        if (may_recur or is_overloaded) and line.key != layout.keys[place]:
+        if (may_recur or is_overloaded) and place not in twins:
             continue
         in_same_block = min(layout.depths[between.start : between.stop]) == layout.depths[place]
         if in_same_block and not any(other.start <= place < other.stop for _, other in placed):

@@ -1,6 +1,7 @@
 """Chooses a placement for every hunk, so that together they follow the snippet's order and nesting."""
 
 from collections.abc import Iterable, Sequence
+from math import inf
 
 import msgspec
 from msgspec.structs import replace
@@ -45,13 +46,12 @@ class Planner:
         for hunk, around, options in zip(hunks, scopes, self._options(hunks, scopes), strict=True):
             cost = self._unplaced_cost(hunk, around)
             grown = [_with_unplaced(plan, cost) for plan in beam]
-            floor = beam[0].score + (options[0].score if options else 0) - 2 * weights.SPREAD
-            grown += [
-                self._grow(plan, hunk, placement, around)
-                for plan in beam
-                for placement in options
-                if plan.score + placement.score > floor and not _collides(plan, placement)
-            ]
+            floor = -inf
+            for plan in beam:
+                for placement in options:
+                    if plan.score + placement.score > floor and not _collides(plan, placement):
+                        grown.append(self._grow(plan, hunk, placement, around))
+                        floor = max(floor, grown[-1].score - weights.SPREAD - weights.LEFT_UNBALANCED)
             beam = _leading(grown)
         return _leading(map(_closed, beam))
 
@@ -64,7 +64,11 @@ class Planner:
             options.append(self._placements(hunk, hints[-1], around))
         best = {number: found[0] for number, found in enumerate(options) if found}
         for number, own in best.items():
-            if rivals := [other for at, other in best.items() if at != number and _collide(own, other)]:
+            if rivals := [
+                other
+                for at, other in best.items()
+                if at != number and other.start < own.stop and _collide(own, other)
+            ]:
                 options[number] = options[number] + self._elsewhere(
                     hunks[number], hints[number], scopes[number], rivals
                 )
@@ -155,7 +159,7 @@ def _with_unplaced(plan: Plan, cost: float) -> Plan:
 
 def _collides(plan: Plan, placement: Placement) -> bool:
     return placement.start < plan.reach and any(
-        other and _collide(other, placement) for other in plan.placements
+        other and _collide(other, placement) for other in reversed(plan.placements)
     )
 
 

@@ -53,11 +53,13 @@ def _vanishing_names(
             ]
             for places in [
                 *changed,
-                *(gap.gone for gap in gaps_of(hunk, placement) if len(gap.gone) < SHORT_RUN * 2),
+                *(gap.gone for gap in gaps_of(hunk, placement) if len(gap.gone) < SAMPLE),
             ]:
                 counts.update(_names(layout, places))
     dropped = {name for name, count in counts.items() if count > 1}
-    dropped.difference_update(*(shape.names(line.key) for hunk in hunks for line in hunk.lines if dropped))
+    dropped.difference_update(
+        *(shape.names(line.key) for hunk in hunks for line in hunk.lines if dropped and not line.is_note)
+    )
     return {
         name for name in sorted(dropped)[:SAMPLE] if shape.uses(name, layout.source.text) <= 2 * counts[name]
     }

@@ -8,6 +8,8 @@ from tenon.mapper.snippet.hunk import Hunk, Placement
 from tenon.mapper.snippet.layout import Layout
 from tenon.mapper.source import Splice
 
+LONGEST_LIST = 300
+
 _QUOTES = str.maketrans("'", '"')
 _YAML_QUOTES = str.maketrans("", "", "'\"")
 _PADDING = re.compile(r"(?<=\{) | (?=[}(])")
@@ -15,7 +17,7 @@ _PADDING = re.compile(r"(?<=\{) | (?=[}(])")
 
 def is_misremembered(layout: Layout, new: str, old: str) -> bool:
     """Whether `new` is `old` but for its quotes, padding, an optional semicolon or a comment left off."""
-    if new == old:
+    if new == old or len(old) > shape.WIDEST:
         return False
     if shape.uncommented(new) == new:
         old = shape.uncommented(old)
@@ -75,7 +77,11 @@ def _is_listed(layout: Layout, place: int) -> bool:
     if layout.language == "json":
         return True
     depth = layout.depths[place]
-    header = next((at for at in range(place, -1, -1) if layout.depths[at] < depth), 0)
+    header = next(
+        (at for at in range(place, max(place - LONGEST_LIST, -1), -1) if layout.depths[at] < depth), None
+    )
+    if header is None:
+        return False
     siblings = [layout.keys[at] for at in range(header + 1, place) if layout.depths[at] == depth]
     endings = {shape.code(key)[-1:] for key in siblings}
     is_bracket = layout.bracketed and layout.language != "css" and shape.balance(layout.keys[header]) > 0

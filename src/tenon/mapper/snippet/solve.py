@@ -25,6 +25,7 @@ class Reading(msgspec.Struct):
     score: float
     hunks: Sequence[Hunk]
     placements: Sequence[Placement | None]
+    text: str | None = None  # once it has been worked out
 
     @property
     def complete(self) -> bool:
@@ -126,12 +127,13 @@ class _Judge:
 
 def _text(layout: Layout, reading: Reading) -> str | None:
     """The merged text, or None if a hunk is unplaced or two collide."""
-    if not reading.complete:
-        return None
+    if reading.text is not None or not reading.complete:
+        return reading.text
     splices = sorted(splices_of(layout, reading.placed), key=lambda splice: (splice.start, splice.stop))
     if any(second.start < first.stop or first == second for first, second in pairwise(splices)):
         return None
-    return layout.source.spliced(splices)
+    reading.text = layout.source.spliced(splices)
+    return reading.text
 
 
 def _differs(merged: str, other: str | None) -> bool:
