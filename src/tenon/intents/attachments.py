@@ -68,7 +68,7 @@ class Attachments:
         workspace, step, path = self._workspace, self._step, self._workspace.root / entry.path
         if workspace.resolve(str(path)) != path:
             raise TenonError(f"{self._name(entry.path)} is now a link.")
-        version, seen = await asyncio.to_thread(workspace.version, path), workspace.seen.get(path)
+        version, seen = await workspace.current_version(path), workspace.seen.get(path)
         earlier = step.shown.of(entry.path)
         told = next((sent for sent, _ in reversed(earlier) if sent.state), Sent(entry.path))
         sent = Sent(entry.path, version, state=await self._state(entry, version != seen))

@@ -38,6 +38,9 @@ class Document(Struct, frozen=True):
             from tenon.workspace.notebook import with_cells
 
             source = with_cells(self.source, source, name)
+        return self.with_source(source, name)
+
+    def with_source(self, source: str, name: str) -> "Document":
         data = self._encode(source, name)
         check_size(len(data), name)
         return Document(data, self.encoding, source, _shown(source, name))

@@ -35,6 +35,7 @@ class _File(Struct):
     new: Document | None = None
     not_text: BinaryFile | None = None
     origin: _File | None = None  # the file that was moved here
+    unsaved: Document | None = None  # the editor's text, which is then `old`
 
     @property
     def changed(self) -> bool:
@@ -95,6 +96,7 @@ class Transaction:
         edits = {file.path: self._describe(file) for file in files}
         for file in files:
             await self._authorise(file, edits[file.path])
+        await self._save_buffers(files)
         moved = {edit.moved_from for edit in edits.values()}
         made = [edit for edit in edits.values() if edit.path not in moved]
         changes = [self._change(file) for file in files]
@@ -107,10 +109,24 @@ class Transaction:
             if written.is_set():  # even if the task was cancelled meanwhile
                 self._files.clear()
                 self._mark_seen(changes)
+                if buffers := self._workspace.buffers:
+                    for file in files:
+                        await buffers.written(file.path, file.old, file.new)
                 for edit in made:
                     event = AfterEditEvent(edit.path, edit.action, edit.diff, edit.moved_from)
                     await self._workspace.events.emit(event)
         return made
+
+    async def _save_buffers(self, files: list[_File]) -> None:
+        """Unsaved text reaches the disk first and by itself, so that it is no part of what can be undone."""
+        for file in files:
+            if not os.path.islink(file.path) and await self._workspace.unsaved(file.path) != file.unsaved:
+                raise StaleFile(file.name)
+        for file in files:
+            if file.unsaved:
+                change = self._change(replace(file, new=file.unsaved, origin=None))
+                await self._workspace.journal.save_for_user([change], [file.unsaved.data])
+                file.before, file.unsaved = change.after, None
 
     async def _open_to_read(self, path: str) -> _File:
         resolved = self._workspace.resolve(path)
@@ -123,8 +139,12 @@ class Transaction:
         if path not in self._files:
             await self._workspace.journal.recover()
             file = await asyncio.to_thread(_load, path, self._workspace.name(path))
+            version = file.before and file.before.content
+            if unsaved := await self._workspace.unsaved(path):
+                file.old = file.new = file.unsaved = unsaved
+                version = version_of([unsaved.data])
             seen = None if self._by_user else self._workspace.seen.get(path)
-            if seen and file.before and seen != file.before.content:
+            if seen and version and seen != version:
                 raise StaleFile(file.name)
             self._files.setdefault(path, file)
         return self._files[path]

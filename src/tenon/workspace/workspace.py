@@ -21,6 +21,8 @@ from tenon.workspace.journal import Journal
 from tenon.workspace.policy import PathPolicy, authorise
 
 if TYPE_CHECKING:
+    from tenon.workspace.buffers import Buffers
+    from tenon.workspace.document import Document
     from tenon.workspace.shell import Shell
     from tenon.workspace.transaction import Transaction
 
@@ -45,6 +47,7 @@ class Workspace:
         self.journal: Journal = parent.journal if parent else Journal(self.root, settings)
         self.policy: PathPolicy = parent.policy if parent else PathPolicy(self.root)
         self.hidden_variables: Callable[[], set[str]] = parent.hidden_variables if parent else set
+        self.buffers: Buffers | None = parent.buffers if parent else None  # set when an editor is the host
         self.seen: dict[Path, str] = {}  # the version of each file that the model last saw
 
     @cached_property
@@ -117,7 +120,18 @@ class Workspace:
             data = read_bytes(path, name)
             return Snapshot(path, name, decode(data, name).text, version_of([data]))
 
+        if unsaved := await self.unsaved(path):
+            return Snapshot(path, self.name(path), unsaved.text, version_of([unsaved.data]))
         return await asyncio.to_thread(load, self.name(path))
+
+    async def unsaved(self, path: Path) -> Document | None:
+        """The file as the user's editor has it, if that is not what is on disk."""
+        return await self.buffers.unsaved(path) if self.buffers else None
+
+    async def current_version(self, path: Path) -> str | None:
+        """The version that a read would give."""
+        unsaved = await self.unsaved(path)
+        return version_of([unsaved.data]) if unsaved else await asyncio.to_thread(self.version, path)
 
     def mark_seen(self, path: Path, version: str) -> None:
         self.seen[path] = version

@@ -129,6 +129,17 @@ class Journal:
 
         await self._run(write)
 
+    async def save_for_user(self, changes: list[Change], contents: list[bytes]) -> None:
+        """Write an editor's unsaved text, as a step of no session, so that undoing a request keeps it."""
+        checkpoint = self._checkpoint
+
+        def write() -> None:
+            if checkpoint:
+                checkpoint.before_commit(changes)
+            self._store.commit(Request(new_id(), None), changes, contents)
+
+        await self._run(write)
+
     @cached_property
     def _folder(self) -> Path:
         return project_state(self._root) / "undo"
