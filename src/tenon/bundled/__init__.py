@@ -14,6 +14,7 @@ NAMES = (
     "reload",
     "verify",
     "subagents",
+    "mcp",
 )
 
 

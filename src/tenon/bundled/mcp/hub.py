@@ -1,0 +1,144 @@
+"""All the servers of one agent."""
+
+import asyncio
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tenon.bundled.mcp import CHANGED
+from tenon.bundled.mcp.config import Options, ServerConfig, parse_entry, read_entries
+from tenon.bundled.mcp.prompts import Prompts
+from tenon.bundled.mcp.server import Server
+from tenon.bundled.mcp.toolbox import Toolbox
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.paths import tenon_home
+from tenon.core.spelling import did_you_mean
+from tenon.events.agent import BeforeAgentStartEvent
+from tenon.extensions.context import ExtensionContext
+
+_LONGEST_INSTRUCTIONS = 2_000
+
+
+class Hub:
+    def __init__(self, ctx: ExtensionContext) -> None:
+        self._ctx = ctx
+        self._from_files: dict[str, Any] = {}
+        self._added: dict[str, Any] = {}
+        self._problems: list[str] = []
+        self._servers: dict[str, Server] = {}
+        self._stopping: set[asyncio.Task[None]] = set()
+        self._toolbox, self._prompts = Toolbox(ctx, self._servers), Prompts(ctx, self._servers)
+        ctx.register_prompt_section("mcp", self._instructions, intents=("agent", "plan"))
+        ctx.on("before_agent_start", self._prepare)
+
+    def load(self, files: list[Path]) -> None:
+        self._from_files, self._problems = {}, []
+        for path in files:
+            try:
+                self._from_files |= read_entries(path)
+            except TenonError as error:
+                self._report(str(error))
+        self._reconcile()
+
+    def add(self, entries: Mapping[str, Any]) -> None:
+        self._added |= entries
+        self._reconcile()
+
+    async def close(self) -> None:
+        for name in list(self._servers):
+            self._retire(name)
+        await asyncio.gather(*self._stopping)
+
+    async def command(self, args: str) -> str:
+        restart = args.startswith("restart ")
+        if name := args.removeprefix("restart ").strip():
+            if name not in self._servers:
+                raise UsageError(f"There is no MCP server {name!r}.{did_you_mean(name, self._servers)}")
+            server = self._servers[name]
+            if restart:
+                server.start()
+            await (server.settled if restart else server.waited_for).wait()
+            return self._details(server)
+        if not self._ctx.has_ui:  # there will be no second look
+            await self._wait()
+        lines = [*map(self._status, self._servers.values()), *self._problems]
+        return "\n".join(lines) or (
+            f"There are no MCP servers. List them in {tenon_home() / 'mcp.json'} or a trusted project's "
+            ".mcp.json, then /reload."
+        )
+
+    def _reconcile(self) -> None:
+        """A server whose entry has not changed keeps running."""
+        wanted, options = self._configs(), self._options()
+        for name, server in list(self._servers.items()):
+            if server.failure or (server.config, server.options) != (wanted.get(name), options):
+                self._retire(name)
+        for name, config in wanted.items():
+            if name not in self._servers:
+                self._servers[name] = Server(self._ctx, name, config, options, self._refresh)
+                self._servers[name].start()
+        self._refresh()
+
+    def _configs(self) -> dict[str, ServerConfig]:
+        configs = {}
+        for name, entry in (self._from_files | self._added).items():
+            try:
+                configs[name] = parse_entry(entry, expand=name not in self._added)
+            except TenonError as error:
+                self._report(f"The MCP server {name} is skipped: {error}.")
+        return {name: config for name, config in configs.items() if not config.disabled}
+
+    def _options(self) -> Options:
+        try:
+            return msgspec.convert(self._ctx.config, Options)
+        except msgspec.ValidationError as error:
+            self._report(f"[extensions.mcp] in settings is ignored: {error}.")
+            return Options()
+
+    def _retire(self, name: str) -> None:
+        task = self._ctx.create_task(self._servers.pop(name).stop())
+        self._stopping.add(task)
+        task.add_done_callback(self._stopping.discard)
+
+    def _report(self, problem: str) -> None:
+        if problem not in self._problems:
+            self._problems.append(problem)
+            self._ctx.ui.notify(problem, "warning")
+
+    def _refresh(self) -> None:
+        self._toolbox.refresh()
+        self._prompts.refresh()
+        self._ctx.events.emit(CHANGED)
+
+    async def _wait(self) -> None:
+        for server in list(self._servers.values()):
+            await server.waited_for.wait()
+
+    async def _prepare(self, event: BeforeAgentStartEvent) -> None:
+        if event.intent not in ("ask", "edit"):  # they have no tools
+            await self._wait()
+            self._toolbox.refresh()  # the model, and so the room, may have changed
+
+    async def _instructions(self) -> str:
+        await self._wait()
+        return "\n\n".join(
+            f"The MCP server {name} says this of its own tools:\n{text[:_LONGEST_INSTRUCTIONS]}"
+            for name, server in sorted(self._servers.items())
+            if (text := server.listing.instructions.strip())
+        )
+
+    def _status(self, server: Server) -> str:
+        if server.failure or not server.settled.is_set():
+            return f"{server.name}: {f'failed: {server.failure}' if server.failure else 'starting'}"
+        listing = server.listing
+        offers = f"tools: {len(listing.tools)}, prompts: {len(listing.prompts)}"
+        offers += ", resources" * listing.has_resources
+        return f"{server.name}: connected over {server.config.type}; {offers}"
+
+    def _details(self, server: Server) -> str:
+        tools = [f"  {tool.name}" for tool in self._toolbox.by_server.get(server.name, ())]
+        prompts = [f"  /{name}" for name, (owner, _) in self._prompts.by_name.items() if owner is server]
+        log = [f"Its log ends:\n{server.log}"] if server.log else []
+        return "\n".join([self._status(server), *tools, *prompts, *log])
