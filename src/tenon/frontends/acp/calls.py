@@ -1,0 +1,137 @@
+"""Tool calls and file changes, as the client's tool calls."""
+
+import os
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from acp import schema
+from msgspec import Struct
+
+from tenon.core.messages import ToolResultMessage
+from tenon.events.agent import ToolExecutionStartEvent, ToolExecutionUpdateEvent
+from tenon.events.files import AfterEditEvent, BeforeEditEvent
+from tenon.frontends.acp.content import fenced, image_block, text_content
+from tenon.frontends.acp.peer import Peer
+
+_KINDS: dict[str, schema.ToolKind] = {
+    **dict.fromkeys(("read", "ls"), "read"),
+    **dict.fromkeys(("edit", "write", "apply_patch"), "edit"),
+    **dict.fromkeys(("grep", "find", "mcp_search"), "search"),
+    **dict.fromkeys(("bash", "job"), "execute"),
+    "delegate": "think",
+}
+
+
+class _Call(Struct):
+    id: str
+    title: str
+    diffs: list[schema.FileEditToolCallContent] = []
+    locations: list[schema.ToolCallLocation] = []
+
+
+class Calls:
+    def __init__(self, peer: Peer, cwd: Path) -> None:
+        self._peer, self._cwd = peer, cwd
+        self._open: dict[str, _Call] = {}  # by the model's id
+        self._used_ids: set[str] = set()
+        self._proposed: dict[str, BeforeEditEvent] = {}
+
+    def start(self, event: ToolExecutionStartEvent) -> None:
+        kind, path = _KINDS.get(event.tool_name, "other"), event.input.get("path")
+        # Some servers number their calls afresh in each reply.
+        call_id = new_id() if event.tool_call_id in self._used_ids else event.tool_call_id
+        self._used_ids.add(call_id)
+        subject = path if kind in ("read", "edit") else event.input.get("command")
+        title = f"{event.tool_name} {subject}" if isinstance(subject, str) else event.summary
+        call = self._open[event.tool_call_id] = _Call(call_id, title)
+        if kind != "other" and isinstance(path, str):
+            line = event.input.get("offset")
+            place = os.path.normpath(self._cwd / os.path.expanduser(path.replace("\0", "")))
+            call.locations = [_location(place, line if isinstance(line, int) and 0 < line < 2**31 else None)]
+        self._peer.update(
+            schema.ToolCallStart(
+                tool_call_id=call.id,
+                title=call.title,
+                kind=kind,
+                status="in_progress",
+                locations=call.locations,
+                raw_input=event.input,
+            )
+        )
+
+    def progress(self, event: ToolExecutionUpdateEvent) -> None:
+        if call := self._open.get(event.tool_call_id):
+            content: list[Any] = [text_content(fenced(event.text))]
+            self._peer.update(schema.ToolCallProgress(tool_call_id=call.id, content=content))
+
+    def end(self, result: ToolResultMessage) -> None:
+        if not (call := self._open.pop(result.tool_call_id, None)):
+            return
+        content: list[Any] = [
+            *call.diffs,
+            text_content(fenced(result.content)),
+            *(schema.ContentToolCallContent(content=image_block(image)) for image in result.images),
+        ]
+        self._peer.update(
+            schema.ToolCallProgress(
+                tool_call_id=call.id,
+                title=call.title,  # a permission request may have replaced it
+                status="failed" if result.is_error else "completed",
+                content=content,
+                locations=call.locations,
+            )
+        )
+
+    def propose_edit(self, event: BeforeEditEvent) -> None:
+        self._proposed[event.path] = event
+
+    def show_edit(self, event: AfterEditEvent) -> None:
+        """Under the call that made it. A code block's or a command's edit becomes a call of its own."""
+        if not (edit := self._proposed.pop(event.path, None)):
+            return
+        location = _location(edit.resolved, _first_change(edit))
+        if call := self.running(None):
+            call.diffs.append(_diff(edit))
+            call.locations = [*(each for each in call.locations if each.path != location.path), location]
+            return
+        kinds: dict[str, schema.ToolKind] = {"delete": "delete", "move": "move"}
+        self._peer.update(
+            schema.ToolCallStart(
+                tool_call_id=new_id(),
+                title=f"{event.action} {event.path}",
+                kind=kinds.get(event.action, "edit"),
+                status="completed",
+                content=[_diff(edit)],
+                locations=[location],
+            )
+        )
+
+    def running(self, model_id: str | None) -> _Call | None:
+        """The call with that id or, if none is named, the only one in progress."""
+        if model_id is None and len(self._open) == 1:
+            return next(iter(self._open.values()))
+        return self._open.get(model_id or "")
+
+    def proposed_diff(self, unified: str) -> schema.FileEditToolCallContent | None:
+        return next((_diff(edit) for edit in self._proposed.values() if edit.diff == unified), None)
+
+    def forget_proposals(self) -> None:
+        self._proposed.clear()
+
+
+def new_id() -> str:
+    return f"tenon-{os.urandom(6).hex()}"
+
+
+def _location(path: str, line: int | None) -> schema.ToolCallLocation:
+    return schema.ToolCallLocation(path=path, line=line)
+
+
+def _diff(edit: BeforeEditEvent) -> schema.FileEditToolCallContent:
+    return schema.FileEditToolCallContent(path=edit.resolved, old_text=edit.old, new_text=edit.new or "")
+
+
+def _first_change(edit: BeforeEditEvent) -> int:
+    pairs = zip_longest((edit.old or "").split("\n"), (edit.new or "").split("\n"))
+    return next((number for number, (old, new) in enumerate(pairs, 1) if old != new), 1)

@@ -1,0 +1,122 @@
+"""One of the client's sessions: an agent of its own, in a folder of its own."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Protocol
+
+from acp import schema
+
+from tenon.bundled.mcp import ADD_SERVERS, CHANGED
+from tenon.core.errors import TenonError
+from tenon.core.outcome import Outcome
+from tenon.events.agent import ToolExecutionEndEvent
+from tenon.extensions.context import ExtensionContext
+from tenon.extensions.ui import UI
+from tenon.frontends.acp.calls import Calls
+from tenon.frontends.acp.content import read_prompt
+from tenon.frontends.acp.peer import Peer
+from tenon.frontends.acp.state import State
+from tenon.frontends.acp.transcript import Transcript
+from tenon.frontends.acp.ui import AcpUI
+from tenon.runtime.agent import Agent
+from tenon.workspace.buffers import Buffers
+
+
+class Launcher(Protocol):
+    def make_agent(self, ui: UI, **changes: Any) -> Agent: ...
+
+    def start(self, agent: Agent) -> Awaitable[object]: ...
+
+
+class EditorSession:
+    def __init__(self, launcher: Launcher, peer: Peer, cwd: Path, saved_id: str | None) -> None:
+        self._launcher, self.peer = launcher, peer
+        calls = Calls(peer, cwd)
+        self.agent = agent = launcher.make_agent(
+            AcpUI(peer, calls), cwd=cwd, session=saved_id, continue_session=False
+        )
+        peer.session_id = saved_id or agent.services.session.id
+        self.state, self.transcript = State(agent, peer), Transcript(agent, peer, calls)
+        self._buffers = Buffers(peer) if peer.files.read_text_file else None
+        agent.services.workspace.buffers = self._buffers
+        self._starting: asyncio.Future[object] | None = None
+        self._listing: asyncio.Task[None] | None = None
+        self._cancels = 0
+        agent.events.on("tool_execution_end", self._after_call)
+        for name in ("turn_end", "agent_start", "agent_settled", "model_select"):
+            agent.events.on(name, lambda _: self.state.tell())
+
+    async def start(self, mcp_servers: Sequence[object]) -> None:
+        """Returns early if an extension has a question, which the client cannot take before our response."""
+        self.agent.add_extension(_adding(mcp_servers, self.state.tell), "acp")
+        self._starting = asyncio.ensure_future(self._launcher.start(self.agent))
+        asking = asyncio.ensure_future(self.peer.wanted.wait())
+        try:
+            await asyncio.wait([self._starting, asking], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            asking.cancel()
+        if self._starting.done():
+            self._starting.result()
+        if not self.agent.services.settings.base_url:
+            self._listing = asyncio.create_task(self._list_models())
+
+    async def prompt(self, blocks: Sequence[object]) -> Outcome:
+        assert self._starting
+        cancels = self._cancels
+        prompt = await asyncio.to_thread(read_prompt, blocks)
+        await asyncio.shield(self._starting)
+        if self._buffers and self.agent.is_idle:
+            await self._buffers.rebase()
+        outcome = Outcome()
+        if cancels == self._cancels:
+            for resource in prompt.resources:
+                self.agent.send(resource, "next_turn")
+            outcome = await self.agent.prompt(prompt.text, images=prompt.images)
+        if self._buffers:
+            await self._buffers.catch_up()
+        self.state.tell()
+        if cancels != self._cancels:  # the protocol wants this reason, whatever the interrupt led to
+            outcome.stop_reason = "interrupted"
+        return outcome
+
+    def cancel(self) -> None:
+        self._cancels += 1
+        self.agent.abort()
+
+    async def close(self) -> None:
+        self.cancel()
+        if tasks := [task for task in (self._starting, self._listing) if task]:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+        await self.agent.aclose()
+
+    async def _after_call(self, event: ToolExecutionEndEvent) -> None:
+        tool = self.agent.services.tools.get(event.tool_name)
+        if self._buffers and tool and not tool.read_only:
+            await self._buffers.catch_up()
+
+    async def _list_models(self) -> None:
+        with suppress(TenonError):  # the current model is still on offer
+            await self.state.list_models()
+
+
+def _adding(servers: Sequence[object], on_change: Callable[[], None]) -> Callable[[ExtensionContext], None]:
+    """An extension that hands the client's MCP servers to Tenon's MCP client."""
+    entries: dict[str, Any] = {}
+    for each in servers:
+        if isinstance(each, schema.McpServerStdio):
+            env = {variable.name: variable.value for variable in each.env}
+            entries[each.name] = {"command": each.command, "args": each.args, "env": env}
+        elif isinstance(each, schema.HttpMcpServer | schema.SseMcpServer):
+            headers = {header.name: header.value for header in each.headers}
+            entries[each.name] = {"type": each.type, "url": each.url, "headers": headers}
+
+    def setup(ctx: ExtensionContext) -> None:
+        ctx.events.on(CHANGED, lambda _: on_change())  # their prompts are commands
+        if entries:
+            ctx.on("session_start", lambda: ctx.events.emit(ADD_SERVERS, entries))
+
+    return setup
