@@ -127,3 +127,10 @@ def test_an_extension_adds_flags_and_commands(run_tenon, tmp_path, flag):
     )
     assert run_tenon("-e", extension, *flag, "-p", "/deploy now", bare=True).stdout == "staging now\n"
     assert "Where to, 100%" in run_tenon("-e", extension, "--help", bare=True).stdout
+
+
+def test_every_refusal_is_told_once(run_tenon, model, project):
+    writes = [call("write", path=f"../{name}", content="x") for name in ("one", "two", "two", "one")]
+    model.add(*writes, "Done.")
+    result = run_tenon("-p", "go")
+    assert (result.returncode, result.stderr.count("/one'"), result.stderr.count("/two'")) == (3, 1, 1)

@@ -342,3 +342,60 @@ async def test_unreadable_or_huge_instructions_are_reported(start_agent, notices
     heard = notices(agent)
     assert (await agent.prompt("go")).error is None
     assert "not UTF-8" in heard[0] and "too long" in heard[1] and "A rule." in sent()
+
+
+async def test_changed_instructions_are_appended_even_after_a_restart(start_agent, model, sent, project):
+    rules = write(project, "AGENTS.md", "rule-one")
+    agent = await start_agent(*["A."] * 6)
+    await agent.prompt("go")
+    rules.write_text("rule-two")
+    await agent.prompt("go")
+    await agent.prompt("go")
+    assert sent().count("rule-two") == 1
+    await agent.aclose()
+    agent = await start_agent(continue_session=True)
+    await agent.prompt("go")
+    assert sent().count("rule-two") == 1
+    rules.write_text("rule-one")
+    await agent.prompt("go")
+    assert sent().rindex("rule-one") > sent().index("rule-two")
+    rules.unlink()
+    await agent.prompt("go")
+    assert "AGENTS.md no longer apply" in sent()
+    assert all(extends(model, index, index + 1) for index in range(5))
+
+
+async def test_new_instructions_are_appended_and_outlive_a_compaction(start_agent, model, sent, project):
+    agent = await start_agent("A. " * 500, "B. " * 500, "C.", "The summary.", "D.")
+    await agent.prompt("go")
+    write(project, "AGENTS.md", "rule-new")
+    await agent.prompt("go")
+    assert "rule-new" in sent() and extends(model, 0, 1)
+    await agent.prompt("go")
+    await agent.prompt("/compact")
+    await agent.prompt("go")
+    assert "The summary." in sent() and sent().count("rule-new") == 1
+
+
+@pytest.mark.parametrize("active", [False, True])
+async def test_the_model_is_told_of_a_virtualenv_that_is_not_active(
+    start_agent, sent, project, monkeypatch, active
+):
+    write(project, ".venv/pyvenv.cfg", "")
+    if active:
+        monkeypatch.setenv("PATH", str(project / ".venv/bin"), prepend=":")
+    await (await start_agent("A.")).prompt("go")
+    assert (".venv" in sent()) != active
+
+
+async def test_news_in_mid_request_brings_no_files(start_agent, sent, project):
+    job = call("bash", command="echo changed > a.txt; sleep 0.2", timeout=0.01)
+    replies = call("write", path="a.txt", content="x\n"), job, call("bash", command="sleep 0.5"), "Done."
+    await (await start_agent(*replies, yes=True)).prompt("go")
+    assert "Job 1" in sent() and "working set" not in sent()
+
+
+async def test_a_model_that_cannot_edit_is_not_told_to_write_blocks(start_agent, sent):
+    replies = call("delegate", prompts=["Look."], agent="explore"), "Seen.", "Done."
+    await (await start_agent(*replies)).prompt("go")
+    assert "filepath" in sent(0) and "filepath" not in sent(1)

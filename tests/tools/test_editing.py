@@ -87,7 +87,11 @@ async def test_a_snippet_shows_its_diff(use, folder):
         {"edits": [{"old": "return", "new": "x"}]},
         {"edits": [{"old": "return 1", "new": "x"}], "snippet": "x"},
         {"edits": []},
-        {"old_string": "return 1", "new_string": "x", "replace_all": True},
+        {"old_string": "return 1", "new_string": "x", "regex": True},
+        {"old_string": "return 4", "new_string": "x", "replace_all": True},
+        {"old_string": "", "new_string": "x", "replace_all": True},
+        {"old_string": "return", "new_string": "return\n    # ... existing code ...\n", "replace_all": True},
+        {"snippet": "x", "replace_all": True},
     ],
 )
 async def test_a_bad_edit_changes_nothing(use, folder, arguments):
@@ -156,3 +160,34 @@ async def test_parallel_edits_of_one_file_both_land(start_agent, project):
     ]
     await (await start_agent(edits, "Done.")).prompt("Go")
     assert (project / "a.py").read_text() == SOURCE.replace("1", "11").replace("3", "33")
+
+
+async def test_replace_all_changes_each_occurrence_once_and_keeps_line_endings(use, folder):
+    (folder / "a.py").write_bytes(b"a = ab\r\nb = a\n")
+    edits = [{"old": "a", "new": "b"}, {"old": "b", "new": "a"}, {"old": "ab", "new": "c"}]
+    assert "+b = c" in (await use("edit", path="a.py", edits=edits, replace_all=True)).content
+    assert (folder / "a.py").read_bytes() == b"b = c\r\na = b\n"
+
+
+async def test_an_ambiguous_edit_shows_each_place(use, folder):
+    (folder / "a.py").write_text(SOURCE)
+    with pytest.raises(TenonError, match=r"(?s)Around line 2:\ndef one.*Around line 10:.*def three"):
+        await use("edit", path="a.py", edits=[{"old": "return", "new": "yield"}])
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("readme.md", "README.md"), ("lib/a.py", "src/deep/a.py")])
+async def test_a_wrong_path_gets_the_likely_one(use, folder, typed, meant):
+    (folder / meant).parent.mkdir(parents=True, exist_ok=True)
+    (folder / meant).write_text("x\n")
+    for name, more in (("read", {}), ("edit", {"snippet": "y"})):
+        with pytest.raises(TenonError, match=f"Did you mean {meant}"):
+            await use(name, path=typed, **more)
+
+
+async def test_a_command_names_the_read_files_that_it_changed(use, folder):
+    for name in "abc":
+        (folder / name).write_text("x\n")
+    await use("read", path="a")
+    await use("read", path="b")
+    assert (await use("bash", command="echo y >> a; touch b; echo y >> c")).content.endswith("edit: a]")
+    assert (await use("bash", command="echo ok")).content == "ok\n"

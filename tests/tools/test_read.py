@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from tenon.core.errors import TenonError
+from tenon.testing.model import call
 from tenon.tools import paging
 
 
@@ -37,11 +38,10 @@ async def test_pages_say_how_to_go_on(use, folder):
 @given(st.text("ab测\n", min_size=1, max_size=80), st.integers(1, 5))
 def test_following_the_notes_gives_all_of_the_text(text, limit):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(paging, "PAGE_BYTES", 10)
         patch.setattr(paging, "_BLOCK", 7)
         got, place = "", (1, 1)
         while place:
-            page = paging.read_page(io.StringIO(text), place[0], limit, place[1], Event())
+            page = paging.read_page(io.StringIO(text), place[0], limit, place[1], 10, Event())
             got += page.text
             assert page.total == len(text.splitlines()) and len(page.text.encode()) <= 10
             found = re.search(r"offset=(\d+)(?:, column=(\d+))?", page.note)
@@ -84,3 +84,11 @@ async def test_what_cannot_be_read_is_named(use, folder, path, cause):
     os.mkfifo(folder / "pipe")
     with pytest.raises(TenonError, match=cause):
         await use("read", path=path)
+
+
+async def test_a_page_fits_a_small_window(start_agent, model, project):
+    (project / "a.py").write_text("value = compute(1, 2)\n" * 2000)
+    agent = await start_agent(call("read", path="a.py"), "Done.", context_window=12_000)
+    await agent.prompt("go")
+    *lines, note = model.requests[-1]["messages"][-1]["content"].split("\n")
+    assert set(lines) == {"value = compute(1, 2)"} and f"offset={len(lines) + 1}" in note

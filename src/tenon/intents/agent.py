@@ -8,6 +8,7 @@ from tenon.llm.errors import ToolsUnsupported
 from tenon.tools.tool import Tool
 
 _EDITING_TOOLS = ("edit", "write", "apply_patch")
+_BLOCKS = "\n\n" + load_prompt("agent_blocks")
 _NOT_APPLIED = (
     "Your code block for {paths} was not applied, because that reply also called tools. "
     "Make the change with a tool, or give the block in your final reply."
@@ -22,6 +23,8 @@ class AgentInvocation(EditInvocation):
         parts = await super().system_parts()
         if self.intent.name == AgentIntent.name:
             parts["instructions"] = await self.step.guidance.user_prompt("SYSTEM.md") or parts["instructions"]
+        if not self.applies_blocks():
+            parts["instructions"] = parts["instructions"].replace(_BLOCKS, "")
         return parts
 
     def tools(self) -> list[Tool]:
@@ -53,7 +56,7 @@ class _WithoutTools(EditInvocation):
 class AgentIntent(EditIntent):
     name = "agent"
     description = "Explore, edit and run commands with tools until the task is done"
-    instructions = load_prompt("agent")
+    instructions = load_prompt("agent") + _BLOCKS
 
     def invoke(self, request: Request) -> Invocation:
         services = request.services

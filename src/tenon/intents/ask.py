@@ -1,8 +1,6 @@
 """The ask intent: a conversation about the working set that changes nothing."""
 
-import sys
-
-from tenon.core.messages import Message
+from tenon.core.messages import Message, UserMessage
 from tenon.intents.intent import Intent, Invocation, Request
 from tenon.intents.prompts import load_prompt
 from tenon.intents.step import EditCodeStep
@@ -22,15 +20,16 @@ class AskInvocation(Invocation):
     async def system_parts(self) -> dict[str, str]:
         guidance = self.step.guidance
         return await super().system_parts() | {
-            "environment": f"Working directory: {self.services.workspace.cwd} ({sys.platform})",
+            "environment": await guidance.environment(),
             "APPEND_SYSTEM.md": await guidance.user_prompt("APPEND_SYSTEM.md"),
             "AGENTS.md": await guidance.standing(),
         }
 
     async def gather_context(self, message: Message) -> list[Message]:
-        return await self.step.gather(
-            message, search=self.searches_unasked and message is self.request.message
-        )
+        is_request = message is self.request.message
+        if not (is_request or isinstance(message, UserMessage)):  # a job's end, say, is no new turn
+            return []
+        return await self.step.gather(message, search=self.searches_unasked and is_request)
 
     async def refresh_context(self, prompt: RenderedPrompt) -> list[Message]:
         return await self.step.refresh(prompt)

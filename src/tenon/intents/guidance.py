@@ -1,17 +1,34 @@
 """Instruction files: the user's and the project's from the start, a subfolder's once it is touched."""
 
 import os
+import sys
 from pathlib import Path
 
+import msgspec
+
 from tenon.core.errors import TenonError
-from tenon.core.messages import Message
+from tenon.core.messages import CustomMessage, Message
 from tenon.core.paths import tenon_home
 from tenon.intents.services import Services
 from tenon.intents.shown import INSTRUCTIONS, Sent, Shown, files_message
 from tenon.prompt.cutting import cut_text
-from tenon.workspace.instructions import folder_instructions, folders_to, read_instructions, user_instructions
+from tenon.workspace.instructions import (
+    folder_instructions,
+    folders_to,
+    idle_virtualenv,
+    read_instructions,
+    user_instructions,
+)
 
 _SHARE = 8  # one file may take this part of the window
+_OPENING = "tenon.opening"
+
+
+class _Opening(msgspec.Struct):
+    """What the system prompt says of the project. It stays so, or the provider's cache would miss."""
+
+    files: dict[str, str] = {}
+    virtualenv: str = ""
 
 
 class Guidance:
@@ -21,15 +38,26 @@ class Guidance:
         self._visited = set(self._standing)
         self._touched: list[Path] = []
         self._found: list[Path] = []
+        self._opened: _Opening | None = None
+        self._is_first = False
+        self._compared = False
+
+    async def environment(self) -> str:
+        place = f"Working directory: {self._workspace.cwd} ({sys.platform})"
+        venv = (await self._opening()).virtualenv
+        return place + f"\nIts Python environment, which commands do not start in: {venv}" * bool(venv)
 
     async def standing(self) -> str:
         """For the system prompt, the most general first."""
-        paths = user_instructions()
-        paths += [
-            path for each in self._standing if (path := await folder_instructions(self._workspace, each))
-        ]
-        unique = {os.path.realpath(path): path for path in paths}.values()
-        return "\n\n".join(filter(None, [await self._section(path, "Instructions from") for path in unique]))
+        files = (await self._opening()).files
+        return "\n\n".join(
+            f"Instructions from {name}:\n\n{self._fitted(text)}" for name, text in files.items()
+        )
+
+    def save(self) -> None:
+        """Store what the system prompt was given, if this is the conversation's first request."""
+        if self._is_first and self._opened and self._opened != _Opening():
+            self._services.session.append_custom(_OPENING, msgspec.to_builtins(self._opened))
 
     async def user_prompt(self, name: str) -> str:
         """SYSTEM.md or APPEND_SYSTEM.md."""
@@ -43,11 +71,15 @@ class Guidance:
             self._touched += new
 
     async def missing(self, *, check_all: bool = False) -> list[Message]:
-        """Touched folders' instructions that the prompt lacks. Unless `check_all`, only new folders'."""
+        """Touched folders' instructions that the prompt lacks. Unless `check_all`, only new folders'.
+
+        The first call also tells of changes to the files that are in the system prompt.
+        """
         known = 0 if check_all else len(self._found)
         while self._touched:
             if path := await folder_instructions(self._workspace, self._touched.pop(0)):
                 self._found.append(path)
+        messages = await self._amendments() if check_all or not self._compared else []
         sections, files = [], []
         for path in self._found[known:]:
             sent = Sent(self._workspace.project_path(path), self._workspace.version(path), whole=True)
@@ -56,22 +88,71 @@ class Guidance:
                     await self._section(path, "Instructions for the files under its folder, from")
                 )
                 files.append(sent)
-        return [files_message(INSTRUCTIONS, "\n\n".join(sections), files)] if any(sections) else []
+        if any(sections):
+            messages.append(files_message(INSTRUCTIONS, "\n\n".join(sections), files))
+        return messages
+
+    async def _opening(self) -> _Opening:
+        if self._opened is None:
+            session = self._services.session
+            if stored := session.custom(_OPENING):
+                self._opened = msgspec.convert(stored[-1], _Opening)
+            elif session.custom("tenon.request"):  # there was nothing to store
+                self._opened = _Opening()
+            else:
+                self._is_first = True
+                venv = idle_virtualenv(self._standing)
+                self._opened = _Opening(
+                    await self._read_standing(), self._workspace.name(venv) if venv else ""
+                )
+        return self._opened
+
+    async def _read_standing(self) -> dict[str, str]:
+        paths = user_instructions()
+        paths += [
+            path for each in self._standing if (path := await folder_instructions(self._workspace, each))
+        ]
+        unique = {os.path.realpath(path): path for path in paths}.values()
+        return {self._workspace.name(path): text for path in unique if (text := await self._text(path))}
+
+    async def _amendments(self) -> list[Message]:
+        """The standing files that no longer say what the conversation last gave for them."""
+        opening = await self._opening()
+        just_read, self._compared = self._is_first and not self._compared, True
+        if just_read:
+            return []
+        now = await self._read_standing()
+        told = {name: self._fitted(text) for name, text in opening.files.items()}
+        for message in self._shown.messages():
+            if isinstance(message, CustomMessage) and message.custom_type == INSTRUCTIONS:
+                told |= (message.details or {}).get("standing", {})
+        changed = {name: now.get(name, "") for name in told | now if told.get(name, "") != now.get(name, "")}
+        notice = "\n\n".join(
+            f"Instructions from {name}, in place of any given for it before:\n\n{text}"
+            if text
+            else f"The instructions from {name} no longer apply."
+            for name, text in changed.items()
+        )
+        return [CustomMessage(INSTRUCTIONS, notice, details={"standing": changed})] if changed else []
 
     async def _section(self, path: Path, lead: str) -> str:
         text = await self._text(path)
         return text and f"{lead} {self._workspace.name(path)}:\n\n{text}"
 
     async def _text(self, path: Path) -> str:
-        name, model = self._workspace.name(path), self._services.model
+        name = self._workspace.name(path)
         try:
             text = read_instructions(path, name)
         except TenonError as error:
             await self._services.notify(f"{error} Its instructions are left out.", "warning")
             return ""
-        fitted = cut_text(text, model.context_window // _SHARE) if model else text
+        fitted = self._fitted(text)
         if fitted != text:
             await self._services.notify(
                 f"{name} is too long for this model: its middle is left out.", "warning"
             )
         return fitted
+
+    def _fitted(self, text: str) -> str:
+        model = self._services.model
+        return cut_text(text, model.context_window // _SHARE) if model else text

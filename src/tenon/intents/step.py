@@ -68,6 +68,7 @@ class EditCodeStep:
         """What the model must have and the prompt lacks."""
         if not self._saved:
             self._saved = True
+            self.guidance.save()
             await self.working_set.save()
         self.shown.note_prompt(prompt)
         context = self.services.session.context()

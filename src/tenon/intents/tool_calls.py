@@ -47,6 +47,7 @@ class ToolCalls:
     def __init__(self, invocation: Invocation) -> None:
         self._invocation, self._services = invocation, invocation.services
         self._failures: Counter[bytes] = Counter()
+        self._refusals: set[str] = set()
 
     async def run(self, reply: AssistantMessage) -> list[ToolResultMessage]:
         """Every call gets a stored result, even if this is cancelled."""
@@ -104,7 +105,8 @@ class ToolCalls:
         job.began = perf_counter()
         try:
             async with Progress(services.events, call) as progress:
-                run = ToolRun(call.id, services.workspace, services.settings, progress.update)
+                window = services.model.context_window if services.model else 0
+                run = ToolRun(call.id, services.workspace, services.settings, progress.update, window)
                 result = await job.tool.execute(job.input, run)
         except (Exception, SystemExit) as error:
             result = await self._failure(error)
@@ -119,7 +121,11 @@ class ToolCalls:
 
     async def _failure(self, error: BaseException) -> ToolResult:
         if isinstance(error, NotApproved):
-            self._invocation.request.outcome.fail("not_approved", str(error))
+            outcome, refusal = self._invocation.request.outcome, str(error)
+            outcome.fail("not_approved", refusal)
+            if refusal != outcome.error and refusal not in self._refusals:  # the outcome names only one
+                self._refusals.add(refusal)
+                await self._services.notify(refusal, "warning")
         return ToolResult(explain(error), is_error=True)
 
     async def _report(self, job: _Job, results: list[ToolResultMessage]) -> None:

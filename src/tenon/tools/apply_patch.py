@@ -18,6 +18,7 @@ async def apply_patch(run: ToolRun, patch: str) -> ToolResult:
     """Apply a V4A patch (*** Begin Patch ... *** End Patch). All files change or none."""
     from tenon.mapper.patches import split_patch
     from tenon.mapper.refusal import MergeRefused
+    from tenon.tools.advice import with_places
 
     parts = split_patch(patch)
     if not parts:
@@ -30,7 +31,8 @@ async def apply_patch(run: ToolRun, patch: str) -> ToolResult:
         try:
             await _stage(run.workspace, transaction, part)
         except MergeRefused as error:
-            raise TenonError(f"No file was changed. In {part.path}: {error}") from error
+            refusal = with_places(error, await transaction.read(part.path) or "")
+            raise TenonError(f"No file was changed. In {part.path}: {refusal}") from error
     return report(run.workspace, await transaction.commit())
 
 

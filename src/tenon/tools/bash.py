@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tenon.core.errors import TenonError
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
     from tenon.workspace.shell import Launcher
     from tenon.workspace.shell_process import Process
 
+_MOST_NAMED = 10
 _UPDATE_SECONDS = 0.08
 _START_SECONDS = 1  # a background command that fails at once is reported at once
 _LONGEST_WAIT = 3600  # models used to milliseconds ask for days
@@ -38,6 +41,7 @@ async def run_command(
     shell = run.workspace.shell
     if background and not shell.adopt:
         raise TenonError("There are no background jobs here. End the command with `> FILE 2>&1 &` instead.")
+    stamps = {path: _stamp(path) for path in run.workspace.seen}
     process = _start(run, command, launcher)
     try:
         finished = await _follow(run, process, _START_SECONDS if background else seconds)
@@ -45,9 +49,13 @@ async def run_command(
         await process.stop()
         raise
     if finished:
-        return _result(
+        result = _result(
             process, f"Exit code {process.exit_code}" if process.exit_code else "", process.exit_code
         )
+        if outdated := await _outdated(run, stamps):
+            note = f"[Changed on disk, so read again before you edit: {outdated}]"
+            result.content = result.content.removesuffix("\n") + "\n" + note
+        return result
     fate = shell.adopt(process) if shell.adopt else None
     if fate is None:
         await process.stop()
@@ -69,6 +77,26 @@ def _start(run: ToolRun, command: str, launcher: Launcher | None) -> Process:
         raise
     process.when_over(ended)
     return process
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_ctime_ns, found.st_size
+
+
+async def _outdated(run: ToolRun, stamps: dict[Path, tuple[int, int] | None]) -> str:
+    """Files that the model has read and a formatter, say, has rewritten: its next edit would be refused."""
+    workspace = run.workspace
+    touched = [path for path, stamp in stamps.items() if _stamp(path) not in (None, stamp)]
+    names = [
+        workspace.name(path)
+        for path in touched
+        if await workspace.current_version(path) != workspace.seen.get(path)
+    ]
+    return ", ".join(names[:_MOST_NAMED]) + ", …" * (len(names) > _MOST_NAMED)
 
 
 async def _follow(run: ToolRun, process: Process, seconds: float) -> bool:

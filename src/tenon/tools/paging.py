@@ -30,19 +30,19 @@ class Page(Struct):
         return f"[Lines {self.first}-{self.last}{total}. Continue with offset={self.last + 1}.]"
 
 
-def read_page(file: TextIO, offset: int, limit: int, column: int, abandoned: Event) -> Page:
-    """Lines and columns count from 1. A negative `offset` counts from the end."""
+def read_page(file: TextIO, offset: int, limit: int, column: int, size: int, abandoned: Event) -> Page:
+    """At most `size` bytes. Lines and columns count from 1. A negative `offset` counts from the end."""
     if offset < 0:
         offset = max(1, (_count_lines("", file, abandoned, None) or 0) + offset + 1)
         file.seek(0)
     rest = _skip_lines(file, offset - 1, abandoned)
     rest = _skip_columns(rest, file, column - 1)
-    rest += file.read(PAGE_BYTES)
+    rest += file.read(size)
     if not rest and (offset, column) != (1, 1):
         file.seek(0)
         total = _count_lines("", file, abandoned, None)
         raise TenonError(f"That is past the end of the file, whose last line is {total}.")
-    window = rest[:PAGE_BYTES].encode()[:PAGE_BYTES].decode(errors="ignore")
+    window = rest[:size].encode()[:size].decode(errors="ignore")
     lines = window.split("\n", limit)
     ends_here = window == rest and len(lines) <= limit
     next_column = column + len(window) if len(lines) == 1 and not ends_here else None

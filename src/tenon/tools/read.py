@@ -2,27 +2,25 @@
 
 import io
 import os
-from pathlib import Path
 from threading import Event
 
 from tenon.core.errors import TenonError
 from tenon.tools.threads import in_thread
 from tenon.tools.tool import ToolResult, ToolRun
 from tenon.workspace.files import MAX_FILE_BYTES, MissingFile, read_bytes
-from tenon.workspace.workspace import Workspace
 
 _STREAMED_BYTES = 2**20  # a larger file is never held whole
 
 
 async def read(run: ToolRun, path: str, offset: int = 0, limit: int = 0, column: int = 0) -> ToolResult:
-    """Read a text file (up to 2000 lines at a time) or an image.
+    """Read a page of a text file, or an image.
 
     Args:
         offset: First line, from 1; negative counts from the end
         column: To continue a very long line
     """
     from tenon.llm.images import is_image, load_image
-    from tenon.tools.paging import PAGE_LINES, Page, read_page
+    from tenon.tools.paging import PAGE_BYTES, PAGE_LINES, Page, read_page
     from tenon.tools.text_stream import open_text
 
     workspace = run.workspace
@@ -34,7 +32,10 @@ async def read(run: ToolRun, path: str, offset: int = 0, limit: int = 0, column:
             f"The image {name}.", images=[image], details={"path": workspace.project_path(file)}
         )
     abandoned = Event()
-    place = (offset or 1, min(limit, PAGE_LINES) if limit > 0 else PAGE_LINES, max(column, 1), abandoned)
+    lines = min(limit, PAGE_LINES) if limit > 0 else PAGE_LINES
+    # A token is about three bytes of code, so this is a quarter of the window. More would only be cut.
+    room = min(PAGE_BYTES, run.context_window * 3 // 4 or PAGE_BYTES)
+    place = (offset or 1, lines, max(column, 1), room, abandoned)
 
     def stream() -> tuple[Page, str | None]:
         # The version is taken first, so that a change in between makes it stale, not wrongly fresh.
@@ -49,7 +50,9 @@ async def read(run: ToolRun, path: str, offset: int = 0, limit: int = 0, column:
         try:
             snapshot = await workspace.peek(file)
         except MissingFile as error:
-            raise TenonError(f"{error}{_neighbour(workspace, file)}") from None
+            from tenon.tools.advice import meant_instead
+
+            raise TenonError(f"{error}{await meant_instead(workspace, file)}") from None
         page, version = read_page(io.StringIO(snapshot.text, newline=None), *place), snapshot.version
     if version:
         workspace.mark_seen(file, version)
@@ -61,14 +64,3 @@ async def read(run: ToolRun, path: str, offset: int = 0, limit: int = 0, column:
     }
     content = page.text.removesuffix("\n") + "\n" + page.note if page.note else page.text
     return ToolResult(content or "(empty file)", details=details)
-
-
-def _neighbour(workspace: Workspace, missing: Path) -> str:
-    from difflib import get_close_matches
-
-    try:
-        names = os.listdir(missing.parent) if missing.is_relative_to(workspace.root) else []
-    except OSError:
-        return ""
-    nearest = get_close_matches(missing.name, names[:2000], n=1, cutoff=0.75)
-    return f" Did you mean {workspace.name(missing.with_name(nearest[0]))}?" if nearest else ""

@@ -24,6 +24,7 @@ class ToolRun(Struct):
     workspace: Workspace
     settings: Settings
     update: Callable[[str], None]  # show progress; each text replaces the last
+    context_window: int = 0  # of the model that will read the result, in tokens; 0 if unknown
 
 
 class Tool(Struct, kw_only=True):

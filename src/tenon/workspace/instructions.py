@@ -35,6 +35,14 @@ async def folder_instructions(workspace: Workspace, folder: Path) -> Path | None
     return path if allowed and await workspace.may_read(target) else None
 
 
+def idle_virtualenv(folders: list[Path]) -> Path | None:
+    """The innermost folder's Python environment, unless it is active: a bare `pytest` would miss it."""
+    places = (folder / name for folder in reversed(folders) for name in (".venv", "venv"))
+    found = next((place for place in places if os.path.isfile(place / "pyvenv.cfg")), None)
+    active = found and any(os.path.dirname(each) == str(found) for each in os.get_exec_path())
+    return None if active else found
+
+
 def read_instructions(path: Path, name: str) -> str:
     try:
         return read_bytes(path, name).decode("utf-8-sig").replace("\r\n", "\n").strip()

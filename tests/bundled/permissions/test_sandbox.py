@@ -239,3 +239,10 @@ async def test_programs_in_the_project_never_build_the_sandbox(confined, project
     driver = await confined()
     result, _ = await driver.request(bash("echo $TENON_SANDBOX"), call("grep", pattern="a"))
     assert result.content == "1\n" and not (user / "x").exists()
+
+
+async def test_a_stash_that_failed_in_silence_is_explained(confined, project, repository):
+    subprocess.run("echo a > a && git add a && git commit -qm a && echo b > a", shell=True, cwd=project)
+    stash, listing = await (await confined()).request(bash("git stash -q; cat a"), bash("git stash list; :"))
+    assert "b\n" in stash.content and 'access=["git"]' in stash.content
+    assert "Sandbox" not in listing.content

@@ -47,8 +47,8 @@ def setup(ctx: ExtensionContext) -> None:
         Args:
             timeout: Seconds
             background: For servers and watchers
-            access: The sandbox has no network, and writes only the project (not .git) and its own /tmp.
-                Ask here for more
+            access: The sandbox has no network, and writes only the project (not .git) and its own /tmp
+                (make scratch files there with bash). Ask here for more
         """
         sandbox = guard().sandbox
         if settings.yes or "unconfined" in (access or ()) or not sandbox.was_ready:

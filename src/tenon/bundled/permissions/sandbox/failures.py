@@ -7,6 +7,9 @@ from collections.abc import Collection
 from tenon.tools.tool import ToolResult
 
 _READ_ONLY = r"(?i)read-only file system|EROFS"
+_GIT = '.git is read-only. To change the repository, run it again with access=["git"].'
+# It can fail without a word, and tests that follow it then seem to have run on the old code.
+_STASH = r"(?m)(^|[;&|(])\s*git\s+stash\b(?!\s+(list|show)\b)"
 _NO_NETWORK = (
     r"(?i)network is unreachable|could(n't| not) (resolve|connect)|failure (in name resolution|resolving)"
     r"|name or service not known|ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|connection refused|dns error"
@@ -26,9 +29,11 @@ def explanation(command: str, result: ToolResult, access: Collection[str], hidde
 def _advice(command: str, result: ToolResult, access: Collection[str], hidden: list[str]) -> str:
     output = result.content
     unconfined = 'If it is needed, run it again with access=["unconfined"].'
+    if "git" not in access and re.search(_STASH, command):
+        return f"git stash did nothing, as {_GIT}"
     if re.search(_READ_ONLY, output):
         if "git" not in access and re.search(r"\bgit\b", command + output):
-            return '.git is read-only. To change the repository, run it again with access=["git"].'
+            return _GIT
         return (
             f"only /tmp and the project, less .git, .tenon and what rules protect, are writable. {unconfined}"
         )
@@ -47,5 +52,5 @@ def _advice(command: str, result: ToolResult, access: Collection[str], hidden: l
     if result.is_error and re.search(_NO_SERVICE, output, re.MULTILINE):
         return f"the host's services and privileges are out of reach. {unconfined}"
     if result.is_error and re.search(r"(?<![\w.])/tmp/", refused):
-        return "its /tmp is its own, and lacks the host's files."
+        return f"its /tmp is its own, without the host's files or those that `write` put there. {unconfined}"
     return ""
