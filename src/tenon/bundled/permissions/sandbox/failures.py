@@ -30,7 +30,7 @@ def _advice(command: str, result: ToolResult, access: Collection[str], hidden: l
     output = result.content
     unconfined = 'If it is needed, run it again with access=["unconfined"].'
     if "git" not in access and re.search(_STASH, command):
-        return f"git stash did nothing, as {_GIT}"
+        return f"git stash does nothing in this project, as {_GIT}"
     if re.search(_READ_ONLY, output):
         if "git" not in access and re.search(r"\bgit\b", command + output):
             return _GIT
