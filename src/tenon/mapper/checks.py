@@ -26,7 +26,7 @@ def check_merge(original: str, merged: str, path: str, edit: str = "") -> None:
     a large loss that it does not account for.
     """
     check_size(original, merged, edit)
-    check_markers(original, merged)
+    check_markers(original, merged, path)
     _check_definitions(original, merged, language_of(path, original))
     if edit:
         _check_loss(Source(original), Source(merged), edit)
@@ -34,16 +34,20 @@ def check_merge(original: str, merged: str, path: str, edit: str = "") -> None:
         raise MergeRefused(f"The result would have a syntax error ({errors[0]}).")
 
 
-def check_markers(original: str, merged: str) -> None:
+def check_markers(original: str, merged: str, path: str = "") -> None:
     """Refuse a text that has gained a comment standing for code left out."""
-    for line in _added_lines(original, merged):
-        if (is_marker(line) or embedded_marker(line)) and merged.count(line.strip()) > original.count(
-            line.strip()
-        ):
+    for line in map(str.strip, _added_lines(original, merged)):
+        is_new_marker = (is_marker(line) or embedded_marker(line)) and merged.count(line) > original.count(line)
+        if is_new_marker and not (language_of(path) == "prose" and _is_in_an_example(line, merged)):
             raise MergeRefused(
-                f"The new text has the placeholder {line.strip()!r}, which would be written into the file "
+                f"The new text has the placeholder {line!r}, which would be written into the file "
                 "in place of code. Write that code out in full, or reword the comment if it is a real one."
             )
+
+
+def _is_in_an_example(line: str, text: str) -> bool:
+    """A document's fenced examples leave code out for the reader."""
+    return not any(line in prose for prose in re.split(r"(?m)^ *```", text)[::2])
 
 
 def _added_lines(original: str, merged: str) -> Counter[str]:

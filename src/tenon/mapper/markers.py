@@ -9,55 +9,59 @@ _COMMENT = re.compile(
           | \"\"\" (.+) \"\"\" | (?://+ | \#+ | --+ | ;+ | %+) (.*) ) [,;]?""",
     re.VERBOSE,
 )
+_TRAILING_COMMENT = re.compile(r"(?:\{\s*)?/\*.*?\*/(?:\s*\})?|<!--.*?-->|(?<=\s)(?://|#|--) .*")
+
 _DOTS = r"(?:\.{3,}|…)"
-_OLD = r"(?:existing|remaining|previous|original|other|unchanged|rest\ of|the\ rest|everything\ else)"
-_PART = (
-    r"(?:code|file|content|implementation|logic|body|import|method|function|class|component|field|propert(?:y|ie)"
-    r"|prop|style|test|case|route|rule|setting|option|config|configuration|state|jsx|html|markup|line|handler"
-    r"|section|entrie|member|variable|definition|declaration|docstring|script|module|hook|type|constant)(?:e?s)?"
-)
-_STAYS = (
-    r"(?:(?:remains?|stays?|is|are|kept|left)\ (?:exactly\ )?(?:the\ same|unchanged|as[ -]is)"
-    r"|unchanged|(?:same\ )?as\ before|omitted)"
-)
 _FILLER = r"(?:(?:all|any|your|the|keep|keeping)\ )*"
-_IN_COMMENT = re.compile(
-    rf"""  {_DOTS} (?: .*{_DOTS} | \ *[(\[].*[)\]] | (?:\ +[^\s.]+(?:\.\w+)*){{0,6}} )
-         | {_DOTS}\ * {_FILLER} (?:{_OLD}|same|more|rest)\b.*
-         | {_DOTS}\ .* \b{_STAYS}\b.*
-         | {_FILLER} (?:{_OLD}|same\ as|more\ {_PART})\b .* {_DOTS}
-         | .* \b(?:{_STAYS}|existing\ code) \ *{_DOTS}
-         | {_FILLER} {_OLD} (?:\ \S+){{0,6}} \ \(?{_STAYS} (?:\ for\ brevity|\ below|\ above|\ here)? [.)]?
-         | (?:\S+\ ){{0,3}} {_PART} \ \(?{_STAYS} (?:\ for\ brevity)? [.)]?
-         | {_FILLER} (?:rest\ of\ {_FILLER}(?:\w+\ ){{0,2}} | (?:existing|unchanged)\ (?:\w+\ )? ) {_PART}
-           (?:\ (?:goes\ |go\ )?here|\ continues|\ below|\ above)? \.?
-         | (?:remaining|previous|other)\ code | unchanged | same\ as\ before | no\ changes(?:\ here|\ below|\ above)?
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
-_BARE = re.compile(
-    rf"[(\[{{]?{_DOTS}\ *\(?{_FILLER}{_OLD}\ [\w ,/'()-]*{_DOTS}?[)\]}}]?", re.VERBOSE | re.IGNORECASE
-)
-_TERSE = re.compile(
-    rf"{_FILLER}(?:existing|rest\ of)(?:\ (?!(?:is|are|has|have|can|must|should|will|if|to|gets?)\b)[\w/,-]+){{1,4}}"
-    r"| (?:(?:later|then|somewhere)\ )?(?:in|inside|within|at\ the\ (?:top|bottom|end)\ of)\ (?:the|your)\ (?:\S+\ ){0,3}"
-    r"(?:function|method|component|class|file|section|statement|jsx|block)(?::|\.{3})?",
-    re.VERBOSE | re.IGNORECASE,
-)
-_ASIDE = re.compile(
-    rf"""^\(?{_FILLER} (?:existing|unchanged|rest\ of|the\ rest|everything\ else|same\ as|no\ changes?)\b
-         | \b(?:remains?|stays?)\ (?:the\ same|unchanged|as[ -]is)\b | \bbrevity\b | ^{_DOTS}\ """,
-    re.VERBOSE | re.IGNORECASE,
-)
-_HINT = re.compile(
-    rf"{_DOTS}$ | \b(?:{_OLD}|{_STAYS}|same|keep|etc|go(?:es)?\ here)\b", re.VERBOSE | re.IGNORECASE
-)
-_REMOVAL = re.compile(
-    r"""(?:\.{3}\ *)?\(? (?: (?:remove|delete)d?\b:? (?P<after>.*)
-        | (?P<before>(?:\S+\ ){1,6}?) \(?(?:removed|deleted) (?:[).]* | \ *[-–—:,;(].* | \ (?:as|since|because)\ .*
-                                                             | \ (?:from\ )?here | \ *\.{3}) )""",
-    re.VERBOSE | re.IGNORECASE,
-)
+_OLD = r"(?:existing|remaining|previous|original|other|unchanged|rest\ of|the\ rest|everything\ else)"
+_PART = r"""(?:code|file|content|implementation|logic|body|import|method|function|class|component|field
+    |propert(?:y|ie)|prop|style|test|case|route|rule|setting|option|config|configuration|state|jsx|html|markup
+    |line|handler|section|entrie|member|variable|definition|declaration|docstring|script|module|hook|type
+    |constant)(?:e?s)?"""
+_STAYS = r"""(?:(?:remains?|stays?|is|are|kept|left)\ (?:exactly\ )?(?:the\ same|unchanged|as[ -]is)
+    |unchanged|(?:same\ )?as\ before|omitted)"""
+
+# These stay strings until first use, since most merges need only some and compiling them all is slow.
+_MARKER = rf"""
+      {_DOTS} (?: .*{_DOTS} | \ *[(\[].*[)\]] | (?:\ +[^\s.]+(?:\.\w+)*){{0,6}} )    # ... any few words
+    | {_DOTS}\ * {_FILLER} (?:{_OLD}|same|more|rest)\b.*                             # ...existing code
+    | {_DOTS}\ .* \b{_STAYS}\b.*
+    | {_FILLER} (?:{_OLD}|same\ as|more\ {_PART})\b .* {_DOTS}                       # other methods...
+    | .* \b(?:{_STAYS}|existing\ code) \ *{_DOTS}
+    | (?: {_FILLER}{_OLD}(?:\ \S+){{0,6}} | (?:\S+\ ){{0,3}}{_PART} )                # imports unchanged
+      \ \(?{_STAYS} (?:\ for\ brevity|\ below|\ above|\ here)? [.)]?
+    | {_FILLER} (?:rest\ of\ {_FILLER}(?:\w+\ ){{0,2}} | (?:existing|unchanged)\ (?:\w+\ )? )
+      {_PART} (?:\ (?:goes\ |go\ )?here|\ continues|\ below|\ above)? \.?            # rest of the file
+    | (?:remaining|previous|other)\ code | unchanged | same\ as\ before
+    | no\ changes(?:\ here|\ below|\ above)?
+"""
+_BARE_MARKER = rf"[(\[{{]?{_DOTS}\ *\(?{_FILLER}{_OLD}\ [\w ,/'()-]*{_DOTS}?[)\]}}]?"
+_TERSE_MARKER = rf"""
+      {_FILLER} (?:existing|rest\ of)                                                # existing toast list
+      (?:\ (?!(?:is|are|has|have|can|must|should|will|if|to|gets?)\b)[\w/,-]+){{1,4}}
+    | (?:(?:later|then|somewhere)\ )? (?:in|inside|within|at\ the\ (?:top|bottom|end)\ of)
+      \ (?:the|your)\ (?:\S+\ ){{0,3}}                                               # in the render method:
+      (?:function|method|component|class|file|section|statement|jsx|block) (?::|{_DOTS})?
+"""
+_ASIDE = rf"""
+      \(?{_FILLER} (?:existing|unchanged|rest\ of|the\ rest|everything\ else|same\ as|no\ changes?)\b .*
+    | .* \b(?:(?:remains?|stays?)\ (?:the\ same|unchanged|as[ -]is) | brevity)\b .*
+    | {_DOTS}\ .*
+"""
+_HINT = rf".* (?: {_DOTS} | \b(?:{_OLD}|{_STAYS}|same|keep|etc|go(?:es)?\ here)\b.* )"
+_REMOVAL = rf"""(?:{_DOTS}\ *)? \(? (?:
+      (?:remove|delete)d?\b:? (?P<after>.*)
+    | (?P<before>(?:\S+\ ){{1,6}}?) \(?(?:removed|deleted)
+      (?: [).]* | \ *[-–—:,;(].* | \ (?:as|since|because)\ .* | \ (?:from\ )?here | \ *{_DOTS} )
+)"""
+_ABOUT_THE_EDIT = r"""
+      .* \b(?: removed | deleted | (?:remove|delete)\ (?:this|these|the\ following) )\b .*
+    | .* \b(?:function|method|import|line)s?:?
+"""
+
+
+def _says(pattern: str, text: str | None) -> re.Match[str] | None:
+    return re.fullmatch(pattern, text, re.VERBOSE | re.IGNORECASE) if text else None
 
 
 def comment_text(line: str) -> str | None:
@@ -70,51 +74,47 @@ def is_marker(line: str) -> bool:
     """Whether a line stands for code left out, as `# ... existing code ...` does."""
     text = comment_text(line)
     if text is None:
-        return len(line) < LONGEST_MARKER and bool(_BARE.fullmatch(line.strip()))
+        return _has_dots(line) and bool(_says(_BARE_MARKER, line.strip()))
     if text.startswith(("(", "[")) and text.endswith((")", "]")):
         text = text[1:-1].strip()
-    return bool(_IN_COMMENT.fullmatch(text))
+    return bool(_says(_MARKER, text))
 
 
 def is_terse_marker(line: str) -> bool:
     """Whether a comment such as `// existing toast list` is a marker, given that it is in a snippet."""
-    return bool(_TERSE.fullmatch((comment_text(line) or "").strip("()[] ")))
+    return bool(_says(_TERSE_MARKER, (comment_text(line) or "").strip("()[] ")))
 
 
 def is_aside(line: str) -> bool:
     """Whether a comment, such as `# no changes to the rest`, tells the reader that code stays."""
-    return bool(_ASIDE.search(comment_text(line) or ""))
+    return bool(_says(_ASIDE, comment_text(line)))
 
 
 def hints_at_elision(line: str) -> bool:
-    """Whether a comment may be a marker in other words, should it be all that stands where lines are missing."""
-    return is_aside(line) or bool(_HINT.search(comment_text(line) or ""))
+    """Whether a comment may be a marker in other words, if it is all that stands where lines are missing."""
+    return is_aside(line) or bool(_says(_HINT, comment_text(line)))
 
 
 def removal_subject(line: str) -> str | None:
     """What a comment such as `# removed the old parser` says is gone."""
-    match = _REMOVAL.fullmatch(comment_text(line) or "")
+    match = _says(_REMOVAL, comment_text(line))
     return match[match.lastgroup or 0].strip() if match else None
 
 
 def reports_removal(line: str) -> bool:
     """Whether a comment is about the edit, as `# remove this line` is, and not about what the code does."""
-    return removal_subject(line) is not None and bool(_ABOUT_THE_EDIT.search(comment_text(line) or ""))
-
-
-_ABOUT_THE_EDIT = re.compile(
-    r"\b(?:removed|deleted)\b|\b(?:remove|delete) (?:this|these|the following)\b|\b(?:function|method|import|line)s?:?$",
-    re.IGNORECASE,
-)
-_TRAILING_COMMENT = re.compile(r"(?:\{\s*)?/\*.*?\*/(?:\s*\})?|<!--.*?-->|(?<=\s)(?://|#|--) .*")
+    return removal_subject(line) is not None and bool(_says(_ABOUT_THE_EDIT, comment_text(line)))
 
 
 def embedded_marker(line: str) -> tuple[str, str] | None:
     """The code before and after a marker that shares its line, as in `f() { /* ... */ }`."""
-    if len(line) < LONGEST_MARKER and ("..." in line or "…" in line):
-        for match in _TRAILING_COMMENT.finditer(line):
-            before = line[: match.start()]
-            in_text = any(before.count(mark) % 2 for mark in "\"'`") or comment_text(before) is not None
-            if before.strip() and not in_text and is_marker(match[0]):
-                return before.rstrip(), line[match.end() :].strip()
+    for match in _TRAILING_COMMENT.finditer(line) if _has_dots(line) else ():
+        before = line[: match.start()]
+        in_text = any(before.count(mark) % 2 for mark in "\"'`") or comment_text(before) is not None
+        if before.strip() and not in_text and is_marker(match[0]):
+            return before.rstrip(), line[match.end() :].strip()
     return None
+
+
+def _has_dots(line: str) -> bool:
+    return len(line) < LONGEST_MARKER and ("..." in line or "…" in line)

@@ -103,7 +103,7 @@ def _merge_patch(source: Source, patch: FilePatch, path: str) -> str:
             raise MergeRefused("The patch adds a file that already exists. Update it instead.")
         return rewrite(source.bom, patch.edit, path)
     merged = apply_hunks(source, split_lines(patch.edit))
-    check_markers(original, merged)
+    check_markers(original, merged, path)
     return merged
 
 

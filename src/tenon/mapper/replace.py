@@ -9,7 +9,7 @@ from tenon.mapper.checks import check_markers
 from tenon.mapper.indent import Reindenter, indent_of
 from tenon.mapper.matcher import find, found_twice, not_found, splices_for
 from tenon.mapper.refusal import MergeRefused
-from tenon.mapper.rewrite import rewrite
+from tenon.mapper.rewrite import with_endings_of
 from tenon.mapper.source import BOM, Source, check_size, split_lines
 
 Span = tuple[int, int, str]  # the characters from, up to, and their replacement
@@ -34,7 +34,7 @@ def replace(original: str, edits: Sequence[tuple[str, str]], path: str = "") -> 
         merged = _replace_in_turn(original, edits, refusal)
     if merged == original:
         raise MergeRefused("The replacements change nothing: the file already reads that way.")
-    check_markers(original, merged)
+    check_markers(original, merged, path)
     return merged
 
 
@@ -133,7 +133,7 @@ def _span(text: str, start: int, stop: int, new: str) -> Span:
     if "\r" not in text:
         return start, stop, new
     if "\n" in text[start:stop] or "\r" in text[start:stop]:
-        return start, stop, rewrite(text[start:stop], new)
+        return start, stop, with_endings_of(text[start:stop], new)
     ending = re.compile(r"\r\n?|\n").search(text, stop) or re.search(r"\r\n?|\n", text)
     return start, stop, new.replace("\n", ending[0] if ending else "\n")
 

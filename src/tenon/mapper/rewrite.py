@@ -8,7 +8,12 @@ from tenon.mapper.source import BOM, Source, Splice, check_size, split_lines
 def rewrite(original: str, content: str, path: str = "") -> str:
     """`content` with the line endings of `original`. Refuses content that leaves code out."""
     check_size(original, content)
-    check_markers(original, content)
+    check_markers(original, content, path)
+    return with_endings_of(original, content)
+
+
+def with_endings_of(original: str, content: str) -> str:
+    """Each line that both have keeps its ending, and a new one takes its neighbour's."""
     if "\n" not in original and "\r" not in original:
         return BOM + content.removeprefix(BOM) if original.startswith(BOM) else content
     source = Source(original if original.endswith(("\n", "\r")) else original + _last_ending(original))

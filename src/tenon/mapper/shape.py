@@ -14,8 +14,10 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\x00-\x7f]")
 _COMMENT = re.compile(r"//|/\*(?!.*\*/ \w)|\*(?: |/|$)|#(?:[ !#]|$)|-- |<!--|\{/\*")
 _TRAILING_COMMENT = re.compile(r"\s+(?:#|//|--) .*|\s*/\*.*\*/$")
 _OPENER = re.compile(
-    r"(?:[{(\[:]|=>|\b(?:then|do|else)|\bdo \|.*\||: [|>]-?)$|^(?:local )?function\b.*\)$|\bfunction ?\([^()]*\)$"
-    r"|^<(?!(?:br|hr|img|input|link|meta|source)\b)(?:[A-Za-z][^<>]*(?:=>[^<>]*)*(?<!/)>?|>)$|^>$"
+    r"""(?:[{(\[:] | => | \b(?:then|do|else) | \bdo\ \|.*\| | :\ [|>]-?)$
+      | ^(?:local\ )?function\b.*\)$ | \bfunction\ ?\([^()]*\)$                              # Lua
+      | ^<(?!(?:br|hr|img|input|link|meta|source)\b.)(?:[A-Za-z][^<>]*(?:=>[^<>]*)*(?<!/)>?|>)$ | ^>$""",
+    re.VERBOSE,
 )
 _CLOSER = re.compile(
     r"[})\]]|</|/?>|(?:end|fi|done|esac|else|elif|elseif|elsif|except|finally|rescue)\b(?! ?=)"
@@ -25,36 +27,40 @@ _IMPORT = re.compile(
     r"import\b(?!\()|from \S+ import\b|#include\b|use [\w:]+.*;|using [\w.]+;|require[ _]|@(?:import|use)\b"
     r"|(?:const|let|var|local) [^=]+= ?require\b|\} from ['\"]"
 )
-_MODIFIERS = (
-    r"(?:(?:export|default|public|private|protected|internal|static|final|abstract|async|override|readonly"
-    r"|declare|pub(?:\(\w+\))?|local|unsafe|virtual|inline|suspend|data|open) )*"
-)
-_NOT_A_NAME = (
-    r"(?!(?:if|else|elif|for|foreach|while|switch|catch|with|return|await|new|throw|try|do|function|match|"
-)
-_NOT_A_NAME += r"except|finally|default|yield|assert|raise|using|lock|defer|go|case|when|not|and|or|in|del|lambda|import|from|typeof|synchronized)\b)"
+_IMPORTED = re.compile(r"import (.+) from \S+|from \S+ import ([^(*]+)")
+_DECLARATION = re.compile(r"(?:export )?(?:const|let) (?:mut )?([\w$]+)")
+_MODIFIERS = r"""(?:(?:export|default|public|private|protected|internal|static|final|abstract|async|override
+    |readonly|declare|pub(?:\(\w+\))?|local|unsafe|virtual|inline|suspend|data|open)\ )*"""
+_NO_KEYWORD = r"""(?!(?:if|else|elif|for|foreach|while|switch|catch|with|return|await|new|throw|try|do
+    |function|match|except|finally|default|yield|assert|raise|using|lock|defer|go|case|when|not|and|or|in|del
+    |lambda|import|from|typeof|synchronized)\b)"""
 _DEFINITION = re.compile(
     rf"""{_MODIFIERS} (?:
         (?:def|class|function\*?|fn|fun|interface|enum|struct|trait|module|namespace|type)\ ([\w.:$]+)
       | func\ (?:\([^)]*\)\ )?(\w+)
-      | (?:const|let|var)\ ([\w$]+) (?::[^=]+)?\ ?=\ ?(?:async\ )?(?:function\b|(?:\(.*\)|\w+)(?::.+)?\ ?=>|\(\{{?$)
-      | (?:[\w$]+\.)*([\w$]+)\ ?[:=]\ ?(?:async\ )?(?:function\b|\([^()]*\)\ ?=>\ ?\{{$)
+      | (?:const|let|var)\ ([\w$]+) (?::[^=]+)?\ ?=\ ?(?:async\ )?                # const f = () =>
+        (?:function\b|(?:\(.*\)|\w+)(?::.+)?\ ?=>|\(\{{?$)
+      | (?:[\w$]+\.)*([\w$]+)\ ?[:=]\ ?(?:async\ )?                               # a.f = function
+        (?:function\b|\([^()]*\)\ ?=>\ ?\{{$)
       | (?:it|test|describe|context)\(['"`](.+?)['"`],
       | (?:app|router)\.(\w+\(['"`].+?['"`]),
-      | {_NOT_A_NAME} (?:[\w<>\[\],.?*&:]+\ )*? [*&]?{_NOT_A_NAME}([\w$:~\#-]+)\ ?(?:<.*>)?
-        \((?:[^()'"]|\([^()]*\)|=\ ?['"][^'"]*['"])*\) (?:[\w\ ,]*|:.+?)\ ?\{{$
-      | {_NOT_A_NAME} (?:[\w<>\[\],.*&:]*[\w>\]*&]\ )+ [*&]?([\w:~]+) \( (?:[^()'"]*,)?$
+      | {_NO_KEYWORD} (?:[\w<>\[\],.?*&:]+\ )*? [*&]?{_NO_KEYWORD}([\w$:~\#-]+)   # int f(a) {{
+        \ ?(?:<.*>)? \((?:[^()'"]|\([^()]*\)|=\ ?['"][^'"]*['"])*\) (?:[\w\ ,]*|:.+?)\ ?\{{$
+      | {_NO_KEYWORD} (?:[\w<>\[\],.*&:]*[\w>\]*&]\ )+ [*&]?([\w:~]+)             # the same, brace below
+        \( (?:[^()'"]*[,)])?$
     )""",
     re.VERBOSE,
 )
-_DECLARATION = re.compile(r"(?:export )?(?:const|let) (?:mut )?([\w$]+)")
 _LABEL = re.compile(
     rf"""{_MODIFIERS} (?:
         (?:import\ .*|\}}\ )from\ ['"](.+)['"] | from\ (\S+)\ import | (?:import|\#include)\ (\S+?);?$
-      | (<[A-Za-z][\w.:-]*) | case\ (.+?): | -\ (?:name|id):\ (.+) | \[+([\w.\ "-]+)\]+$ | \#define\ (\w+) | (@media\ .*?)\ ?\{{$
+      | (<[A-Za-z][\w.:-]*) | case\ (.+?): | -\ (?:name|id):\ (.+) | \[+([\w.\ "-]+)\]+$
+      | \#define\ (\w+) | (@media\ .*?)\ ?\{{$
       | (?:const|let|var|val)\ (?:mut\ )?[\[{{]?\ ?([\w$]+)
-      | {_NOT_A_NAME} (?:[\w<>\[\],]+\ )?? ["']?([\w$@][\w$./-]*(?:\[[^\]]+\])?)["']?\??\ ?(?::(?![:/])|[:?]?=(?![=>]))
-      | {_NOT_A_NAME} ([.\#&:@\w*][^(){{}}=;]*?)\ ?\{{$
+      | {_NO_KEYWORD} (?:[\w<>\[\],]+\ )?? ["']?([\w$@][\w$./-]*(?:\[[^\]]+\])?)  # key: or name =
+        ["']?\??\ ?(?::(?![:/])|[:?]?=(?![=>]))
+      | ([\w.]+\(['"`][^\s'"`]{{3,}})['"`]                                        # option("--name"
+      | {_NO_KEYWORD} ([.\#&:@\w*][^(){{}}=;]*?)\ ?\{{$                           # a selector
     )""",
     re.VERBOSE,
 )
@@ -151,6 +157,12 @@ def exits(line: str) -> bool:
 
 def is_import(line: str) -> bool:
     return bool(_IMPORT.match(line[:WIDEST]))
+
+
+def imported(line: str) -> str:
+    """What a one-line import brings in, wherever from."""
+    match = _IMPORTED.fullmatch(line[:WIDEST])
+    return match[match.lastindex or 0] if match else ""
 
 
 def is_preamble(line: str) -> bool:

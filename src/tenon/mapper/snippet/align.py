@@ -75,11 +75,11 @@ class _Aligner:
                     layout.keys[start : first[1]] + layout.keys[last[1] + 1 : stop]
                 )
                 idle = is_context and not above and not below and shift == shifts[0]
-                total -= weights.UNBALANCED * bool(imbalance) + self._idling * idle
+                wraps = not below and wraps_elided(layout, hunk, last, shift)
+                total -= weights.UNBALANCED * bool(imbalance and not wraps) + self._idling * idle
                 if not above and not below:
                     at_ends = (not hunk.before and start == 0) + (not hunk.after and stop == layout.size)
                     total += weights.AT_FILE_END * at_ends
-                wraps = not below and wraps_elided(layout, hunk, last, shift)
                 yield Placement(
                     total, start, stop, pairs, shift, imbalance, not idle or bool(differing), wraps
                 )
@@ -100,7 +100,7 @@ class _Aligner:
 
 
 def _appends(hunk: Hunk) -> bool:
-    """Whether the hunk has the usual form of an addition: a marker for old members, new ones, the block's end."""
+    """Whether the hunk has the usual form of an addition: a marker, new members, the block's end."""
     first = hunk.lines[0]
     end = next((line for line in hunk.lines if line.depth < first.depth), None)
     follows_members = hunk.before is not None and hunk.before.depth == first.depth

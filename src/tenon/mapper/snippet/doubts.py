@@ -97,7 +97,7 @@ def _restates(layout: Layout, line: Line, own: Placement, placed: Placed) -> boo
         if not 0 < len(between) < reach or layout.depths[place] != line.depth + own.shift:
             continue
         is_reassigned = line.key.startswith(f"{name} = ") and ("." not in name or len(between) > 5)
-        may_recur = is_reassigned or line.key[0] == "<" or shape.is_import(line.key)
+        may_recur = is_reassigned or line.key[0] == "<" or "(" in name or shape.is_import(line.key)
         is_overloaded = bool(shape.defined_name(line.key)) and len(layout.named(name)) > 2
         if (may_recur or is_overloaded) and place not in twins:
             continue
@@ -162,7 +162,7 @@ def check_intent(layout: Layout, hunk: Hunk, placement: Placement) -> None:
     for gap in gaps:
         new = hunk.lines[gap.new.start : gap.new.stop]
         if len(new) == 1 and not gap.gone and new[0].is_note and reports_removal(new[0].key):
-            reason = "A comment in this hunk speaks of removing code. Quote the lines to delete with a leading '-'."
+            reason = "A comment here speaks of removing code. Quote the lines to delete with a leading '-'."
             raise MergeRefused(reason, hunk.text, [layout.line_number(gap.gone.start)])
         if len(gap.gone) > 2 and _stands_for_a_body(hunk, gap):
             reason = (

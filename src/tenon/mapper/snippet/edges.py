@@ -56,7 +56,7 @@ def head_options(layout: Layout, hunk: Hunk, first: Pair, shift: int, is_file: b
 
 
 def _opening_lines(layout: Layout, line: Line, place: int) -> int:
-    """If a whole statement stands for the last line of one that is wrapped: how many lines that has before."""
+    """If a whole statement stands for the last line of a wrapped one: the number of lines above that."""
     if not shape.closes(layout.keys[place]) or shape.closes(line.key) or layout.balance([line.key]):
         return 0
     level = (
@@ -107,8 +107,8 @@ def tail_options(layout: Layout, hunk: Hunk, last: Pair, shift: int, whole: int)
         score -= _regrouping(layout, fresh, gone, below) + _resectioning(layout, new, gone)
         if not count and wraps_elided(layout, hunk, last, shift):
             score = -weights.WRAPPING
-        if count and gone.stop == whole and hunk.after is None and (fresh or whole == layout.size):
-            score += weights.WHOLE_BLOCK
+        if count and gone.stop == whole:
+            score = _whole_block_score(layout, hunk, new, gone, score)
         options.append((score, count))
     if not new and layout.balance([layout.keys[place]]) > 0 == layout.balance([hunk.lines[index].key]):
         wrapped = range(place, layout.block_stop(place))  # a whole statement stands for its first line
@@ -116,6 +116,21 @@ def tail_options(layout: Layout, hunk: Hunk, last: Pair, shift: int, whole: int)
             (weights.REFLOWED * (2 * kept_share(layout, hunk.lines[-1:], wrapped) - 1), len(wrapped) - 1)
         )
     return _best(options)
+
+
+def _whole_block_score(layout: Layout, hunk: Hunk, new: Sequence[Line], gone: range, score: float) -> float:
+    """Raise the score of replacing the rest of a block, if the hunk looks as though it holds all of it."""
+    if hunk.after is None and (new or gone.stop == layout.size):
+        score += weights.WHOLE_BLOCK
+    has_code = any(not shape.is_comment(line.key) for line in new) and not new[0].key.startswith(
+        ('"""', "'''")
+    )
+    is_all_new = len(new) == len(hunk.lines) - 1
+    stands_alone = hunk.after.blanks > 0 and is_all_new if hunk.after else is_all_new or not hunk.before
+    if has_code and stands_alone and not hunk.is_diff:
+        # However long the old body, what counts is whether the new one does the same work.
+        return max(score, weights.RETYPED * (kept_share(layout, new, gone) - (0.3 if hunk.after else 0.2)))
+    return score
 
 
 def wraps_elided(layout: Layout, hunk: Hunk, last: Pair, shift: int) -> bool:
@@ -128,7 +143,7 @@ def wraps_elided(layout: Layout, hunk: Hunk, last: Pair, shift: int) -> bool:
 
 
 def open_block_end(layout: Layout, hunk: Hunk, pairs: Sequence[Pair]) -> int:
-    """Where the file ends the section, definition or whole file that the hunk begins and leaves open; or 0."""
+    """The end of the section, definition or whole file that the hunk begins and leaves open; or 0."""
     last = pairs[-1][1]
     if layout.size - last <= 4 and covers_the_file(layout, hunk, pairs):
         return layout.size

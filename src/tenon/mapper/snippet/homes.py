@@ -84,7 +84,7 @@ def _among_the_imports(layout: Layout, hunk: Hunk) -> int | None:
 
 
 def _kind_named(marker: str, first: str) -> str:
-    """The word by which a marker such as `... existing state ...` says that it stands for lines like this one."""
+    """The word by which a marker such as `... existing state ...` stands for lines like this one."""
     named = {word.removesuffix("s") for word in shape.words(marker) - _STOCK_WORDS}
     return min(named & shape.words(shape.code(first)), default="")
 

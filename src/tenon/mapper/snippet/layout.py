@@ -36,6 +36,7 @@ class Layout:
         self.step = source.style.step if source.style else TAB
         self._weights: dict[frozenset[str], float] = {}
         self._named: dict[str, list[int]] = {"": []}
+        self._counts: dict[str, int] = {}
         self._ends: dict[tuple[int, int], int] = {}
 
     def line_number(self, place: int) -> int:
@@ -60,6 +61,11 @@ class Layout:
             # Summed in order, since the order of a set differs between runs and rounding depends on it.
             self._weights[words] = sum(sorted([log(1 + 30 / counts.get(word, 1)) for word in words]))
         return self._weights[words]
+
+    def count(self, text: str) -> int:
+        if text not in self._counts:
+            self._counts[text] = self.source.text.count(text)
+        return self._counts[text]
 
     def named(self, name: str) -> list[int]:
         """The places of the lines that define, assign or label `name`."""

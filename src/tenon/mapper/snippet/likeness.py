@@ -18,6 +18,9 @@ SAMPLE = 40  # lines of a long run that stand for all of it
 _STOCK_WORDS = shape.words(
     "return break continue pass else try finally end fi done default none null nil true false"
 )
+_SINGLE_TAGS = ("title", "h1", "h2", "h3", "body")
+_ELEMENT = re.compile(r"<\w+ (.+)>([^<>]+)</\w+>")
+_NUMBER = re.compile(r"\b\d[\d.]*")
 _STOCK_TAG = re.compile(
     r"</[\w.:-]+>\W*|<[a-z]+>?|@(?:Override|Test|property|staticmethod|classmethod|overload)"
 )
@@ -63,6 +66,8 @@ def _wording_odds(layout: Layout, new: str, old: str) -> float:
     new_words, old_words = shape.words(new), shape.words(old)
     if not new_words or not old_words:
         return 3 * letters(new, old) - 3
+    if _NUMBER.sub("", new) == _NUMBER.sub("", old):
+        return weights.RENUMBERED
     shared = layout.weight(new_words & old_words)
     odds = 1.9 * shared / layout.weight(old_words) + 1.2 * shared / layout.weight(new_words)
     return (
@@ -73,11 +78,36 @@ def _wording_odds(layout: Layout, new: str, old: str) -> float:
 def _naming_odds(layout: Layout, new: str, old: str) -> float:
     odds = -2.5 * (shape.opens(new) != shape.opens(old))
     name, old_name = shape.name(new), shape.name(old)
+    if name != old_name and shape.imported(new) and shape.imported(new) == shape.imported(old):
+        return odds + weights.SAME_NAME
+    if _are_other_elements(new, old):
+        return odds - weights.OTHER_NAME
     if name and name == old_name:
-        defines = bool(shape.defined_name(new) and shape.defined_name(old))
-        commonness = log(len(layout.named(name)) or 1) * (2 if name[0] == "<" else 1)
-        return odds + max(0, weights.SAME_NAME + weights.SAME_DEFINITION * defines - commonness)
-    return odds - weights.OTHER_NAME * bool(name and old_name and not shape.opens(new) and name[0] != "<")
+        return odds + max(
+            0, _name_worth(name, new, old) - log(len(layout.named(name)) or 1) * (2 if name[0] == "<" else 1)
+        )
+    if name and old_name:
+        return odds - weights.OTHER_NAME * (not shape.opens(new) and name[0] != "<")
+    callee = new.partition("(")[0] + "("
+    return odds + weights.SAME_CALL * (
+        len(callee) > 4 and old.startswith(callee) and layout.count(callee) == 1
+    )
+
+
+def _are_other_elements(new: str, old: str) -> bool:
+    """Whether two one-line elements differ in their attributes and in their text."""
+    one, other = (_ELEMENT.fullmatch(key[: shape.WIDEST]) for key in (new, old))
+    return bool(one and other and one[1] != other[1] and not shape.words(one[2]) & shape.words(other[2]))
+
+
+def _name_worth(name: str, new: str, old: str) -> float:
+    """How much it says that two lines have the same name."""
+    if shape.defined_name(new) and shape.defined_name(old):
+        return weights.SAME_NAME + weights.SAME_DEFINITION
+    is_one_of_many = name[0] == "<" and not shape.opens(old) and name[1:] not in _SINGLE_TAGS
+    is_one_of_many = is_one_of_many and not ("=" in new and new.partition(">")[0] == old.partition(">")[0])
+    is_a_further_step = new.startswith(f"{name} = ") and shape.uses(name, new) > 1
+    return 0 if is_one_of_many else weights.SAME_NAME / 3 if is_a_further_step else weights.SAME_NAME
 
 
 def _anonymity(layout: Layout, key: str, place: int) -> float:

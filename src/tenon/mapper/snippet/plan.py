@@ -148,7 +148,7 @@ class Planner:
         header = plan.placements[scope.hunk]
         if header is None or (end := scope.end(self._layout, header)) is None:
             return False
-        may_start_at_end = scope.closer is not None or not placement.pairs
+        may_start_at_end = scope.closer is not None or not placement.pairs or placement.pairs[0][0] > 0
         return not header.stop <= placement.start < end + may_start_at_end
 
 
@@ -180,7 +180,7 @@ def _closed(plan: Plan) -> Plan:
 
 
 def _leading(plans: Iterable[Plan]) -> list[Plan]:
-    """The best plans. Of those with the same effect so far, one is enough, which leaves room for real rivals."""
+    """The best plans. One of each effect is enough, which leaves room for real rivals."""
     ranked = sorted(plans, key=lambda plan: -plan.score)
     distinct: dict[tuple[int, int], Plan] = {}
     for plan in ranked:

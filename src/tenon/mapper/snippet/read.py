@@ -91,6 +91,9 @@ def _elides(layout: Layout, keys: list[str], index: int) -> bool:
             return True
     if not is_bare and not is_marker(key):
         return False
+    in_an_example = layout.prose and sum(line.startswith("```") for line in keys[:index]) % 2
+    if in_an_example and above not in layout.places and "existing" not in key:
+        return False
     for place in layout.places.get(key, ()):
         if layout.keys[max(place - 1, 0) : place] == [above] or layout.keys[place + 1 : place + 2] == [below]:
             return False  # the file has this very line here

@@ -34,7 +34,7 @@ def read_signs(layout: Layout, texts: list[str]) -> list[Signed]:
 
 
 def _misquoted(layout: Layout, text: str) -> Sign:
-    """In a diff, a dash is a sign even before a line that the file lacks, unless lines here start with one."""
+    """In a diff, a dash is a sign even before a line that the file lacks, unless lines may start so."""
     may_be_text = (
         layout.language in ("prose", "yaml", "make") or text[:2] == "--" or squeeze(text) in layout.places
     )

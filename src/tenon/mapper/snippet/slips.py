@@ -42,7 +42,7 @@ def is_rewrapped(layout: Layout, splice: Splice) -> bool:
 
 
 def is_realigned(layout: Layout, new: str, old: str) -> bool:
-    """Whether a line that differs only in its inner spacing does so on purpose: in a string, or in columns."""
+    """Whether a line that differs only in its inner spacing does so on purpose: in a string, or a table."""
     new, old = new.strip(), old.strip()
     if len(new) == len(old):
         return False

@@ -9,14 +9,17 @@ TOP_LINE = 8.0
 STOCK_LINE = 3.0  # one that new code often has too, such as `return` or `</div>`
 LEAST_LINE = 1.3
 OUTER_CONTEXT = 2.0  # a hunk's outermost line, if the file has it, is nearly always context
-CLOSES_SIGNPOST = 3.0  # the very line that ends a block which an earlier hunk began
+CLOSES_SIGNPOST = 3.8  # the very line that ends a block which an earlier hunk began
 SAME_NAME = 3.6  # a changed line that assigns or labels the same thing
 SAME_DEFINITION = 3.0  # on top of that, if it defines it
+SAME_CALL = 1.2  # a changed line that calls what the file calls only there
+RENUMBERED = 2.8  # one in which only numbers changed
 AT_FILE_END = 1.5  # no marker beyond the hunk, and nothing there in the file
 HOME = 2.0  # the evident place for a hunk that quotes nothing
 NOTED = 4.0  # a block that a comment says was removed
 REFLOWED = 3.0  # one statement, on more lines or fewer
 WHOLE_BLOCK = 3.0  # a block that the snippet ends in is written out in full
+RETYPED = 7.0  # a new body with all the words of the old one
 REWORDED = 2.0  # deleted lines whose words are all in the new ones
 MOVED = 0.8  # the share of its gain that a line keeps when it is deleted here and added there
 
@@ -36,7 +39,7 @@ ADOPTION = 3.5  # old lines that end up under another header
 WRAPPING = 2.5  # a new header, or its end, around elided lines
 UNBALANCED = 1.5
 UNMATCHED_MINUS = 12.0
-IDLE = 4.5  # a hunk that changes nothing and is no signpost
+IDLE = 3.8  # a hunk that changes nothing and is no signpost
 
 # Costs between hunks.
 OUT_OF_ORDER = 3.5

@@ -1,0 +1,51 @@
+import pytest
+
+from tenon.mapper.syntax import new_syntax_errors, parse
+
+GOOD_AND_BAD = {
+    "a.py": ("if a:\n    b()\n", "if a:\nb()\n"),
+    "a.jsx": ("const a = <p>Q & A</p>;\n", "const a = <p>;\n"),
+    "a.ts": ("let a: number = 1;\n", "let a: = 1;\n"),
+    "a.tsx": ("const a = <B<T> c />;\n", "const a = (<B c />;\n"),
+    "a.go": ("package a\nfunc f() {}\n", "package a\nfunc f() {\n"),
+    "a.rs": ("fn f() {}\n", "fn f( {}\n"),
+    "A.java": ("class A {}\n", "class A { int }\n"),
+    "a.c": ("int f() { return 1; }\n", "int f() { return 1 }\n"),
+    "a.cpp": ("class A {};\n", "class A { ;\n"),
+    "run": ("#!/bin/sh\nif a; then b; fi\n", "#!/bin/sh\nif a; then b;\n"),
+    "a.json": ('{"a": 1}\n', '{"a": 1,}\n'),
+    "a.toml": ("a = 1\n", "a = 1\na = 2\n"),
+    "a.yml": ("a:\n  b: 1\n", "a:\n  b: 1\n c: 2\n"),
+    "a.kt": ("fun f() {\n}\n", "fun f() {\n"),
+    "a.html": ("<div>\n<br>\n</div>\n", "<div>\n<br>\n"),
+}
+
+
+@pytest.mark.parametrize("path", GOOD_AND_BAD)
+def test_finds_a_new_error(path):
+    good, bad = GOOD_AND_BAD[path]
+    assert new_syntax_errors("", good, path) == []
+    assert new_syntax_errors(good, bad, path)[0].startswith("line ")
+
+
+def test_an_old_error_that_moved_is_not_new():
+    assert new_syntax_errors("def f(:\n", "import os\n\ndef f(:\n", "a.py") == []
+
+
+def test_a_dialect_that_the_parser_lacks_is_still_checked_for_brackets():
+    before = '// comment\n{\n  "a": [1]\n}\n'
+    assert new_syntax_errors(before, before.replace("1", "2"), "tsconfig.json") == []
+    assert new_syntax_errors(before, before.replace("1]", "2"), "tsconfig.json")
+
+
+def test_newer_python_is_no_error():
+    assert new_syntax_errors("a = 1\n", "type A = int\ndef f[T](a: T): ...\n", "a.py") == []
+
+
+def test_prose_has_no_syntax():
+    assert new_syntax_errors("a\n", "a :(\n", "a.md") == []
+
+
+def test_parse():
+    assert parse("ls", "a.sh").root_node.type == "program"
+    assert parse("text", "a.unknown") is None
