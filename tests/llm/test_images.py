@@ -48,3 +48,9 @@ def test_a_photo_is_turned_the_way_it_was_taken():
 def test_a_bad_image_is_refused(data, message):
     with pytest.raises(TenonError, match=f"^shot.png is.*{message}"):
         load_image(data(), "shot.png")
+
+
+def test_damaged_metadata_is_dropped_as_viewers_do():
+    whole = saved((2, 2), "PNG")
+    damaged = whole[:33] + b"\0\0\0\2iCCPxx" + b"\0" * 4 + whole[33:]
+    assert b64decode(load_image(damaged, "a.png").data) == whole

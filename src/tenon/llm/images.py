@@ -18,6 +18,7 @@ _MAX_SIDE = 2000
 _MAX_PIXELS = 150_000_000
 _MAX_BYTES = 3_500_000  # under 5 MB as base64
 _ORIENTATION = 0x0112
+_PNG = b"\x89PNG\r\n\x1a\n"
 
 
 def is_image(path: str | PathLike[str]) -> bool:
@@ -31,6 +32,7 @@ def load_image(data: bytes, name: str) -> Image:
     from PIL import Image as Pillow
     from PIL import UnidentifiedImageError
 
+    data = _without_damaged_metadata(data)
     try:
         with (
             warnings.catch_warnings(action="ignore"),
@@ -46,6 +48,21 @@ def load_image(data: bytes, name: str) -> Image:
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise TenonError(f"{name} is a damaged image: {error}") from None
     return Image(b64encode(data).decode(), f"image/{kind.lower()}")
+
+
+def _without_damaged_metadata(data: bytes) -> bytes:
+    """Viewers skip a PNG's optional chunk if its checksum is wrong, so such files are about. Pillow stops."""
+    from zlib import crc32
+
+    if not data.startswith(_PNG):
+        return data
+    kept, start = [_PNG], len(_PNG)
+    while (kind := data[start + 4 : start + 8]).isalpha() and kind != b"IDAT":
+        end = start + 12 + int.from_bytes(data[start : start + 4])
+        if kind[:1].isupper() or crc32(data[start + 4 : end - 4]).to_bytes(4) == data[end - 4 : end]:
+            kept.append(data[start:end])
+        start = end
+    return b"".join([*kept, data[start:]])
 
 
 def _fit(picture: "Picture", data: bytes) -> tuple[bytes, str]:
