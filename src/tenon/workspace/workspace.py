@@ -120,13 +120,16 @@ class Workspace:
             data = read_bytes(path, name)
             return Snapshot(path, name, decode(data, name).text, version_of([data]))
 
-        if unsaved := await self.unsaved(path):
+        if self.buffers and (unsaved := await self.buffers.unsaved(path)):
             return Snapshot(path, self.name(path), unsaved.text, version_of([unsaved.data]))
         return await asyncio.to_thread(load, self.name(path))
 
     async def unsaved(self, path: Path) -> Document | None:
         """The file as the user's editor has it, if that is not what is on disk."""
-        return await self.buffers.unsaved(path) if self.buffers else None
+        # Editors report a missing file as an error, so only a read asks about one that was never saved.
+        if self.buffers and (path in self.seen or os.path.exists(path)):
+            return await self.buffers.unsaved(path)
+        return None
 
     async def current_version(self, path: Path) -> str | None:
         """The version that a read would give."""

@@ -12,6 +12,7 @@ import pytest
 from acp import schema
 from PIL import Image
 
+from tenon.llm.providers import LOCAL_SERVERS
 from tenon.testing import call
 from tenon.testing.model import Reply
 
@@ -141,6 +142,19 @@ async def test_choosing_a_model(connect, model):
     assert model.requests[0]["model"] == "other" and answer.config_options[1].current_value.endswith("other")
 
 
+async def test_the_models_on_offer_follow_the_session(connect, endpoint, model, home):
+    model.pages["/v1/models"] = {"data": [{"id": "small"}, {"id": "large"}]}
+    tables = [f'[providers.{name}]\nbase_url = "{model.url}"\n' for name in LOCAL_SERVERS]
+    (home / "settings.toml").write_text("".join(tables))
+    endpoint[2:] = ["--model", "vllm/small"]
+    editor = await connect()
+    while not editor.of("config_option_update"):
+        await asyncio.sleep(0.01)
+    assert "vllm/large" in [
+        each.value for each in editor.of("config_option_update")[0].config_options[1].options
+    ]
+
+
 async def test_permission_requests(connect, model, project):
     outside = project.parent / "out.txt"
     model.add(*[call("write", path=str(outside), content=text) for text in "123"], "ok")
@@ -193,6 +207,7 @@ async def test_sessions_have_their_own_folders_and_can_be_loaded(connect, model,
     await editor.say("make a", session=first)
     await editor.say("make b", session=second)
     assert (project / "a").exists() and (other / "b").exists()
+    await editor.agent.set_session_mode(session_id=first, mode_id="ask")
     await editor.agent.close_session(first)
 
     later = await connect()
@@ -202,7 +217,7 @@ async def test_sessions_have_their_own_folders_and_can_be_loaded(connect, model,
     assert later.of("tool_call_update")[0].status == "completed"
     model.add("ok")
     await later.say("more", session=first)
-    assert "First done." in json.dumps(model.requests[-1])
+    assert "First done." in json.dumps(model.requests[-1]) and "tools" not in model.requests[-1]
 
 
 async def test_failures_are_errors_that_name_the_cause(connect, model, project):

@@ -13,12 +13,14 @@ from tenon.intents.router import AUTO, DEFAULT
 from tenon.runtime.agent import Agent
 
 _UNSET = "default"
+_MODE_ENTRY = "tenon.acp.mode"
 
 
 class State:
     def __init__(self, agent: Agent, peer: Peer) -> None:
         self._agent, self._peer = agent, peer
         self._models: list[str] = []
+        self._saved_mode: str | None = None  # until it has been restored
         self._told: dict[type, BaseModel] = {schema.AgentPlanUpdate: schema.AgentPlanUpdate(entries=[])}
 
     def opening(self) -> dict[str, Any]:
@@ -28,8 +30,18 @@ class State:
         modes = schema.SessionModeState(current_mode_id=self._mode, available_modes=self._modes())
         return {"modes": modes, "config_options": self.options()}
 
+    def restore_mode(self) -> None:
+        """A session that was left read-only must not come back able to edit."""
+        saved = self._agent.services.session.custom(_MODE_ENTRY)[-1:]
+        if saved and saved[0] in [mode.id for mode in self._modes()]:
+            self._agent.set_intent(saved[0])
+        self._saved_mode = self._mode
+
     def tell(self) -> None:
         """Send whatever has changed."""
+        if self._saved_mode not in (None, self._mode):
+            self._saved_mode = self._mode
+            self._agent.services.session.append_custom(_MODE_ENTRY, self._mode)
         for update in (*self._settings(), self._commands(), self._plan(), self._usage()):
             if update and self._told.get(type(update)) != update:
                 self._told[type(update)] = update
