@@ -201,6 +201,7 @@ async def test_streamable_http_with_the_sdks_server(start_agent, model, configur
 
     @server.tool()
     def add(a: int, b: int) -> int:
+        server.add_tool(lambda: 0, name="zero")  # unannounced
         return a + b
 
     inner = server.streamable_http_app()
@@ -217,6 +218,7 @@ async def test_streamable_http_with_the_sdks_server(start_agent, model, configur
         configure(sums={"url": url, "headers": {"Authorization": "Bearer ${SUMS_TOKEN}"}}, shut={"url": url})
         agent = await start_agent(call("mcp__sums__add", a=2, b=3), "ok", yes=True)
         await agent.prompt("go")
+        await until(lambda: "mcp__sums__zero" in agent.services.tools)
         status = (await agent.prompt("/mcp")).text
         await agent.aclose()
         web.should_exit = True

@@ -17,7 +17,7 @@ _TRANSPORTS = {"stdio": "stdio", "http": "http", "streamablehttp": "http", "sse"
 class Options(msgspec.Struct, forbid_unknown_fields=True):
     """`[extensions.mcp]` in settings. All are seconds."""
 
-    wait: Annotated[float, msgspec.Meta(ge=0)] = 4
+    wait: Annotated[float, msgspec.Meta(ge=0)] = 3
     connect_timeout: Annotated[float, msgspec.Meta(gt=0)] = 60
     call_timeout: Annotated[float, msgspec.Meta(gt=0)] = 600
 

@@ -42,6 +42,7 @@ class Connection:
         self._ended = False
         self._relisting = asyncio.Lock()
         self._stale = True
+        self._changes_unannounced = False
 
     async def run(self) -> None:
         """Stay connected until `close`. Raises a TenonError if the server fails first."""
@@ -69,6 +70,8 @@ class Connection:
         result = await self._ask(self._client.call_tool(name, arguments, progress_callback=report))
         with suppress(TenonError):
             await self._ask(self._relist())  # if the call added tools, the model's next turn has them
+        if self._changes_unannounced:
+            self._note_change()
         return _plain(result, CallResult)
 
     async def read_resource(self, uri: str) -> list[Block]:
@@ -126,6 +129,10 @@ class Connection:
                 await _all(client.list_prompts, "prompts", RemotePrompt) if has.prompts else [],
                 has.resources is not None,
                 client.instructions or "",
+            )
+            # The SDK's servers announce changes only in the newer protocol. A short list is cheap to check.
+            self._changes_unannounced = (
+                not (has.tools and has.tools.list_changed) and len(listing.tools) <= 100
             )
             self.usable = not (self._ended or self._scope.cancel_called)
             self._on_listing(listing)
