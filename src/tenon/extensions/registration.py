@@ -33,6 +33,7 @@ IntentLike = TypeVar("IntentLike", bound=Intent | type[Intent])
 class Registration:
     def __init__(self, host: Host, extension: Extension) -> None:
         self._host, self._extension = host, extension
+        self._releases: dict[tuple[str, str], list[Undo]] = {}
 
     @property
     def on(self) -> On:
@@ -97,6 +98,10 @@ class Registration:
 
         return _now_or_decorating(function, add)
 
+    def unregister_tool(self, name: str) -> None:
+        """Take back a tool that this extension registered."""
+        self._withdraw("tool", name)
+
     def register_tool_renderer(
         self, name: str, *, render_call: Function | None = None, render_result: Function | None = None
     ) -> None:
@@ -132,6 +137,10 @@ class Registration:
                 self._add("command", self._host.registry.commands, each, command)
 
         return _now_or_decorating(handler, add)
+
+    def unregister_command(self, name: str) -> None:
+        """Take back a command, or an alias, that this extension registered."""
+        self._withdraw("command", _command_name(name))
 
     def register_keybinding(
         self, key: str, handler: Function | None = None, *, description: str = ""
@@ -216,7 +225,11 @@ class Registration:
 
             return undo
 
-        extension.hold(apply)
+        self._releases.setdefault((kind, name), []).append(extension.hold(apply))
+
+    def _withdraw(self, kind: str, name: str) -> None:
+        for release in self._releases.pop((kind, name), ()):
+            release()
 
 
 def _now_or_decorating(given: Any, add: Callable[[Any], None]) -> Callable[[F], F]:

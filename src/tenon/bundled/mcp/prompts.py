@@ -9,32 +9,29 @@ from tenon.bundled.mcp.content import as_result
 from tenon.bundled.mcp.listing import Block, RemotePrompt
 from tenon.bundled.mcp.server import Server
 from tenon.bundled.mcp.tools import PREFIX, qualified
-from tenon.bundled.mcp.withdrawable import add_command
 from tenon.core.errors import UsageError
 from tenon.core.messages import CustomMessage
 from tenon.events.agent import InputEvent
 from tenon.extensions.context import ExtensionContext
-from tenon.extensions.extension import Undo
 
 
 class Prompts:
     def __init__(self, ctx: ExtensionContext, servers: Mapping[str, Server]) -> None:
         self._ctx, self._servers = ctx, servers
         self.by_name: dict[str, tuple[Server, RemotePrompt]] = {}
-        self._commands: list[Undo] = []
         ctx.on("input", self._run_early)
 
     def refresh(self) -> None:
-        self.by_name.clear()
-        while self._commands:
-            self._commands.pop()()
+        while self.by_name:
+            self._ctx.unregister_command(self.by_name.popitem()[0])
         for _, server in sorted(self._servers.items()):
             for prompt in server.listing.prompts:
                 name = qualified(server.name.lower(), prompt.name.lower(), self.by_name)
                 self.by_name[name] = server, prompt
                 summary = " ".join(prompt.description.split())[:200] or f"A prompt of {server.name}"
-                run = partial(_run, server, prompt, self._ctx)
-                self._commands.append(add_command(self._ctx, name, run, _usage(prompt), summary))
+                self._ctx.register_command(
+                    name, partial(_run, server, prompt), args=_usage(prompt), description=summary
+                )
 
     async def _run_early(self, event: InputEvent) -> Any:
         """A command that is typed before its server has connected arrives as a prompt."""

@@ -8,10 +8,8 @@ from math import log
 from tenon.bundled.mcp.listing import Listing
 from tenon.bundled.mcp.server import Server
 from tenon.bundled.mcp.tools import PREFIX, tools_of
-from tenon.bundled.mcp.withdrawable import add_tool
 from tenon.events.agent import MessageEndEvent
 from tenon.extensions.context import ExtensionContext
-from tenon.extensions.extension import Undo
 from tenon.prompt.tokens import count_tools
 from tenon.tools.function import tool_from_function
 from tenon.tools.tool import Tool
@@ -28,7 +26,7 @@ class Toolbox:
         self.by_server: dict[str, list[Tool]] = {}
         self._hidden: dict[str, Tool] = {}
         self._found: list[str] = []  # oldest first
-        self._offered: dict[str, Undo] = {}
+        self._offered: list[Tool] = []
         ctx.on("message_end", self._admit_called)
 
     def refresh(self) -> None:
@@ -58,9 +56,9 @@ class Toolbox:
 
     def _offer(self, tools: list[Tool]) -> None:
         """All anew, so that their order, and with it the provider's cache, does not depend on timing."""
-        for withdraw in self._offered.values():
-            withdraw()
-        self._offered = {tool.name: add_tool(self._ctx, tool) for tool in tools}
+        for tool in self._offered:
+            self._ctx.unregister_tool(tool.name)
+        self._offered = [self._ctx.register_tool(tool) for tool in tools]
 
     def _search_tool(self, behind: list[str]) -> Tool:
         description = (
@@ -89,8 +87,9 @@ class Toolbox:
 
     def _admit_called(self, event: MessageEndEvent) -> None:
         """The model may know a name without a search, as it does in a resumed session."""
+        offered = {tool.name for tool in self._offered}
         self._admit(
-            call.name for call in getattr(event.message, "tool_calls", ()) if call.name not in self._offered
+            call.name for call in getattr(event.message, "tool_calls", ()) if call.name not in offered
         )
 
 
