@@ -154,3 +154,17 @@ def test_the_manuals_examples(apply, project, number):
     (project / "shop.py").write_text(shop)
     assert apply(re.findall(r"(?s)````markdown\n(.*?)````", MANUAL)[number])[0] == 0
     assert (project / "shop.py").read_text() == shop.replace("item.price", "item.price * item.count")
+
+
+@pytest.mark.parametrize("path", ["src/a.py", "/src/a.py", "@src/a.py"])
+def test_a_path_from_the_root_finds_its_file_from_a_subfolder(apply, project, monkeypatch, path):
+    (project / "src").mkdir()
+    (project / "src/a.py").write_text(BEFORE)
+    monkeypatch.chdir(project / "src")
+    assert apply(f"### {path}\n```python\n{AFTER}```\n")[0] == 0
+    assert [each.read_text() for each in project.rglob("a.py")] == [AFTER]
+
+
+def test_a_comment_that_repeats_the_heading_stays_out_of_the_file(apply, file):
+    assert apply(f"### a.py\n```python\n# a.py\n{AFTER}```\n")[0] == 0
+    assert file.read_text() == AFTER

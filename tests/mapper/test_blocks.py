@@ -21,6 +21,8 @@ def found(reply, **options):
         "/* filepath: `src/a.py` */",
         "{/* filepath: src/a.py */}",
         "-- filepath: src/a.py (new file)",
+        "# filepath: src/a.py  # the fix",
+        "# filepath: src/a.py:10-40",
     ],
 )
 def test_a_comment_names_the_file_and_is_removed_with_one_blank_line(comment):
@@ -45,6 +47,12 @@ def test_a_comment_may_follow_a_shebang_and_hold_spaces():
         "src/a.py",
         "### 2. Update `src/a.py`",
         "### [src/a.py](src/a.py)",
+        "### 📄 src/a.py",
+        "### src/a.py:4-5",
+        '### "src/a.py"',
+        "__src/a.py__",
+        "### Changes to `src/a.py`",
+        "### `src/a.py`: fix the sign",
         "### src/a.py\n\nI changed the value.\n",
     ],
 )
@@ -74,6 +82,38 @@ def test_other_headings_do_not(heading):
 def test_an_odd_name_is_a_path_if_the_file_exists():
     assert found("### bin/run\n```\nx\n```", is_file="bin/run".__eq__) == [("bin/run", "heading", "x\n")]
     assert found("### __init__.py\n```\nx\n```")[0][0] == "__init__.py"
+
+
+@pytest.mark.parametrize(
+    "path", ["LICENSE", "bin/run", "go.sum", ".python-version", "src/a.odin", ".github/X"]
+)
+def test_a_heading_may_name_a_new_file_of_any_kind(path):
+    assert found(f"### {path}\n```\nx\n```") == [(path, "heading", "x\n")]
+
+
+@pytest.mark.parametrize(
+    ("later", "expected"),
+    [
+        ("Then in `b.py`, add:\n```python\n", (None, None)),
+        ("Also add this to src/b.py:\n```python\n", (None, None)),
+        ("And a new file:\n```python\n# b.py\n", ("b.py", "hint")),
+        ("And:\n```python:b.py\n", ("b.py", "hint")),
+        ("Now you can do:\n```python\n", (None, None)),
+        ("Then:\n```python\n>>> ", (None, None)),
+        ("Further down in a.py:\n```python\n", ("src/a.py", "heading")),
+        ("Then import it from b.py:\n```python\n", ("src/a.py", "heading")),
+    ],
+)
+def test_a_heading_does_not_take_another_files_code(later, expected):
+    assert found(f"### src/a.py\n```python\none\n```\n{later}two\n```")[1][:2] == expected
+
+
+@pytest.mark.parametrize(
+    "code", ['T = """\n```\nx\n```\n"""', "cat <<END\n```\nx\n```\nEND", "a: |\n  ```\n  x\n  ```"]
+)
+def test_a_fence_in_a_string_does_not_cut_the_file_short(code):
+    block = parse_blocks(f"```\n# filepath: a.x\n{code}\n```\n")[0]
+    assert block.problem == UNCLEAR_END
 
 
 def test_a_heading_covers_later_parts_but_not_commands_or_examples():

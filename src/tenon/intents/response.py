@@ -48,7 +48,7 @@ class ResponseStage:
 
     def _is_missed(self, block: CodeBlock) -> bool:
         """Whether the user may well expect this block to have changed a file."""
-        return not self._named or block.named_by == "hint" or "existing code" in block.code
+        return not self._named or block.named_by == "hint" or block.is_code
 
     async def _take(self, block: CodeBlock) -> None:
         if block.named_by in (None, "hint"):

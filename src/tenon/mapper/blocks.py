@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tenon.mapper.languages import language_of
-from tenon.mapper.titles import PLAIN, Title, filepath_of, hinted_path, path_in, title_of
+from tenon.mapper.titles import PLAIN, Title, filepath_of, hinted_path, path_in, paths_in, title_of
 
 Naming = Literal["comment", "heading", "patch", "hint"]
 
@@ -21,9 +21,12 @@ _REPLACE = re.compile(r">{5,9} ?REPLACE\s*")
 _BEGIN_PATCH, _END_PATCH = "*** Begin Patch", "*** End Patch"
 _PATCH = re.compile(r"\s*(?:\*\*\* (?:Begin Patch|\w+ File:)|diff -|Index: |--- .*\n\+\+\+ )")
 _SHELLS = ("bash", "sh", "shell", "zsh", "console", "terminal", "powershell", "cmd", "shell-session")
-_DATA = ("text", "txt", "output", "log", "json", "toml", "yaml", "yml")
+_OUTPUT = ("text", "txt", "output", "log")
+_DATA = (*_OUTPUT, "json", "toml", "yaml", "yml")
 _EXAMPLE = r"(?i)\b(?:examples?|e\.g|usage|use it|call it|outputs?|prints?|run|try|test(?:ing| it)|verify)\b"
+_EXAMPLE += r"|\byou can\b"
 _ALTERNATIVE = r"(?im)^\W*(?:or|alternative(?:ly)?|(?:option|approach|variant) (?:[2-9]|[B-D]|two))\b"
+_HEREDOC = r"""<<[-~]?['"]?([A-Z_]+)\b"""
 _LEAD_LINES = 3
 
 
@@ -34,6 +37,11 @@ class CodeBlock(Struct, frozen=True):
     named_by: Naming | None = None
     alternative: bool = False  # the text before it offers it in place of an earlier block
     problem: str | None = None  # why it must not be applied
+
+    @property
+    def is_code(self) -> bool:
+        """Unlike a command or its output."""
+        return "existing code" in self.code or self.language not in ("", *_SHELLS, *_OUTPUT)
 
     def may_be_for(self, path: str) -> bool:
         """Whether it names no file, and is not a command to run either."""
@@ -141,7 +149,7 @@ class BlockParser:
             block.depth += 1
         elif block.depth:
             block.depth -= 1
-        elif self._holds_prose(block):
+        elif indent > 0 or self._holds_prose(block) or _ends_inside_text(block.lines[:-1]):
             block.maybe_closed = len(block.lines) - 1
         else:
             block.lines.pop()
@@ -152,7 +160,7 @@ class BlockParser:
         return block.language in ("md", "markdown", "mdx") or language_of(path) == "prose"
 
     def _weigh(self, block: _Open, fence: int, text: str) -> None:
-        """Models put bare fences inside Markdown files. What follows tells whether one ended the block."""
+        """Models put bare fences inside documents and strings. What follows tells if one ended the block."""
         is_fence = text.startswith(("```", "~~~"))
         if len(block.lines) == fence + 2:
             if is_fence or not text:
@@ -191,12 +199,19 @@ class BlockParser:
             yield from ((section, path, "heading") for section, path in sections)
         elif _PATCH.match("\n".join(lines[:5])) and not self._titles_a_patch():
             yield lines, None, "patch"
-        elif path := self._heading_for(block, lines):
-            yield lines, path, "heading"
-        elif path := hinted_path(block.info, lines[0] if lines else ""):
-            yield lines[0 if path in block.info else 1 :], path, "hint"
         else:
-            yield lines, None, None
+            yield self._headed_or_hinted(block, lines)
+
+    def _headed_or_hinted(
+        self, block: _Open, lines: list[str]
+    ) -> tuple[list[str], str | None, Naming | None]:
+        adjacent = self._title_language is None
+        path, hint = self._heading_for(block, lines), hinted_path(block.info, lines[0] if lines else "")
+        if path and (not hint or _same_file(hint, path) or (adjacent and hint not in block.info)):
+            return lines, path, "heading"
+        if hint:
+            return lines[0 if hint in block.info else 1 :], hint, "hint"
+        return lines, None, None
 
     def _titles_a_patch(self) -> bool:
         return bool(self._title and (self._title.path or "").endswith((".diff", ".patch")))
@@ -217,11 +232,21 @@ class BlockParser:
             self._lead.clear()
             self._entitle(Title(PLAIN, path))
         path = self._title.path if self._title else None
-        if not path or not self._is_under_title(block, lines, language_of(path)):
+        if not path or self._speaks_of_another(path):
+            return None
+        if not self._is_under_title(block, lines, language_of(path)):
             return None
         if self._title_language is None:
             self._title_language = block.language
         return path
+
+    def _speaks_of_another(self, path: str) -> bool:
+        """Whether a later block of a section is introduced with "Then, in b.py:", which ends the section."""
+        lead = self._lead[-1] if self._lead and self._title_language is not None else ""
+        named = paths_in(lead, self._is_file)
+        if named and not any(_same_file(each, path) for each in named):
+            self._title = None
+        return self._title is None
 
     def _is_under_title(self, block: _Open, lines: list[str], file_language: str) -> bool:
         """A file's section may also hold commands, their output and examples of use."""
@@ -229,6 +254,8 @@ class BlockParser:
             return True
         first = self._title_language is None
         adjacent = first and not self._lead
+        if lines and lines[0].startswith(">>> ") and not adjacent:
+            return False
         if block.language in _SHELLS and file_language != "bash":
             return adjacent and file_language in ("", "ini", "make")
         if adjacent or not (first or block.language == self._title_language):
@@ -249,6 +276,19 @@ class BlockParser:
 def parse_blocks(reply: str, is_file: Callable[[str], bool] = lambda _: False) -> list[CodeBlock]:
     parser = BlockParser(is_file)
     return parser.feed(reply) + parser.finish()
+
+
+def _ends_inside_text(lines: list[str]) -> bool:
+    """Whether a string of several lines or a here-document is still open."""
+    code = "\n".join(lines)
+    if any(code.count(quotes) % 2 for quotes in ('"""', "'''")):
+        return True
+    return not {*re.findall(_HEREDOC, code)} <= {line.strip().rstrip(";") for line in lines}
+
+
+def _same_file(one: str, other: str) -> bool:
+    shorter, longer = sorted((f"/{each.removeprefix('./')}" for each in (one, other)), key=len)
+    return longer.endswith(shorter)
 
 
 def _introduces_code(line: str) -> bool:

@@ -25,7 +25,14 @@ _NAMES = (
     "Procfile",
     "Jenkinsfile",
     "Justfile",
+    "Pipfile",
+    "LICENSE",
+    "CODEOWNERS",
 )
+_DOTFILES = r"\.(?:env|[\w-]+(?:rc|ignore|config|attributes|keep|modules|-versions?))(?:\.\w+)*"
+_OTHER_FILES = r"go\.(?:sum|work)|py\.typed|(?:MANIFEST|requirements[\w-]*)\.in"
+_IN_A_FOLDER = r"(?:\.?[\w-]+/)+[\w.-]+\.[a-z]+|(?:\.[\w-]+|bin|scripts)/[\w/-]+"
+_PLACE = r"(?i)\b(?:in|to|into|of|as|create|update|edit|change|file|called|named)(?=:? +[`*]*([\w./\\-]+))"
 _NOT_FILES = r"(?i:node|next|nuxt|vue|react|express|three|d3|chart|angular|ember|nest|alpine)\.js"
 _COMMENT = (
     r"\s*(?://+|\#+|--|;+|%+|/\*+|<!--|\{/\*|\{\#|\(\*|'|\"|\.\.|::|REM\b)\s*"
@@ -34,11 +41,12 @@ _COMMENT = (
 _FILEPATH = re.compile(_COMMENT.replace("{label}", r"file ?path *: *"), re.IGNORECASE)
 _PATH_COMMENT = re.compile(_COMMENT.replace("{label}", ""))
 _LABEL = re.compile(
+    r"(?:[^\x00-\x7f\w]+ *)?"  # an emoji
     r"(?:\d+[.)] +)?(?:(?:(?:new |updated |modified )?(?:file ?(?:name|path)?|path)"
-    r"|updated?|modif(?:y|ied)|created?|edit(?:ed)?):? +)?",
+    r"|(?:changes|updates|edits) (?:to|in|for)|updated?|modif(?:y|ied)|created?|edit(?:ed)?):? +)?",
     re.IGNORECASE,
 )
-_REMARK = re.compile(r"(?: +\([\w ,-]+\)| +[-–—] .*)?:?$")
+_REMARK = re.compile(r"(?::\d+(?:-\d+)?)?(?: +\([\w ,-]+\)| +[-–—#] .*)?:?$")
 
 
 class Title(Struct, frozen=True):
@@ -54,7 +62,7 @@ def looks_like_path(text: str) -> bool:
     stem, _, suffix = name.rpartition(".")
     if name.partition(".")[0] in _NAMES:
         return True
-    if re.fullmatch(r"\.(?:env|\w+(?:rc|ignore|config|attributes))(?:\.\w+)*", name):
+    if re.fullmatch(f"{_DOTFILES}|{_OTHER_FILES}", name):
         return True
     if not stem or (not folder and name[0].isupper() and re.fullmatch(_NOT_FILES, name)):
         return False
@@ -87,10 +95,24 @@ def title_of(line: str, is_file: Callable[[str], bool]) -> Title | None:
         return None
     if line.startswith("#"):
         text = line.lstrip("#")
-        return Title(len(line) - len(text), path_in(text.rstrip("#"), is_file)) if text[:1] == " " else None
+        return Title(len(line) - len(text), _heading_path(text, is_file)) if text[:1] == " " else None
     if re.fullmatch(r"(?:\d+\. +|- +)?\*\*[^*]+\*\*(?: *`[^`]+`)?(?: +\([\w ,-]+\))?:?", line):
         return Title(BOLD, path_in(line.removeprefix("- "), is_file))
     return None
+
+
+def _heading_path(text: str, is_file: Callable[[str], bool]) -> str | None:
+    """A heading may go on after its path, and the path may have a suffix that no list holds."""
+    text = text.rstrip("#")
+    if path := path_in(text, is_file) or path_in(text.partition(": ")[0], is_file):
+        return path
+    return path_in(text, lambda path: bool(re.fullmatch(_IN_A_FOLDER, path)))
+
+
+def paths_in(prose: str, is_file: Callable[[str], bool]) -> list[str]:
+    """The files that a sentence gives as the place for some code."""
+    words = (word.rstrip(".") for word in re.findall(_PLACE, prose[-LONGEST_TITLE:]))
+    return [word for word in words if looks_like_path(word) or ("/" in word and is_file(word))]
 
 
 def path_in(text: str, is_file: Callable[[str], bool]) -> str | None:
@@ -98,8 +120,10 @@ def path_in(text: str, is_file: Callable[[str], bool]) -> str | None:
     if len(text) > LONGEST_TITLE:
         return None
     plain = text.replace("**", "").replace("`", "").replace("\\_", "_").strip()
+    if emphasised := re.fullmatch(r"(__|[*_])(.+)\1:?", plain):
+        plain = emphasised[2]
     unlabelled = _LABEL.sub("", plain, count=1)
-    path = _REMARK.sub("", unlabelled, count=1)
+    path = _REMARK.sub("", unlabelled, count=1).strip('"')
     if link := re.fullmatch(r"\[([^\]]+)\]\(\S+\)", path):
         path = link[1]
     spelling = path.replace(" ", "_") if f"`{path}`" in text and "/" in path.partition(" ")[0] else path

@@ -1,5 +1,7 @@
 """The `write` tool."""
 
+import os
+
 from tenon.tools.changes import report
 from tenon.tools.threads import in_thread
 from tenon.tools.tool import ToolResult, ToolRun
@@ -17,7 +19,7 @@ async def write(run: ToolRun, path: str, content: str) -> ToolResult:
     file = workspace.resolve(path)
     seen = file in workspace.seen
     transaction = workspace.transaction()
-    original = await transaction.read(path) if file.exists() else None
+    original = await transaction.read(path) if os.path.exists(file) else None
     await transaction.write(
         path, await in_thread(lambda: rewrite(original or "", content, workspace.name(file)))
     )

@@ -20,6 +20,7 @@ from tenon.mapper.diff import unified_diff
 from tenon.mapper.markers import is_marker
 from tenon.mapper.patches import split_patch
 from tenon.mapper.refusal import MergeRefused
+from tenon.mapper.titles import hinted_path
 from tenon.workspace.mapping import map_edit
 from tenon.workspace.transaction import Transaction
 from tenon.workspace.working_set import Texts
@@ -73,11 +74,13 @@ class Proposal:
         """Find the file of an edit whose path is shortened, or given from the root."""
         workspace = self._workspace
         path = part.path.replace("\\", "/")
-        if not os.path.exists(workspace.resolve(path)) and not _could_be_new(part):
-            found = [each for each in self._known if f"/{each}".endswith(f"/{path}")]
-            if len(found) == 1 or os.path.isfile(workspace.root / path):
-                path = workspace.name(workspace.root / (found[0] if len(found) == 1 else path))
-        return replace(part, path=path)
+        resolved, bare = workspace.resolve(path), path.lstrip("/@")
+        may_be_new = _could_be_new(part)
+        if os.path.exists(resolved) or (may_be_new and os.path.isdir(resolved.parent)):
+            return replace(part, path=path)
+        found = [] if may_be_new else [each for each in self._known if f"/{each}".endswith(f"/{bare}")]
+        meant = workspace.root / (found[0] if len(found) == 1 else bare)
+        return replace(part, path=workspace.name(meant) if os.path.isfile(meant) else path)
 
     def choose(self, blocks: Sequence[CodeBlock], target: str | None) -> list[Part]:
         """What the user means by applying a reply: all that names a file, or what it has for `target`."""
@@ -228,9 +231,18 @@ def _merged(part: Part, original: str | None, current: str | None) -> str | Merg
         return current  # it is only moved
     try:
         alternative = part.block.alternative
-        return merge_next(original or "", current or "", part.edit, part.path, alternative=alternative)
+        edit = _without_label(part, current or "")
+        return merge_next(original or "", current or "", edit, part.path, alternative=alternative)
     except MergeRefused as refusal:
         return refusal
+
+
+def _without_label(part: Part, text: str) -> str:
+    """A first-line comment that repeats the heading's path is not code, unless the file has it too."""
+    first, _, rest = part.edit.partition("\n")
+    named = hinted_path("", first) if part.block.named_by == "heading" and text else None
+    repeats = named and os.path.basename(named) == os.path.basename(part.path)
+    return rest if repeats and first.strip() not in text else part.edit
 
 
 def _could_be_new(part: Part) -> bool:
