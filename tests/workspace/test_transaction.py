@@ -33,8 +33,9 @@ async def test_an_edit_is_encoded_like_its_file(workspace, root, put, commit, ma
     assert (root / "a.py").read_bytes() == mark + f"x = 2\n{comment}{comment}".encode(encoding)
 
 
-async def test_an_ascii_file_takes_utf8(root, put, commit):
-    put({"a.py": "x = a+b-c  # ~{\n"})
+@pytest.mark.parametrize("line", ["x = a+b-c  # ~{", "\f", "RED = '\x1b[31m'"])
+async def test_an_ascii_file_takes_utf8(root, put, commit, line):
+    put({"a.py": f"{line}\n" + "# The rest of the file is plain text.\n" * 9})
     await commit({"a.py": "x = '✓'\n"})
     assert (root / "a.py").read_bytes() == "x = '✓'\n".encode()
 

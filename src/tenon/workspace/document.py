@@ -12,6 +12,7 @@ _BIG_ENDIAN = {
     "utf-16": (codecs.BOM_UTF16_BE, "utf-16-be"),
     "utf-32": (codecs.BOM_UTF32_BE, "utf-32-be"),
 }
+_DECLARED = 0.9  # chardet is at least this sure of an encoding that a file states
 
 
 class BinaryFile(TenonError):
@@ -63,8 +64,12 @@ def detect(data: bytes) -> str | None:
     import chardet
 
     # Source code spells these 7-bit encodings by accident, as in `a+b-c` and `~{`.
-    found = chardet.detect(data, max_bytes=len(data) or 1, exclude_encodings=("utf-7", "hz"))["encoding"]
-    return found and ("utf-8" if found == "ascii" else codecs.lookup(found).name)
+    found = chardet.detect(data, max_bytes=len(data) or 1, exclude_encodings=("utf-7", "hz"))
+    if not (name := found["encoding"]):
+        return None
+    # New text in an ASCII file is UTF-8. A form feed or colour code in it is no sign of a code page.
+    is_ascii = name == "ascii" or (data.isascii() and found["confidence"] < _DECLARED)
+    return "utf-8" if is_ascii else codecs.lookup(name).name
 
 
 def decode(data: bytes, name: str) -> Document:
