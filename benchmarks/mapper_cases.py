@@ -29,6 +29,11 @@ RELEASES = {
         ("npm", "react-native-gesture-handler", "2.12.0", "2.18.1"),
         ("npm", "@react-navigation/stack", "6.2.0", "7.0.0"),
         ("npm", "mongoose", "7.4.0", "8.3.0"),
+        ("npm", "pino", "8.10.0", "9.4.0"),
+        ("npm", "@docusaurus/theme-classic", "2.4.1", "3.5.2"),
+        ("npm", "react-native-elements", "3.0.0", "3.4.3"),
+        ("npm", "reveal.js", "4.3.1", "5.1.0"),
+        ("pip", "celery", "5.2.7", "5.4.0"),
         ("pip", "django", "4.2", "5.0"),
         ("pip", "flask", "2.2.0", "3.0.3"),
         ("pip", "rich", "13.0.0", "13.9.4"),
@@ -62,7 +67,9 @@ SUFFIXES = {
     ".json",
     ".yml",
 }
-BUILT = re.compile(r"/(?:dist|build|esm|cjs|commonjs|module|typescript|node_modules)/|\.d\.ts$|\.min\.")
+BUILT = re.compile(
+    r"/(?:dist|build|esm|cjs|commonjs|lib/theme|module|typescript|node_modules)/|\.d\.ts$|\.min\."
+)
 CASES_A_FILE = 6
 CASES_A_PACKAGE = 300
 

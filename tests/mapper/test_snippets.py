@@ -77,7 +77,10 @@ FILES = {
     "jsx": JSX,
     "go": 'package a\n\nfunc Run() error {\n\tif ready {\n\t\tstart("now")\n\t}\n\treturn nil\n}\n',
     "json": '{\n  "name": "a",\n  "scripts": {\n    "dev": "vite"\n  }\n}\n',
-    "md": "# Tool\n\n## Use\n\n- Run it daily.\n- Read the report.\n\n## Licence\n\nFree for all.\n",
+    "md": (
+        "# Tool\n\n## Use\n\n- `-q` makes the report shorter.\n- Run it daily.\n- Read the report.\n\n"
+        "## Licence\n\nFree for all.\n"
+    ),
     "yml": "jobs:\n  test:\n    os: linux\n    steps:\n      - run: make\n  lint:\n    os: linux\n",
 }
 M = "// ... existing code ..."
@@ -108,6 +111,27 @@ CASES = {
         + TOTAL.replace(LOG, ""),
         {"self, owner": "self, owner, id", LOG: ""},
     ),
+    "trimmed first line": ("py", TOTAL.replace(LOG, "").strip(), {LOG: ""}),
+    "wrapped signature": (
+        "py",
+        f"{M}\n    def total(\n        self,\n        rate,\n    ):\n        {M}",
+        {"total(self)": "total(\n        self,\n        rate,\n    )"},
+    ),
+    "a note singles out what goes": (
+        "jsx",
+        f"{M}\n      </li>\n      {{/* Removed the about link */}}\n    </ul>\n{M}",
+        {ITEM.replace("shop", "about").replace("Shop", "About"): ""},
+    ),
+    "a key that extends its neighbour's": (
+        "json",
+        f'{M}\n    "dev": "vite",\n    "dev:host": "vite --host"\n{M}',
+        {'"vite"': '"vite",\n    "dev:host": "vite --host"'},
+    ),
+    "an item about a new term": (
+        "md",
+        "<!-- ... -->\n- `-v` makes the report longer.\n- Run it daily.\n<!-- ... -->",
+        {"- Run": "- `-v` makes the report longer.\n- Run"},
+    ),
     "deletion by omission": ("py", f"{M}\n{TOTAL.replace(LOG, '')}{M}", {LOG: ""}),
     "deletion by a note": ("py", f"{M}\n    # total() removed\n{M}", {"\n" + TOTAL: ""}),
     "signpost": (
@@ -126,6 +150,11 @@ CASES = {
         "py",
         f"{M}\n{LOG}+       audit(net)\n{M}",
         {LOG: LOG + "        audit(net)\n"},
+    ),
+    "after an elided sibling": (
+        "py",
+        f"    def add(self, item):\n        {M}\n\n{SIZE}\n{M}",
+        {"    def total": SIZE + "\n    def total"},
     ),
     "new import": ("py", f"{M}\nimport os\n{M}", {"import Decimal\n": "import Decimal\nimport os\n"}),
     "new method": (

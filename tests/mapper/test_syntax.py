@@ -1,10 +1,11 @@
 import pytest
 
-from tenon.mapper.syntax import new_syntax_errors, parse
+from tenon.mapper.syntax import new_syntax_errors, open_tags, parse
 
 GOOD_AND_BAD = {
     "a.py": ("if a:\n    b()\n", "if a:\nb()\n"),
-    "a.jsx": ("const a = <p>Q & A</p>;\n", "const a = <p>;\n"),
+    "a.jsx": ("const a = <p>Don't & won't: R&D</p>;\n", "const a = <p>;\n"),
+    "a.js": ("const a = <a.B><></></a.B>;\n", "const a = <ul></div>;\n"),
     "a.ts": ("let a: number = 1;\n", "let a: = 1;\n"),
     "a.tsx": ("const a = <B<T> c />;\n", "const a = (<B c />;\n"),
     "a.go": ("package a\nfunc f() {}\n", "package a\nfunc f() {\n"),
@@ -49,3 +50,17 @@ def test_prose_has_no_syntax():
 def test_parse():
     assert parse("ls", "a.sh").root_node.type == "program"
     assert parse("text", "a.unknown") is None
+
+
+@pytest.mark.parametrize(
+    ("line", "count"),
+    [
+        ("<input on={() => a} />", 0),
+        ("<br>", 0),
+        ("<p>a<b>c</b>", 1),
+        ("</a>", -1),
+        ("useState<T>(a < b)", 0),
+    ],
+)
+def test_counts_open_tags(line, count):
+    assert open_tags(line) == count

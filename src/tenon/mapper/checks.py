@@ -37,7 +37,9 @@ def check_merge(original: str, merged: str, path: str, edit: str = "") -> None:
 def check_markers(original: str, merged: str, path: str = "") -> None:
     """Refuse a text that has gained a comment standing for code left out."""
     for line in map(str.strip, _added_lines(original, merged)):
-        is_new_marker = (is_marker(line) or embedded_marker(line)) and merged.count(line) > original.count(line)
+        is_new_marker = (is_marker(line) or embedded_marker(line)) and merged.count(line) > original.count(
+            line
+        )
         if is_new_marker and not (language_of(path) == "prose" and _is_in_an_example(line, merged)):
             raise MergeRefused(
                 f"The new text has the placeholder {line!r}, which would be written into the file "

@@ -40,7 +40,7 @@ def merge(original: str, edit: str, path: str = "") -> str:
     if pairs := _search_replace_pairs(lines):
         return replace(original, pairs, path)
     if not source.rows:
-        return rewrite(source.bom, edit, path)
+        return _new_file(source, edit, path)
     if not edit.strip():
         raise MergeRefused("The edit is empty.")
     if _is_whole_file(source, Source(edit)):
@@ -49,6 +49,13 @@ def merge(original: str, edit: str, path: str = "") -> str:
         check_merge(original, merged, path)
         return merged
     return merge_snippet(source, lines, path)
+
+
+def _new_file(source: Source, content: str, path: str) -> str:
+    try:
+        return rewrite(source.bom, content, path)
+    except MergeRefused as refusal:
+        raise MergeRefused(f"The file is new or empty. {refusal.reason}") from None
 
 
 def _is_whole_file(source: Source, edit: Source) -> bool:
@@ -101,7 +108,7 @@ def _merge_patch(source: Source, patch: FilePatch, path: str) -> str:
     if patch.action == "add":
         if source.rows:
             raise MergeRefused("The patch adds a file that already exists. Update it instead.")
-        return rewrite(source.bom, patch.edit, path)
+        return _new_file(source, patch.edit, path)
     merged = apply_hunks(source, split_lines(patch.edit))
     check_markers(original, merged, path)
     return merged

@@ -28,6 +28,7 @@ _IMPORT = re.compile(
     r"|(?:const|let|var|local) [^=]+= ?require\b|\} from ['\"]"
 )
 _IMPORTED = re.compile(r"import (.+) from \S+|from \S+ import ([^(*]+)")
+_TERM = re.compile(r"(?:[-*+|]|\d+\.) (`[^`]+`|\*\*[^*]+\*\*|\[[^\]]{2,}\])")
 _DECLARATION = re.compile(r"(?:export )?(?:const|let) (?:mut )?([\w$]+)")
 _MODIFIERS = r"""(?:(?:export|default|public|private|protected|internal|static|final|abstract|async|override
     |readonly|declare|pub(?:\(\w+\))?|local|unsafe|virtual|inline|suspend|data|open)\ )*"""
@@ -55,11 +56,12 @@ _LABEL = re.compile(
     rf"""{_MODIFIERS} (?:
         (?:import\ .*|\}}\ )from\ ['"](.+)['"] | from\ (\S+)\ import | (?:import|\#include)\ (\S+?);?$
       | (<[A-Za-z][\w.:-]*) | case\ (.+?): | -\ (?:name|id):\ (.+) | \[+([\w.\ "-]+)\]+$
+      | "([^"]+)"\ ?: | '([^']+)'\ ?:
       | \#define\ (\w+) | (@media\ .*?)\ ?\{{$
       | (?:const|let|var|val)\ (?:mut\ )?[\[{{]?\ ?([\w$]+)
       | {_NO_KEYWORD} (?:[\w<>\[\],]+\ )?? ["']?([\w$@][\w$./-]*(?:\[[^\]]+\])?)  # key: or name =
         ["']?\??\ ?(?::(?![:/])|[:?]?=(?![=>]))
-      | ([\w.]+\(['"`][^\s'"`]{{3,}})['"`]                                        # option("--name"
+      | (@?[\w.]+\(['"`][^\s'"`]{{3,}})['"`]                                      # option("--name"
       | {_NO_KEYWORD} ([.\#&:@\w*][^(){{}}=;]*?)\ ?\{{$                           # a selector
     )""",
     re.VERBOSE,
@@ -163,6 +165,12 @@ def imported(line: str) -> str:
     """What a one-line import brings in, wherever from."""
     match = _IMPORTED.fullmatch(line[:WIDEST])
     return match[match.lastindex or 0] if match else ""
+
+
+def item_term(line: str) -> str:
+    """The term that a document's list item or table row is about, if it leads with one."""
+    match = _TERM.match(line)
+    return match[1] if match else ""
 
 
 def is_preamble(line: str) -> bool:

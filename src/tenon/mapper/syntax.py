@@ -25,6 +25,7 @@ _GRAMMARS = {
     "typescript": ("typescript", "language_typescript"),
     "tsx": ("typescript", "language_tsx"),
 }
+_JSX = ("javascript", "tsx")
 _NOT_CODE = re.compile(
     r"""\"(?:[^"\\\n]|\\.)*" | (?<!\w)'(?:[^'\\\n]|\\.)*' | `[^`\n]*` | \\.
         | /\*.*?\*/ | (?<![:\w/])//.* | (?<!\S)(?:\#|--)\ .* | ^[ \t]*(?:/\*|\*\ ).*""",
@@ -32,7 +33,12 @@ _NOT_CODE = re.compile(
 )
 _VOID = "area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr"
 _TAG_START = re.compile(
-    rf"(?<![\w)\]])<(?:>|(?!(?:{_VOID})\b[^<>]*(?<!/)>)[A-Za-z])|(?<=[\w)\]])<(?=(\w+)[ >].*</\1>)"
+    rf"""(?<![\w)\]]) <
+         (?! (?:{_VOID})\b (?![^<]*/>) [^<]*> )    # an HTML element that has no end
+         (?! \w+ (?:\ extends\ |\ =|,|>\() )       # a type parameter
+         [A-Za-z>]
+       | (?<=[\w)\]]) < (?=(\w+)[ >].*</\1>)       # straight after text""",
+    re.VERBOSE,
 )
 _TAG_END = re.compile(r"</|/>")
 
@@ -60,7 +66,8 @@ def new_syntax_errors(before: str, after: str, path: str) -> list[str]:
 
 def open_tags(text: str) -> int:
     """HTML or JSX elements begun less those ended."""
-    return len(_TAG_START.findall(text)) - len(_TAG_END.findall(text)) if "<" in text or "/>" in text else 0
+    text = text.replace("=>", "")
+    return len(_TAG_START.findall(text)) - len(_TAG_END.findall(text))
 
 
 def code_of(text: str) -> str:
@@ -87,20 +94,44 @@ def _parse(text: str, language: str) -> "tree_sitter.Tree":
 
 
 def _tree_faults(text: str, language: str) -> list[Fault]:
+    if language in _JSX:
+        # These grammars reject a bare ampersand in JSX text, which compilers accept. A bar parses alike.
+        text = text.replace("&", "|")
     faults = []
-    pending = [_parse(text, language).root_node]
+    root = _parse(text, language).root_node
+    if language in _JSX and "</" in text and not root.has_error:
+        return _mismatched_tags(root, language)
+    pending = [root]
     while pending:
         node = pending.pop()
         if node.is_missing:
             faults.append((node.start_point[0] + 1, f"missing {node.type}"))
         elif node.is_error:
             found = (node.text or b"").decode(errors="replace").strip().partition("\n")[0][:60]
-            # The grammars reject a bare ampersand in JSX text, which compilers accept.
-            if not (found.startswith("&") and node.parent and node.parent.type in ("jsx_element", "string")):
-                faults.append((node.start_point[0] + 1, f"cannot parse {found!r}"))
+            faults.append((node.start_point[0] + 1, f"cannot parse {found!r}"))
         elif node.has_error:
             pending += reversed(node.children)
     return faults
+
+
+@cache
+def _elements(language: str) -> "tree_sitter.Query":
+    import tree_sitter
+
+    return tree_sitter.Query(_grammar(language), "(jsx_element) @element")
+
+
+def _mismatched_tags(root: "tree_sitter.Node", language: str) -> list[Fault]:
+    """The grammars let any tag end any element."""
+    import tree_sitter
+
+    faults = []
+    for element in tree_sitter.QueryCursor(_elements(language)).captures(root).get("element", []):
+        tags = element.children[0], element.children[-1]
+        start, end = (getattr(tag.child_by_field_name("name"), "text", b"").decode() for tag in tags)
+        if start != end:
+            faults.append((element.end_point[0] + 1, f"<{start}> is ended by </{end}>"))
+    return sorted(faults)
 
 
 def _python_faults(text: str) -> list[Fault]:

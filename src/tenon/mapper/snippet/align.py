@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from itertools import product
 
+from msgspec.structs import replace
+
 from tenon.mapper import shape
 from tenon.mapper.snippet import weights
 from tenon.mapper.snippet.candidates import Hints, candidates
@@ -28,8 +30,20 @@ def placements(layout: Layout, hunk: Hunk, hints: Hints) -> list[Placement]:
             span = placement.start, placement.stop, placement.shift
             if span not in best or placement.score > best[span].score:
                 best[span] = placement
-    top = max((placement.score for placement in best.values()), default=0)
-    return [placement for placement in best.values() if placement.score > top - weights.SPREAD]
+    found = list(best.values()) if hunk.is_signpost else _disfavouring_idleness(list(best.values()))
+    top = max((placement.score for placement in found), default=0)
+    return [placement for placement in found if placement.score > top - weights.SPREAD]
+
+
+def _disfavouring_idleness(found: list[Placement]) -> list[Placement]:
+    """A hunk more likely belongs where it changes something. That is no reason to invent a change there."""
+    idle = {place for placement in found if placement.idle for _, place in placement.pairs}
+    return [
+        replace(placement, score=placement.score - weights.IDLE)
+        if idle and 2 * sum(place in idle for _, place in placement.pairs) > len(placement.pairs)
+        else placement
+        for placement in found
+    ]
 
 
 class _Aligner:
@@ -40,7 +54,6 @@ class _Aligner:
         self._tails = cache(partial(tail_options, layout, hunk))
         self._opened = layout.balance(line.key for line in hunk.lines if line.sign != "-")
         self._minuses = sum(line.sign == "-" for line in hunk.lines)
-        self._idling = 0 if hunk.is_signpost else weights.IDLE
         self._appending = weights.APPENDING * _appends(hunk)
 
     def complete(self, link: Link) -> Iterator[Placement]:
@@ -76,12 +89,12 @@ class _Aligner:
                 )
                 idle = is_context and not above and not below and shift == shifts[0]
                 wraps = not below and wraps_elided(layout, hunk, last, shift)
-                total -= weights.UNBALANCED * bool(imbalance and not wraps) + self._idling * idle
+                total -= weights.UNBALANCED * bool(imbalance and not wraps)
                 if not above and not below:
                     at_ends = (not hunk.before and start == 0) + (not hunk.after and stop == layout.size)
                     total += weights.AT_FILE_END * at_ends
                 yield Placement(
-                    total, start, stop, pairs, shift, imbalance, not idle or bool(differing), wraps
+                    total, start, stop, pairs, shift, imbalance, not idle or bool(differing), wraps, idle
                 )
 
     def _shifts(

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 import msgspec
+from msgspec.structs import replace
 from rapidfuzz import fuzz, process
 
 from tenon.mapper import shape
@@ -29,6 +30,7 @@ class Hints(msgspec.Struct, frozen=True):
 
     near: tuple[int, ...]  # the places of the snippet's unique lines
     closers: frozenset[Pair] = frozenset()  # the lines that end blocks which earlier hunks began
+    follows: frozenset[int] = frozenset()  # the end of a sibling that the snippet shows just above
     taken: frozenset[int] = frozenset()  # places that other hunks cover
 
 
@@ -47,7 +49,11 @@ def candidates(layout: Layout, hunk: Hunk, hints: Hints) -> list[Gains]:
                 dict.fromkeys(places if len(places) <= RARE else (), exact_gain(layout, line.former))
             )
         else:
-            found.append(_changed_copies(layout, line, _window(layout, hunk, index, unique), hints.near))
+            window = _window(layout, hunk, index, unique)
+            found.append(_changed_copies(layout, line, window, hints.near))
+            if unwrapped := _unwrapped(hunk, index):
+                for place, gain in _changed_copies(layout, unwrapped, window, hints.near).items():
+                    found[-1][place] = max(gain, found[-1].get(place, gain))
     _add_common_lines(layout, lines, twins, found, hints.near)
     _add_neighbours(layout, lines, found)
     for index in set(_outer_context(layout, hunk)):
@@ -83,6 +89,19 @@ def _window(layout: Layout, hunk: Hunk, index: int, unique: Sequence[Pair]) -> r
     if inwards * len(window) * 2 >= LOOSE_COMPARISONS:
         return range(0)
     return window if inwards < LOOSE_LINES or shape.defined_name(hunk.lines[index].key) else range(0)
+
+
+def _unwrapped(hunk: Hunk, index: int) -> Line | None:
+    """A tag that has a line for each of its attributes, as one line."""
+    line = hunk.lines[index]
+    if line.key[0] != "<" or line.key != shape.name(line.key):
+        return None
+    for end, last in enumerate(hunk.lines[index + 1 :], index + 1):
+        if last.depth <= line.depth:
+            return replace(
+                line, key=" ".join(part.key for part in hunk.lines[index : end + 1]).replace(" >", ">")
+            )
+    return None
 
 
 def _changed_copies(layout: Layout, line: Line, window: range, near: Sequence[int]) -> Gains:

@@ -11,7 +11,7 @@ from tenon.mapper import shape
 from tenon.mapper.snippet import weights
 from tenon.mapper.snippet.candidates import MOST_SEEDS, Gains
 from tenon.mapper.snippet.hunk import Hunk, Pair
-from tenon.mapper.snippet.layout import Layout
+from tenon.mapper.snippet.layout import LARGEST_BLOCK, Layout
 from tenon.mapper.snippet.likeness import deletion_cost, kept_share
 
 NEARBY = 6  # places back in which every chain is tried, not just the leaders
@@ -180,7 +180,11 @@ class Chainer:
         """The cost of the file's lines between two pairs going, in favour of the hunk's."""
         layout, new = self._layout, self._lines[link.index + 1 : index]
         if self._notes_before[index] > self._notes_before[link.index + 1]:
-            return 0.3 * deletion_cost(len(gone))
+            above, below = self._lines[link.index], self._lines[index]
+            floor = (
+                min(above.depth + shape.opens(above.key), below.depth + shape.closes(below.key)) + link.shift
+            )
+            return 0.3 * deletion_cost(len(gone)) + self._crossing_cost(gone, floor)
         if new:
             comparable = len(gone) < 3 * len(new) + 10 and len(new) < 3 * len(gone) + 10
             cost = deletion_cost(len(gone)) - weights.REWORDED * (
@@ -190,7 +194,8 @@ class Chainer:
             cost = deletion_cost(layout.statements(gone))
         cost = max(cost, weights.DELETING / 2)
         floor = min(self._depths[link.index : index + 1]) + link.shift
-        crosses = (
-            not layout.prose and min(layout.depths[gone.start : min(gone.stop, gone.start + 500)]) < floor
-        )
-        return cost + weights.CROSSING * crosses + weights.REPLACING * self._is_diff
+        return cost + self._crossing_cost(gone, floor) + weights.REPLACING * self._is_diff
+
+    def _crossing_cost(self, gone: range, floor: int) -> float:
+        depths = self._layout.depths[gone.start : min(gone.stop, gone.start + LARGEST_BLOCK)]
+        return weights.CROSSING * (not self._layout.prose and min(depths) < floor)

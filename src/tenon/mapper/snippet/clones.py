@@ -29,7 +29,10 @@ _CALLBACK = re.compile(r"(?:React\.)?\w+\((?:async )?(?:\(\) =>|function ?\(\)) 
 def discount_clones(layout: Layout, hunk: Hunk, found: Found, taken: frozenset[int]) -> None:
     """Lower the gains in `found` of the lines in blocks that look new."""
     named = new_blocks(layout, hunk, taken)
-    limits = [(block, _renamed_gain(layout, hunk, block)) for block in named]
+    limits = [
+        (_with_preamble(hunk, block), _renamed_gain(layout, hunk, block, found[block.start]))
+        for block in named
+    ]
     for block in _outer_blocks(layout, hunk):
         if any(block.start in other for other, _ in limits):
             continue
@@ -43,6 +46,13 @@ def discount_clones(layout: Layout, hunk: Hunk, found: Found, taken: frozenset[i
         found[block.start] = {place: gain - weights.OTHER_NAME for place, gain in found[block.start].items()}
         for index in () if limit else block:
             found[index] = {}
+
+
+def _with_preamble(hunk: Hunk, block: range) -> range:
+    start = block.start
+    while start and not hunk.lines[start].blanks and shape.is_preamble(hunk.lines[start - 1].key):
+        start -= 1
+    return range(start, block.stop)
 
 
 def _scale(found: Found, lines: range, share: float) -> None:
@@ -62,6 +72,10 @@ def new_blocks(layout: Layout, hunk: Hunk, taken: frozenset[int] = frozenset()) 
             block = range(
                 index, next((at for at in later if layout.is_heading(hunk.lines[at].key)), later.stop)
             )
+        elif layout.prose and (term := shape.item_term(line.key)) and not layout.count(term):
+            later = range(index + 1, len(hunk.lines))
+            ends = (at for at in later if hunk.lines[at].blanks or hunk.lines[at].key[0] == line.key[0])
+            blocks.append(range(index, next(ends, later.stop)))
         elif name and name[0] != "<":  # a tag's name does not tell one element from another
             block = hunk.whole_block(index)
         if block and len(block) > 1 and taken.issuperset(layout.named(name)):
@@ -69,7 +83,7 @@ def new_blocks(layout: Layout, hunk: Hunk, taken: frozenset[int] = frozenset()) 
     return blocks
 
 
-def _renamed_gain(layout: Layout, hunk: Hunk, block: range) -> float:
+def _renamed_gain(layout: Layout, hunk: Hunk, block: range, gains: dict[int, float]) -> float:
     """All that a block under a new name may gain, by how far it looks like one old block renamed."""
     counts = Counter(line.key for line in hunk.lines)
     inside = [hunk.lines[index].key for index in block[1:]]
@@ -77,7 +91,11 @@ def _renamed_gain(layout: Layout, hunk: Hunk, block: range) -> float:
     if len(inside) > 1 and all(counts[key] == 1 for key in telling) and len(find(layout.source, inside)) == 1:
         return weights.TOP_LINE * len(block)
     own = sum(layout.is_unique(key) and counts[key] == 1 for key in telling)
-    return DOUBTFUL_GAIN if own > 0.5 * len(telling) else 0
+    olds = _templates(layout, gains)
+    is_reworked = bool(olds) and all(
+        _swaps_a_word([hunk.lines[block.start].key, *inside], old) for old in olds
+    )
+    return DOUBTFUL_GAIN if own > 0.5 * len(telling) and not is_reworked else 0
 
 
 def _outer_blocks(layout: Layout, hunk: Hunk) -> Iterator[range]:
@@ -110,20 +128,34 @@ def _is_clone(layout: Layout, hunk: Hunk, block: range, gains: dict[int, float])
     new = [hunk.lines[index].former for index in block[:SAMPLE]]
     if layout.is_unique(new[0]) and not _CALLBACK.fullmatch(new[0]) and len(shape.words(new[0])) > 1:
         return False
-    headers = sorted(gains, key=gains.__getitem__, reverse=True)[:TEMPLATES]
-    olds = [layout.keys[place : min(layout.block_stop(place), place + SAMPLE)] for place in headers]
+    olds = _templates(layout, gains)
+    in_series = any(layout.block_stop(place) in gains for place in gains)
+    if len(new) <= 3 and new[0] in layout.places and new[0][0] == "<" and not in_series:
+        return False  # an element whose text changed
     wraps_old_lines = any(layout.is_unique(key) and not any(key in old for old in olds) for key in new)
     return bool(olds) and not wraps_old_lines and all(_differs_in_identity(layout, new, old) for old in olds)
 
 
+def _templates(layout: Layout, gains: dict[int, float]) -> list[list[str]]:
+    """The old blocks that a header most likely stands for."""
+    headers = sorted(gains, key=gains.__getitem__, reverse=True)[:TEMPLATES]
+    return [layout.keys[place : min(layout.block_stop(place), place + SAMPLE)] for place in headers]
+
+
+def _swaps_a_word(new: Sequence[str], old: Sequence[str]) -> bool:
+    """Whether one word runs through `new` where another runs through `old`."""
+    new_words, old_words = _line_counts(new), _line_counts(old)
+    return all(max(more.values(), default=0) > 1 for more in (old_words - new_words, new_words - old_words))
+
+
 def _differs_in_identity(layout: Layout, new: Sequence[str], old: Sequence[str]) -> bool:
     new_words, old_words = _line_counts(new), _line_counts(old)
-    if all(max(more.values(), default=0) > 1 for more in (old_words - new_words, new_words - old_words)):
-        return True  # one word runs through it in place of another
+    if _swaps_a_word(new, old):
+        return True
     if _CALLBACK.fullmatch(new[0]):
-        return layout.weight(frozenset(old_words.keys() - new_words.keys())) > 0.6 * layout.weight(
-            frozenset(old_words)
-        )
+        shared = layout.weight(frozenset(old_words.keys() & new_words.keys()))
+        most = max(layout.weight(frozenset(words)) for words in (old_words, new_words))
+        return shared < 0.4 * most and not any(key in old for key in new[1:-1] if shape.words(key))
     new_inside, old_inside = (
         [key for key in keys[1:] if not shape.closes(key) and shape.words(key)] for keys in (new, old)
     )

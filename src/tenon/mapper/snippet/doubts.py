@@ -28,6 +28,9 @@ def doubts(layout: Layout, placed: Placed) -> float:
     cost += weights.SKIP_TO_NOTHING * sum(
         _is_stranded(hunk) for hunk, placement in placed if not placement.changes
     )
+    cost += weights.NOTED * sum(
+        _removes_nothing(hunk, gap) for hunk, _, gap in gaps if 0 < gap.new.start < len(hunk.lines) - 1
+    )
     cost -= _moved(layout, [(hunk, gap) for hunk, _, gap in gaps])
     if not layout.prose:
         for hunk, placement, gap in gaps:
@@ -35,8 +38,15 @@ def doubts(layout: Layout, placed: Placed) -> float:
             cost += weights.RESTATED * min(restated, 2)
         gone = [key for _, _, gap in gaps for key in layout.outermost(gap.gone)]
         cost += weights.STILL_USED * min(_still_used(layout, gone, changing), 2)
-        cost += weights.LOST_BLOCK * _loses_a_block(layout, changing)
+        cost += weights.LOST_BLOCK * min(_lost_blocks(layout, changing), 2)
     return cost
+
+
+def _removes_nothing(hunk: Hunk, gap: Gap) -> bool:
+    """Whether a comment reports a removal where no line goes."""
+    if len(gap.new) != 1 or gap.gone:
+        return False
+    return hunk.lines[gap.new.start].is_note and reports_removal(hunk.lines[gap.new.start].key)
 
 
 def _is_stranded(hunk: Hunk) -> bool:
@@ -63,6 +73,8 @@ def _moved(layout: Layout, gaps: Sequence[tuple[Hunk, Gap]]) -> float:
 
 def _unwitnessed(layout: Layout, hunk: Hunk, placement: Placement) -> float:
     """The cost of lines going with little on their far side to vouch for that, such as a lone `}`."""
+    if any(line.is_note for line in hunk.lines):
+        return 0
     cost = 0.0
     for step, ordered in ((1, placement.pairs), (-1, placement.pairs[::-1])):
         witness = 0.0
@@ -74,7 +86,8 @@ def _unwitnessed(layout: Layout, hunk: Hunk, placement: Placement) -> float:
             gone = range(place + step, following, step)
             if any(layout.keys[at] == key and layout.depths[at] == depth for at in gone):
                 return weights.UNWITNESSED
-            if len(gone) > 2 and min(layout.depths[at] for at in gone) <= depth:
+            is_changed = key != hunk.lines[index].former
+            if len(gone) > (0 if is_changed else 2) and min(layout.depths[at] for at in gone) <= depth:
                 cost = weights.UNWITNESSED / 2
     return cost
 
@@ -134,8 +147,8 @@ def _branch(key: str) -> str:
     return key if shape.gist(key) in ("else:", "}else{", "else") else ""
 
 
-def _loses_a_block(layout: Layout, placed: Placed) -> bool:
-    """Whether a named block goes, with no `-` or note to say so."""
+def _lost_blocks(layout: Layout, placed: Placed) -> int:
+    """How many named blocks go with no `-` or note to say so. Only definitions count more than once."""
     gone = {
         key
         for hunk, placement in placed
@@ -146,7 +159,8 @@ def _loses_a_block(layout: Layout, placed: Placed) -> bool:
     lost = {
         shape.name(key) or _branch(key) for key in gone if shape.opens(key) or shape.defined_name(key)
     } - {""}
-    return bool(lost and lost.difference(map(shape.name, _written(placed))))
+    lost.difference_update(map(shape.name, _written(placed) if lost else ()))
+    return max(bool(lost), len(lost.intersection(map(shape.defined_name, gone))))
 
 
 def _stands_for_a_body(hunk: Hunk, gap: Gap) -> bool:
@@ -160,8 +174,7 @@ def check_intent(layout: Layout, hunk: Hunk, placement: Placement) -> None:
     """Refuse a hunk that is placed for sure, but may not mean what it would do."""
     gaps = gaps_of(hunk, placement)
     for gap in gaps:
-        new = hunk.lines[gap.new.start : gap.new.stop]
-        if len(new) == 1 and not gap.gone and new[0].is_note and reports_removal(new[0].key):
+        if _removes_nothing(hunk, gap):
             reason = "A comment here speaks of removing code. Quote the lines to delete with a leading '-'."
             raise MergeRefused(reason, hunk.text, [layout.line_number(gap.gone.start)])
         if len(gap.gone) > 2 and _stands_for_a_body(hunk, gap):

@@ -43,6 +43,7 @@ def head_options(layout: Layout, hunk: Hunk, first: Pair, shift: int, is_file: b
         score = _replacing(layout, new, gone) - seam_cost(
             layout, rows_above(layout, gone.start), written[0], gone.start
         )
+        score -= _stutter(layout, new[:1], gone.start - 1)
         if not wrapped:
             score -= _regrouping(layout, fresh, gone, (layout.keys[place], layout.depths[place]))
         options.append((max(score, -weights.WRAPPING) if ends_a_wrap and not count else score, count))
@@ -93,7 +94,7 @@ def tail_options(layout: Layout, hunk: Hunk, last: Pair, shift: int, whole: int)
     new, start = hunk.lines[index + 1 :], place + 1
     if not new and hunk.lines[index].sign == "-":
         return [(0, 0)]
-    written, fresh = rows_of(hunk.lines, shift), rows_of(new, shift)
+    written, fresh = rows_of(hunk.lines, shift), rows_of(new[_rest_of_header(layout, hunk, last) :], shift)
     counts = _short_counts(new) | {whole - start}
     if fresh and start < layout.size:
         floor = min(depth for _, depth in fresh)
@@ -105,6 +106,7 @@ def tail_options(layout: Layout, hunk: Hunk, last: Pair, shift: int, whole: int)
         below = row_below(layout, gone.stop)
         score = _replacing(layout, new, gone) - seam_cost(layout, written, below, gone.stop)
         score -= _regrouping(layout, fresh, gone, below) + _resectioning(layout, new, gone)
+        score -= _stutter(layout, new[-1:], gone.stop)
         if not count and wraps_elided(layout, hunk, last, shift):
             score = -weights.WRAPPING
         if count and gone.stop == whole:
@@ -116,6 +118,17 @@ def tail_options(layout: Layout, hunk: Hunk, last: Pair, shift: int, whole: int)
             (weights.REFLOWED * (2 * kept_share(layout, hunk.lines[-1:], wrapped) - 1), len(wrapped) - 1)
         )
     return _best(options)
+
+
+def _rest_of_header(layout: Layout, hunk: Hunk, last: Pair) -> int:
+    """If the last pair begins a header that the file has on one line: how many more lines it has now."""
+    index, place = last
+    first = hunk.lines[index]
+    if first.key != layout.keys[place] and shape.opens(layout.keys[place]):
+        for count, line in enumerate(hunk.lines[index + 1 :], 1):
+            if line.depth <= first.depth:
+                return count if shape.continues(line.key) and "else" not in line.key else 0
+    return 0
 
 
 def _whole_block_score(layout: Layout, hunk: Hunk, new: Sequence[Line], gone: range, score: float) -> float:
@@ -187,6 +200,15 @@ def _regrouping(layout: Layout, new: Sequence[Row], gone: range, below: Row) -> 
     return weights.ADOPTION * (min(level, new_floor) != min(level, old_floor) or old_floor < new_floor)
 
 
+def _stutter(layout: Layout, outermost: Sequence[Line], place: int) -> float:
+    """The cost of a hunk's outermost new line, if it has one, being the same as the old line beyond it."""
+    if not outermost or not 0 <= place < layout.size or shape.closes(layout.keys[place]):
+        return 0
+    return weights.STUTTER * (
+        outermost[0].key == layout.keys[place] and outermost[0].depth == layout.depths[place]
+    )
+
+
 def _level(row: Row) -> int:
     """A line that ends a block, or a branch of it, belongs to that block."""
     return row[1] + shape.closes(row[0])
@@ -226,4 +248,8 @@ def _is_reflowed(layout: Layout, new: Sequence[str], old: Sequence[str]) -> bool
         return False
     is_one = all(accumulate(layout.balance([key]) for key in max(new, old, key=len)[:-1]))
     alike = letters(*("".join(keys).replace(" ", "") for keys in (new, old))) > 0.75
-    return is_one and alike and layout.balance(new) == layout.balance(old)
+    old_words, new_words = (shape.words(" ".join(keys)) for keys in (old, new))
+    has_grown = (
+        len(old_words) > 2 and old_words <= new_words and shape.name(old[0]) == shape.name(new[0]) != ""
+    )
+    return is_one and (alike or has_grown) and layout.balance(new) == layout.balance(old)

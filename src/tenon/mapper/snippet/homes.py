@@ -23,11 +23,16 @@ _LIST_OF_THINGS = re.compile(
 )
 
 
-def homes(layout: Layout, hunk: Hunk, enclosed: bool) -> list[Placement]:
-    """`enclosed` says that the snippet shows the header of the block that the hunk is in."""
+def homes(layout: Layout, hunk: Hunk, enclosed: bool, follows: frozenset[int]) -> list[Placement]:
+    """`enclosed` says that the snippet shows the header of the block that the hunk is in.
+
+    `follows` holds the end of a sibling that the snippet shows just above the hunk.
+    """
     lines, first = hunk.lines, hunk.subject()
     if len(lines) == 1 and lines[0].is_note:
         return list(_removals(layout, lines[0].key))
+    if follows and layout.language == "python" and shape.continues(first) and hunk.whole_block(0):
+        return [Placement(weights.HOME, place, place) for place in sorted(follows)]  # one more branch
     is_whole = lines[0].depth == hunk.depth and not layout.is_fragment([line.key for line in lines])
     is_old = any(layout.depths[place] == hunk.depth or not enclosed for place in layout.places.get(first, ()))
     is_remark = not first and hunk.before and not layout.prose
@@ -35,7 +40,7 @@ def homes(layout: Layout, hunk: Hunk, enclosed: bool) -> list[Placement]:
         return []
     is_method = layout.language == "python" and re.match(r"(?:async )?def \w+\((?:self|cls)\b", first)
     shift = layout.step if is_method and hunk.depth == 0 else 0
-    places = sorted(set(_evident_places(layout, hunk, hunk.depth + shift, enclosed)))[:MOST_SEEDS]
+    places = sorted(follows or set(_evident_places(layout, hunk, hunk.depth + shift, enclosed)))[:MOST_SEEDS]
     return [
         Placement(weights.HOME, place, place, shift=shift)
         for place in places

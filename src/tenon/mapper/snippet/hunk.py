@@ -104,6 +104,7 @@ class Placement(msgspec.Struct, frozen=True):
     imbalance: int = 0  # brackets that it leaves open, for another hunk to close
     changes: bool = True
     wraps: bool = False  # its last line is a new header over the lines that follow
+    idle: bool = False  # it changes nothing, or only what may be misremembered
 
 
 class Gap(msgspec.Struct, frozen=True):

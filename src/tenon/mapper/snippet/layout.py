@@ -7,7 +7,7 @@ from math import log
 
 from tenon.mapper import shape
 from tenon.mapper.indent import TAB, width_of
-from tenon.mapper.languages import JAVASCRIPT, language_of
+from tenon.mapper.languages import language_of
 from tenon.mapper.source import Source
 
 SAMPLED_CHARACTERS = 200_000
@@ -119,7 +119,7 @@ class Layout:
 
     def balance(self, keys: Iterable[str]) -> int:
         """The brackets and tags that these lines leave open."""
-        if self.language == "markup" or self.language in JAVASCRIPT:
+        if self.language in ("markup", "javascript", "tsx"):
             return sum(map(shape.markup_balance, keys))
         return sum(map(shape.balance, keys)) if self.bracketed else 0
 

@@ -1,6 +1,7 @@
 """How strong the evidence is that a hunk's line stands for a given line of the file."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from math import log
 
@@ -69,10 +70,9 @@ def _wording_odds(layout: Layout, new: str, old: str) -> float:
     if _NUMBER.sub("", new) == _NUMBER.sub("", old):
         return weights.RENUMBERED
     shared = layout.weight(new_words & old_words)
+    is_shortened = new_words <= old_words and 3 * len(new_words) > len(old_words)
     odds = 1.9 * shared / layout.weight(old_words) + 1.2 * shared / layout.weight(new_words)
-    return (
-        odds + 1.3 * letters(new, old) + 0.8 * (old_words <= new_words) + 2.1 * (new_words <= old_words) - 2.3
-    )
+    return odds + 1.3 * letters(new, old) + 0.8 * (old_words <= new_words) + 2.1 * is_shortened - 2.3
 
 
 def _naming_odds(layout: Layout, new: str, old: str) -> float:
@@ -80,18 +80,18 @@ def _naming_odds(layout: Layout, new: str, old: str) -> float:
     name, old_name = shape.name(new), shape.name(old)
     if name != old_name and shape.imported(new) and shape.imported(new) == shape.imported(old):
         return odds + weights.SAME_NAME
-    if _are_other_elements(new, old):
+    if _are_other_elements(new, old) or ((name != old_name or name[:1] in "<") and _swaps_a_word(new, old)):
         return odds - weights.OTHER_NAME
     if name and name == old_name:
         return odds + max(
-            0, _name_worth(name, new, old) - log(len(layout.named(name)) or 1) * (2 if name[0] == "<" else 1)
+            0,
+            _name_worth(layout, name, new, old)
+            - log(len(layout.named(name)) or 1) * (2 if name[0] == "<" else 1),
         )
-    if name and old_name:
-        return odds - weights.OTHER_NAME * (not shape.opens(new) and name[0] != "<")
     callee = new.partition("(")[0] + "("
-    return odds + weights.SAME_CALL * (
-        len(callee) > 4 and old.startswith(callee) and layout.count(callee) == 1
-    )
+    if len(callee) > 4 and old.startswith(callee) and layout.count(callee) == 1:
+        return odds + weights.SAME_CALL
+    return odds - weights.OTHER_NAME * bool(name and old_name and not shape.opens(new) and name[0] != "<")
 
 
 def _are_other_elements(new: str, old: str) -> bool:
@@ -100,12 +100,23 @@ def _are_other_elements(new: str, old: str) -> bool:
     return bool(one and other and one[1] != other[1] and not shape.words(one[2]) & shape.words(other[2]))
 
 
-def _name_worth(name: str, new: str, old: str) -> float:
+def _swaps_a_word(new: str, old: str) -> bool:
+    """Whether each line repeats a word that the other lacks, as siblings do: `/blog` Blog, `/shop` Shop."""
+    one, other = (Counter(shape.split_words(key[: shape.WIDEST])) for key in (new, old))
+    return all(
+        any(count > 1 and word not in b for word, count in a.items()) for a, b in ((one, other), (other, one))
+    )
+
+
+def _name_worth(layout: Layout, name: str, new: str, old: str) -> float:
     """How much it says that two lines have the same name."""
     if shape.defined_name(new) and shape.defined_name(old):
         return weights.SAME_NAME + weights.SAME_DEFINITION
-    is_one_of_many = name[0] == "<" and not shape.opens(old) and name[1:] not in _SINGLE_TAGS
-    is_one_of_many = is_one_of_many and not ("=" in new and new.partition(">")[0] == old.partition(">")[0])
+    tag = new.partition(">")[0] + ">"
+    has_own_attributes = "=" in tag and old.startswith(tag) and layout.count(tag) == 1
+    is_one_of_many = name[0] == "<" and not (
+        shape.opens(old) or has_own_attributes or name[1:] in _SINGLE_TAGS
+    )
     is_a_further_step = new.startswith(f"{name} = ") and shape.uses(name, new) > 1
     return 0 if is_one_of_many else weights.SAME_NAME / 3 if is_a_further_step else weights.SAME_NAME
 

@@ -59,8 +59,9 @@ class Planner:
         """Each hunk's placements: first as if it were alone, then leaving other hunks' lines to them."""
         options: list[list[Placement]] = []
         hints = []
-        for hunk, around in zip(hunks, scopes, strict=True):
-            hints.append(Hints(self._near, self._closers(around, options)))
+        for number, (hunk, around) in enumerate(zip(hunks, scopes, strict=True)):
+            follows = self._sibling_ends(hunks[number - 1], options[-1], hunk) if number else frozenset()
+            hints.append(Hints(self._near, self._closers(around, options), follows))
             options.append(self._placements(hunk, hints[-1], around))
         best = {number: found[0] for number, found in enumerate(options) if found}
         for number, own in best.items():
@@ -81,15 +82,22 @@ class Planner:
             (scope.closer, end)
             for scope in scopes
             if scope.closer is not None
-            for header in options[scope.hunk][:BEAM]
-            if header.score > options[scope.hunk][0].score - 2
-            and (end := scope.end(self._layout, header)) is not None
+            for header in _likeliest(options[scope.hunk])
+            if (end := scope.end(self._layout, header)) is not None
+        )
+
+    def _sibling_ends(self, previous: Hunk, options: Sequence[Placement], hunk: Hunk) -> frozenset[int]:
+        """Where a block ends whose header `previous` shows, if its body is all that the marker stands for."""
+        if not previous.goes_on(hunk.depth) or all(line.depth != hunk.depth for line in previous.lines):
+            return frozenset()
+        return frozenset(
+            self._layout.scope_end(header.stop, hunk.depth + header.shift) for header in _likeliest(options)
         )
 
     def _placements(self, hunk: Hunk, hints: Hints, scopes: Sequence[Scope]) -> list[Placement]:
         if (hunk, hints) not in self._known:
             enclosed = any(scope.deliberate for scope in scopes[:1])
-            found = placements(self._layout, hunk, hints) + homes(self._layout, hunk, enclosed)
+            found = placements(self._layout, hunk, hints) + homes(self._layout, hunk, enclosed, hints.follows)
             self._known[hunk, hints] = sorted(found, key=lambda placement: -placement.score)
         return self._known[hunk, hints]
 
@@ -150,6 +158,10 @@ class Planner:
             return False
         may_start_at_end = scope.closer is not None or not placement.pairs or placement.pairs[0][0] > 0
         return not header.stop <= placement.start < end + may_start_at_end
+
+
+def _likeliest(options: Sequence[Placement]) -> list[Placement]:
+    return [placement for placement in options[:BEAM] if placement.score > options[0].score - 2]
 
 
 def _with_unplaced(plan: Plan, cost: float) -> Plan:

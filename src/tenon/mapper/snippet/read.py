@@ -15,6 +15,7 @@ from tenon.mapper.markers import (
 from tenon.mapper.snippet.hunk import Hunk, Line, Marker, Sign
 from tenon.mapper.snippet.layout import Layout, depth_of
 from tenon.mapper.snippet.renames import with_former_keys
+from tenon.mapper.snippet.seams import misfit
 from tenon.mapper.snippet.signs import Signed, read_signs
 from tenon.mapper.source import squeeze
 
@@ -26,7 +27,11 @@ _HUNK_HEADER = re.compile(r"@@(?: .*)?")
 
 
 def read_hunks(layout: Layout, texts: list[str]) -> list[Hunk]:
-    signed = [(sign, part) for sign, text in read_signs(layout, texts) for part in _expand(layout, text)]
+    signed = [
+        (sign, part)
+        for sign, text in read_signs(layout, _untrimmed(layout, texts))
+        for part in _expand(layout, text)
+    ]
     solid = [index for index, (_, text) in enumerate(signed) if text.strip()]
     keys = [squeeze(signed[index][1]) for index in solid]
     elided = [False] * len(signed)
@@ -60,6 +65,24 @@ def read_hunks(layout: Layout, texts: list[str]) -> list[Hunk]:
     return with_former_keys(layout, [*hunks, Hunk(tuple(lines), before, None)] if lines else hunks)
 
 
+def _untrimmed(layout: Layout, texts: list[str]) -> list[str]:
+    """Give back its indentation to a first line that lost it when the snippet was trimmed."""
+    first, *rest = texts
+    twins = layout.places.get(squeeze(first)) or layout.named(shape.name(squeeze(first)))
+    anchor = next((text for text in rest if layout.is_unique(squeeze(text))), None)
+    if indent_of(first) or not twins or anchor is None or not all(layout.depths[place] for place in twins):
+        return texts
+    place = layout.places[squeeze(anchor)][0]
+    above = [twin for twin in twins if twin < place]
+    if not above or depth_of(anchor) != layout.depths[place]:
+        return texts
+    restored = indent_of(layout.source.lines[layout.source.rows[above[-1]]]) + first
+    second = next(text for text in rest if text.strip())
+    if misfit([(squeeze(first), depth_of(restored))], (squeeze(second), depth_of(second))):
+        return texts  # the whole hunk is dedented
+    return [restored, *rest]
+
+
 def _expand(layout: Layout, text: str) -> list[str]:
     """Give a marker within a line, as in `f() { ... }`, a line of its own."""
     if ("..." not in text and "…" not in text) or squeeze(text) in layout.places or is_marker(text):
@@ -84,7 +107,7 @@ def _expand(layout: Layout, text: str) -> list[str]:
 def _elides(layout: Layout, keys: list[str], index: int) -> bool:
     """Whether one of the snippet's lines is a marker."""
     key, above, below = keys[index], keys[index - 1] if index else "", "".join(keys[index + 1 : index + 2])
-    is_bare = key in ("...", "…", "...,")
+    is_bare = key in ("...", "…", "...,", "{{ ... }}", "[...]")
     if key not in layout.places:
         ends_the_hunk = (not below or is_marker(below)) and is_aside(key) and removal_subject(key) is None
         if ends_the_hunk or is_terse_marker(key) or _HUNK_HEADER.fullmatch(key):

@@ -72,8 +72,10 @@ def _old_name(layout: Layout, hunks: Sequence[Hunk], new: str) -> str | None:
                 suspects.add(name[0])
     fitting = []
     for old in sorted(suspects)[:MOST_SUSPECTS]:
-        found = sum(_stands_in_file(layout, hunk, index, {new: old}) for hunk, index in uses)
-        if found >= max(2, SHARE_RENAMED * len(uses)):
+        standing = [hunk for hunk, index in uses if _stands_in_file(layout, hunk, index, {new: old})]
+        found = len(standing)
+        # Within one hunk, a copy under a new name looks just the same.
+        if len(set(standing)) > 1 and found >= SHARE_RENAMED * len(uses):
             old_uses = sum(old in key and shape.uses(old, key) > 0 for key in layout.keys)
             fitting += [old] * (found >= SHARE_RENAMED * old_uses)
     return fitting[0] if len(fitting) == 1 else None

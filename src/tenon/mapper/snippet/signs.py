@@ -123,7 +123,7 @@ def _misfit(layout: Layout, run: list[Signed], excess: int, above: str, below: s
     misfit = (
         4.0 * sum(depth_of(text) % layout.step != 0 or text[:2] == " \t" for _, text in lines) / len(lines)
     )
-    misfit += 2 * any(sign == "-" and 0 not in _offsets(layout, text) for sign, text in lines)
+    misfit += 5 * any(sign == "-" and 0 not in _offsets(layout, text) for sign, text in lines)
     first = depth_of(lines[0][1])
     if above and not is_marker(above):
         misfit += first != depth_of(above) + layout.step * shape.opens(above.strip())

@@ -31,7 +31,8 @@ def rereadings(
         for index in _cuts(layout, hunk, gap)
     }
     ranked = sorted(costs, key=costs.__getitem__)
-    for cut in ranked[:MOST_TRIED]:
+    is_long = any(len(hunks[number].lines) > SAMPLE for number, _, _ in ranked)
+    for cut in ranked[: 1 if is_long else MOST_TRIED]:
         yield costs[cut], _split(hunks, [cut])
     if len(ranked) > 1:  # a snippet that leaves out one marker is likely to leave out more
         yield (costs[ranked[-1]] + sum(costs.values())) / 2, _split(hunks, ranked)

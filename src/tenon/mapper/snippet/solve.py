@@ -84,6 +84,8 @@ def _readings(layout: Layout, hunks: list[Hunk]) -> list[Reading]:
 
 
 def _is_close(best: Reading, rival: Reading) -> bool:
+    if best.complete and not rival.complete and not all(pair in best.placed for pair in rival.placed):
+        return False  # it cannot be checked, and the reading that leaves only that hunk out is ranked too
     adds_markers = len(best.hunks) > len(rival.hunks)
     return best.score - rival.score < (weights.MARGIN_OVER_LITERAL if adds_markers else weights.MARGIN)
 
