@@ -168,3 +168,10 @@ def test_a_path_from_the_root_finds_its_file_from_a_subfolder(apply, project, mo
 def test_a_comment_that_repeats_the_heading_stays_out_of_the_file(apply, file):
     assert apply(f"### a.py\n```python\n# a.py\n{AFTER}```\n")[0] == 0
     assert file.read_text() == AFTER
+
+
+def test_a_patch_may_delete_a_file_and_add_it_again(apply, file):
+    assert (
+        apply("*** Begin Patch\n*** Delete File: a.py\n*** Add File: a.py\n+x = 1\n*** End Patch\n")[0] == 0
+    )
+    assert file.read_text() == "x = 1\n"

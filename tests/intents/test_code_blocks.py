@@ -347,3 +347,17 @@ def test_the_first_request_is_small_and_loads_little(run_tenon, model, monkeypat
         "chardet",
     ):
         assert name not in loaded
+
+
+@pytest.mark.parametrize(
+    ("answer", "lands"),
+    [
+        (block(ADD), True),
+        ("```diff\n--- a/calc.py\n+++ b/calc.py\n@@\n-    return a - b\n+    return a + b\n```", True),
+        (block(ADD, "other.py"), False),
+        (block(ADD.replace("+", "-")), False),
+    ],
+)
+async def test_a_repair_may_come_as_a_snippet_or_a_diff(start_agent, calc, answer, lands):
+    result = await (await start_agent(block(NOWHERE), answer, "No.")).prompt("@calc.py fix", intent="edit")
+    assert (result.exit_code == 0, "a + b" in calc.read_text()) == (lands, lands)

@@ -399,3 +399,36 @@ async def test_a_model_that_cannot_edit_is_not_told_to_write_blocks(start_agent,
     replies = call("delegate", prompts=["Look."], agent="explore"), "Seen.", "Done."
     await (await start_agent(*replies)).prompt("go")
     assert "filepath" in sent(0) and "filepath" not in sent(1)
+
+
+@pytest.mark.parametrize("prompt", ["@calc.py:1-3 fix it", "@calc.py: fix it", "@my calc.py:1-3"])
+def test_one_argument_may_hold_a_file_its_range_and_the_request(
+    run_tenon, model, sent, project, calc, prompt
+):
+    write(project, "my calc.py", calc.read_text())
+    model.add("Done.")
+    assert run_tenon("-p", prompt).returncode == 0
+    assert "return a - b" in sent()
+
+
+@pytest.mark.parametrize(("target", "sent_on"), [("../private.txt", False), (".env", False), ("a.txt", True)])
+async def test_attaching_a_link_does_not_approve_its_target(start_agent, model, project, target, sent_on):
+    (project / "notes.md").symlink_to(write(project, target, "linked-text"))
+    result = await (await start_agent("A.")).prompt("@notes.md explain")
+    assert ("linked-text" in json.dumps(model.requests), result.exit_code) == (sent_on, 0 if sent_on else 3)
+
+
+def test_a_file_that_was_only_read_is_stale_after_a_resume_too(run_tenon, model, sent, calc):
+    before = calc.read_text()
+    model.add(call("read", path="calc.py"), "Read.", call("write", path="calc.py", content=before), "Oh.")
+    run_tenon("-p", "read it")
+    calc.write_text(f"{before}MINE = 1\n")
+    run_tenon("-p", "-c", "rewrite it")
+    assert "MINE" in calc.read_text() and "has changed since" in sent()
+
+
+@pytest.mark.parametrize("prompt", ["@./ go", "#codebase the spelling rule"])
+async def test_instructions_are_not_also_attached(start_agent, sent, project, calc, prompt):
+    write(project, "AGENTS.md", "The spelling rule: British.")
+    await (await start_agent("A.")).prompt(prompt)
+    assert sent().count("British") == 1

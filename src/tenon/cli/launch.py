@@ -1,6 +1,7 @@
 """From a command line to a started agent."""
 
 import os
+import re
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -92,5 +93,6 @@ class Launch:
 
 def _quoted(word: str) -> str:
     """An argument like `@my notes.md` is one file's name, if there is such a file."""
-    spaced_file = word.startswith("@") and " " in word and os.path.exists(word[1:].rsplit(":", 1)[0])
-    return f'@"{word[1:]}"' if spaced_file else word
+    if word.startswith("@") and " " in word and os.path.exists(re.sub(r":\d+(?:-\d+)?$", "", word[1:])):
+        return f'@"{word[1:]}"'
+    return word

@@ -1,6 +1,7 @@
 """Asking the model to restate, as exact replacements, the hunks that the mapper could not place."""
 
 import asyncio
+import os
 import re
 
 from tenon.core.messages import AssistantMessage, Message, UserMessage
@@ -9,6 +10,7 @@ from tenon.intents.quoting import fenced, fitted_excerpt
 from tenon.intents.services import Services
 from tenon.llm.errors import ModelError
 from tenon.llm.model import ModelRequest
+from tenon.mapper.blocks import parse_blocks
 from tenon.mapper.checks import check_merge
 from tenon.mapper.diff import merge_three
 from tenon.mapper.markers import is_marker
@@ -16,6 +18,7 @@ from tenon.mapper.merge import merge
 from tenon.mapper.partial import Partial, bare_lines, merge_partly, pieces_of
 from tenon.mapper.refusal import MergeRefused
 from tenon.prompt import Group, History, PromptTooLarge, System, render
+from tenon.workspace.proposal import parts_of
 
 ATTEMPTS = 2
 
@@ -58,10 +61,9 @@ def _question(path: str, partial: Partial, refusal: MergeRefused, tokens: int) -
 
 
 def _repaired(original: str, edit: str, path: str, partial: Partial, reply: AssistantMessage) -> str:
-    start = re.search(r"(?m)^<{5,9} ?SEARCH", reply.text)
-    if reply.stop_reason != "stop" or not start:
+    blocks = _edit_in(reply.text, path)
+    if reply.stop_reason != "stop" or not blocks:
         raise MergeRefused("The reply is cut off, or has no SEARCH/REPLACE block.")
-    blocks = reply.text[start.start() :]
     try:
         merged = merge(partial.text, blocks, path)
     except MergeRefused:
@@ -70,9 +72,21 @@ def _repaired(original: str, edit: str, path: str, partial: Partial, reply: Assi
         if not both:
             raise
         merged = both
+    if merged == partial.text:
+        raise MergeRefused("The replacements change nothing.")
     check_merge(original, merged, path, f"{edit}\n{blocks}")
     _check_none_forgotten(partial, merged)
     return merged
+
+
+def _edit_in(reply: str, path: str) -> str | None:
+    """The replacements, or the one diff or snippet that a model gave in their place."""
+    if start := re.search(r"(?m)^<{5,9} ?SEARCH", reply):
+        return reply[start.start() :]
+    parts = [part for block in parse_blocks(reply) for part in parts_of(block)]
+    if len(parts) != 1 or parts[0].block.problem or parts[0].action != "update":
+        return None
+    return parts[0].edit if os.path.basename(parts[0].path) == os.path.basename(path) else None
 
 
 def _check_none_forgotten(partial: Partial, merged: str) -> None:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from tenon.core.errors import TenonError
+from tenon.workspace.instructions import is_instruction_file
 from tenon.workspace.mentions import add_mentions, find_mentions
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class Selection:
         except TenonError as error:
             await self._services.notify(f"The code search failed: {error}", "warning")
             return
+        matches = [match for match in matches if not is_instruction_file(match.path)]
         paths = [self._workspace.project_path(match.path) for match in matches]
         for entry in self._working_set:
             if paths and entry.origin == "search" and entry.state == "initial" and entry.path not in paths:

@@ -45,6 +45,15 @@ class Shown:
         self._index()
         return list(self._files)
 
+    def last_read(self) -> dict[str, str]:
+        """The version of each file that the `read` tool last gave."""
+        return {
+            path: sent.version
+            for path in self.paths()
+            for sent, message in self._files[path]
+            if sent.version and isinstance(message, ToolResultMessage)
+        }
+
     def messages(self) -> list[Message]:
         return [each for each in self._session.context() if not self._left_out.get(id(each))]
 

@@ -28,6 +28,10 @@ class EditCodeStep:
         self._context = services.session.context()
         self._restored: set[str] = set()  # since the last compaction
         self._saved = False
+        # After a resume, the model still goes by what it read. The working set remembers its own files.
+        for path, version in self.shown.last_read().items():
+            if not self.working_set.get(path):
+                services.workspace.seen.setdefault(services.workspace.root / path, version)
 
     async def gather(self, message: Message, *, search: bool = False) -> list[Message]:
         """Take in what a message attaches. With `search`, a request that has no files looks for its own."""

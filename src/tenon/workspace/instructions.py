@@ -35,6 +35,10 @@ async def folder_instructions(workspace: Workspace, folder: Path) -> Path | None
     return path if allowed and await workspace.may_read(target) else None
 
 
+def is_instruction_file(path: Path) -> bool:
+    return path.name.lower() in _NAMES and path == _file_in(path.parent)
+
+
 def idle_virtualenv(folders: list[Path]) -> Path | None:
     """The innermost folder's Python environment, unless it is active: a bare `pytest` would miss it."""
     places = (folder / name for folder in reversed(folders) for name in (".venv", "venv"))

@@ -14,6 +14,7 @@ from tenon.core.spelling import did_you_mean
 from tenon.llm.images import is_image, load_image
 from tenon.mapper.titles import looks_like_path
 from tenon.workspace.files import read_bytes
+from tenon.workspace.instructions import is_instruction_file
 from tenon.workspace.working_set import Lines, Origin, WorkingSet
 from tenon.workspace.workspace import Workspace
 
@@ -31,6 +32,7 @@ _LONGEST = 1_000
 class Mention(Struct, frozen=True):
     path: Path
     lines: Lines | None = None
+    linked: bool = False  # a link in the project leads there, so the user may not know what it is
 
 
 class Added(Struct):
@@ -74,14 +76,14 @@ async def add_mentions(
     files: dict[Path, list[Lines | None]] = {}
     contents: list[Path] = []
     for mention in mentions:
-        path = await workspace.authorise_read(str(mention.path), "user")
+        path = await workspace.authorise_read(str(mention.path), "tool" if mention.linked else "user")
         if not path.is_dir():
             await _check(workspace, mention)
             files.setdefault(path, []).append(mention.lines)
             continue
         found, name = await _files_in(workspace, path), workspace.name(path)
         if 0 < len(found) <= MAX_FOLDER_FILES:
-            contents += [each for each in found if await _is_text(workspace, each)]
+            contents += [each for each in found if await _is_content(workspace, each)]
             continue
         size = f"more than {MAX_FOLDER_FILES} files" if found else "no file that can be sent"
         added.warnings.append(f"{name}/ has {size}, so none of them is attached.")
@@ -104,12 +106,13 @@ async def _check(workspace: Workspace, mention: Mention) -> None:
         raise TenonError(f"{name} has no line {mention.lines[0]}: it ends at line {count}.")
 
 
-async def _is_text(workspace: Workspace, path: Path) -> bool:
+async def _is_content(workspace: Workspace, path: Path) -> bool:
+    """Text, and not the folder's instructions, which are sent as such."""
     try:
         await workspace.peek(path)
     except TenonError:
         return False
-    return True
+    return not is_instruction_file(path)
 
 
 async def _files_in(workspace: Workspace, folder: Path) -> list[Path]:
@@ -145,7 +148,8 @@ def _existing(workspace: Workspace, word: str) -> Mention | None:
         if name and "\0" not in name and os.path.exists(path := workspace.resolve(name)):
             if lines and not 0 < lines[0] <= lines[1]:
                 raise TenonError(f"{word} is not a range of lines. Write it like {name}:10-40.")
-            return Mention(path, lines)
+            typed = Path(os.path.normpath(workspace.cwd / os.path.expanduser(name)))
+            return Mention(path, lines, linked=typed != path and typed.is_relative_to(workspace.root))
     return None
 
 

@@ -229,6 +229,8 @@ def _merged(part: Part, original: str | None, current: str | None) -> str | Merg
         return MergeRefused("There is no such file, and the code block is not the whole of one.")
     if current is not None and part.block.named_by == "patch" and not part.edit:
         return current  # it is only moved
+    if current is None and part.action == "add":
+        original = None  # a patch may delete a file and add it again
     try:
         alternative = part.block.alternative
         edit = _without_label(part, current or "")
