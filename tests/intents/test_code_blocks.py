@@ -361,3 +361,18 @@ def test_the_first_request_is_small_and_loads_little(run_tenon, model, monkeypat
 async def test_a_repair_may_come_as_a_snippet_or_a_diff(start_agent, calc, answer, lands):
     result = await (await start_agent(block(NOWHERE), answer, "No.")).prompt("@calc.py fix", intent="edit")
     assert (result.exit_code == 0, "a + b" in calc.read_text()) == (lands, lands)
+
+
+@pytest.mark.parametrize("mark", ["", MARK])
+async def test_a_summary_that_quotes_the_old_code_does_not_take_the_fix_back(start_agent, calc, mark):
+    fix = call("edit", path="calc.py", edits=[{"old": "a - b", "new": "a + b"}])
+    new = ADD.replace(MARK, mark)
+    summary = f"### calc.py\nBefore:\n```python\n{new.replace('+', '-')}```\nAfter:\n```python\n{new}```"
+    result = await (await start_agent(fix, summary, yes=True)).prompt("fix")
+    assert result.exit_code == 0 and "a + b" in calc.read_text()
+
+
+async def test_a_final_block_may_add_to_what_a_tool_edited(start_agent, calc):
+    fix = call("edit", path="calc.py", edits=[{"old": "a - b", "new": "a + b"}])
+    await (await start_agent(fix, headed(HALF), yes=True)).prompt("fix")
+    assert "a + b" in calc.read_text() and "a / 2" in calc.read_text()

@@ -63,7 +63,7 @@ class Applier:
         finally:
             outcomes = [each | {"written": bool(edits)} for each in self._proposal.outcomes]
             self._request.record.setdefault("mapper", []).extend(outcomes)
-        if not edits:
+        if not self._request.outcome.edits:
             await self._tell(f"No file was changed: {_names(parts)} already reads as the reply has it.")
         return bool(edits)
 
@@ -92,8 +92,8 @@ class Applier:
 
     def _is_quotation(self, part: Part, preview: EditPreviewEvent) -> bool:
         """An account of edits that tools made, or lines of the file strung together."""
-        edited = any(edit.path == preview.path for edit in self._request.outcome.edits)
-        if edited and (preview.refusal or part.block.named_by == "patch"):
+        made = "".join(edit.diff for edit in self._request.outcome.edits if edit.path == preview.path)
+        if made and (preview.refusal or part.block.named_by == "patch" or _takes_back(preview.diff, made)):
             return True
         adds = re.search(r"(?m)^\+(?!\+\+ )[ \t]*(?!\.\.\.\s*$)\S", preview.diff)
         spelled_out = part.has_markers or part.edit.lstrip().startswith(("<<<<<", "@@"))
@@ -127,6 +127,17 @@ class Applier:
     async def _tell(self, news: str, advice: str = "") -> None:
         await self._services.notify(news + advice, "info" if advice else "warning")
         await self._services.record(CustomMessage("edit_result", news))
+
+
+def _takes_back(diff: str, made: str) -> bool:
+    """Whether `diff` only brings back what `made` removed, as the "before" of a summary would."""
+    restored = _lines(diff, "+")
+    return restored <= _lines(made, "-") if restored else _lines(diff, "-") <= _lines(made, "+")
+
+
+def _lines(diff: str, sign: str) -> set[str]:
+    signed = (line for line in diff.split("\n") if line.startswith(sign) and not line.startswith(sign * 3))
+    return {line[1:].strip() for line in signed} - {""}
 
 
 def _paths(parts: Iterable[Part]) -> list[str]:
