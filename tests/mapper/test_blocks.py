@@ -3,6 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tenon.mapper.blocks import CUT_OFF, UNCLEAR_END, BlockParser, parse_blocks
+from tenon.mapper.pasted import pasted_blocks
+from tenon.workspace.proposal import parts_of
 
 SEARCH = "<<<<<<< SEARCH\nold\n=======\nnew\n>>>>>>> REPLACE\n"
 README = "# Title\n\nInstall:\n```\npip install x\n```\n\nDone.\n"
@@ -100,6 +102,8 @@ def test_a_heading_may_name_a_new_file_of_any_kind(path):
         ("And:\n```python:b.py\n", ("b.py", "hint")),
         ("Now you can do:\n```python\n", (None, None)),
         ("Then:\n```python\n>>> ", (None, None)),
+        ("Do not do this:\n```python\n", (None, None)),
+        ("Make it executable:\n```python\n", (None, None)),
         ("Further down in a.py:\n```python\n", ("src/a.py", "heading")),
         ("Then import it from b.py:\n```python\n", ("src/a.py", "heading")),
     ],
@@ -114,6 +118,16 @@ def test_a_heading_does_not_take_another_files_code(later, expected):
 def test_a_fence_in_a_string_does_not_cut_the_file_short(code):
     block = parse_blocks(f"```\n# filepath: a.x\n{code}\n```\n")[0]
     assert block.problem == UNCLEAR_END
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("Before:", "After:"), ("**Replace this:**", "**With this:**"), ("Find", "And replace it with:")],
+)
+def test_old_and_new_code_make_one_replacement(first, second):
+    old = f"### a.py\n{first}\n```python\nold\n```\n"
+    assert found(f"{old}{second}\n```python\nnew\n```") == [("a.py", "heading", SEARCH)]
+    assert found(old) == [(None, None, "old\n")]
 
 
 def test_a_heading_covers_later_parts_but_not_commands_or_examples():
@@ -210,6 +224,9 @@ PIECES = [
     "\r\n",
     "  ",
     "x:",
+    "Before:",
+    "After:",
+    '"""',
     "### a.md",
     "# filepath: b.py",
     SEARCH,
@@ -224,3 +241,37 @@ def test_the_split_never_matters(pieces, size):
         block for start in range(0, len(reply), size) for block in parser.feed(reply[start : start + size])
     ]
     assert streamed + parser.finish() == parse_blocks(reply)
+
+
+PATCH_LINES = [
+    "```",
+    "",
+    "*** Begin Patch",
+    "*** End Patch",
+    "*** Update File: a",
+    "*** Add File: b",
+    "*** Delete File: d",
+    "*** Move to: c",
+    "diff --git a/x b/y",
+    "diff --git ",
+    "--- a/x",
+    "+++ b/x",
+    "--- ",
+    '+++ "',
+    "--- /dev/null",
+    "@@",
+    "+x",
+    "-y",
+    " z",
+    "rename to y",
+    "new file mode 1",
+    "\\ No newline",
+]
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(st.lists(st.sampled_from(PATCH_LINES), max_size=12), st.sampled_from([None, "a.py", "a.md"]))
+def test_a_broken_patch_does_not_crash(lines, target):
+    for block in pasted_blocks("\n".join(lines), target, "y\n", lambda _: False):
+        for part in parts_of(block):
+            assert part.action != "delete" or {"*** Delete File: d", "--- /dev/null"} & set(lines)
