@@ -1,5 +1,6 @@
 """The one dispatcher. Front ends and extensions are both just its subscribers."""
 
+from asyncio import CancelledError, current_task
 from collections.abc import Callable, Iterable, Mapping
 from inspect import isawaitable
 from typing import Any, TypeVar
@@ -91,6 +92,10 @@ class Dispatcher:
                     event.fold(_checked(event, result))
             except (Exception, SystemExit) as error:
                 await self._report(event, subscription, error)
+            except CancelledError as error:  # an interrupt, unless the handler awaited a cancelled task
+                if (task := current_task()) is None or task.cancelling():
+                    raise
+                await self._report(event, subscription, error)
             if isinstance(event, Hook) and event.settled:
                 break
         return event
@@ -108,5 +113,7 @@ def _checked(hook: Hook, result: object) -> Mapping[str, Any]:
 
     if not isinstance(result, Mapping):
         raise TenonError(f"a handler returns a dict or None, not {type(result).__name__}")
-    check_result(hook.result_type, result)
-    return result
+    # None leaves a key out, as in `{"block": False, "reason": None}`. Only `details` can be set to it.
+    given = {key: value for key, value in result.items() if value is not None or key == "details"}
+    check_result(hook.result_type, given)
+    return given

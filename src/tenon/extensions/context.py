@@ -185,6 +185,11 @@ class ExtensionContext(Registration):
     ) -> None:
         """Tell the model something. An idle agent stays idle, unless `trigger_turn` is set."""
         made = CustomMessage(self._extension.name, message) if isinstance(message, str) else message
+        if not isinstance(made, Message):  # found later, it would fail the whole request
+            raise UsageError(
+                "send_message takes text or a message, like CustomMessage(custom_type, content), "
+                f"not a {type(made).__name__}"
+            )
         self._host.send(made, deliver_as, trigger_turn)
 
     def append_entry(self, custom_type: str, data: Any = None) -> str:

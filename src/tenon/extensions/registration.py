@@ -12,6 +12,7 @@ from tenon.core.callbacks import with_trailing
 from tenon.core.catalog import Catalog
 from tenon.core.errors import UsageError
 from tenon.core.provider import Provider
+from tenon.core.spelling import did_you_mean
 from tenon.events.dispatcher import event_type
 from tenon.extensions.extension import Extension, Undo
 from tenon.extensions.host import Host
@@ -28,6 +29,8 @@ Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
 Added = TypeVar("Added", bound=Function | Tool)
 IntentLike = TypeVar("IntentLike", bound=Intent | type[Intent])
+
+_TOOL_OPTIONS = ("name", "label", "description", "parameters", "read_only", "render_call", "render_result")
 
 
 class Registration:
@@ -85,6 +88,11 @@ class Registration:
         **details: Any,
     ) -> Any:
         """Offer a function, or a ready `Tool`, to the model. It may replace a built-in one."""
+        if isinstance(function, str):
+            raise UsageError(f"register_tool takes the function first; give the name as name={function!r}")
+        for option in details.keys() - _TOOL_OPTIONS:  # or `execute=f` would make a decorator, and no tool
+            hint = did_you_mean(option, _TOOL_OPTIONS) or " The function is its first argument."
+            raise UsageError(f"register_tool has no option {option!r}.{hint}")
 
         def add(given: Function | Tool) -> None:
             tool = (

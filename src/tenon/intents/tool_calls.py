@@ -92,12 +92,10 @@ class ToolCalls:
             job.result = await self._failure(error)
 
     async def _execute_all(self, jobs: list[_Job]) -> None:
-        if len(jobs) == 1:
-            await self._execute(jobs[0])
-        elif jobs:
-            async with asyncio.TaskGroup() as group:
-                for job in jobs:
-                    group.create_task(self._execute(job))
+        # A task each, so that a tool can neither swallow the user's interrupt nor raise one of its own.
+        async with asyncio.TaskGroup() as group:
+            for job in jobs:
+                group.create_task(self._execute(job))
 
     async def _execute(self, job: _Job) -> None:
         assert job.tool is not None

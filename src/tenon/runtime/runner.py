@@ -178,11 +178,19 @@ class Runner:
                     await self._run(job)
                 elif self._unsettled:
                     self._unsettled = False
-                    await self._services.events.emit(AgentSettledEvent())
+                    await asyncio.wait([asyncio.create_task(self._settle())])
                 else:
                     return
         finally:
             self._driver, self._turn = None, object()
+
+    async def _settle(self) -> None:
+        """An interrupt may end a slow handler, but not keep the event from being sent."""
+        task = asyncio.current_task()
+        assert task
+        self._interruptible.add(task)
+        task.add_done_callback(self._interruptible.discard)
+        await self._services.events.emit(AgentSettledEvent())
 
     def _next(self, tally: Tally) -> Job[Any] | None:
         if self._jobs:
@@ -224,6 +232,8 @@ class Runner:
         if message is not None:
             self._unsettled = True
             chosen = (item.intent if isinstance(item, Input) else None) or services.intent
-            tally.outcome.absorb(
-                await RequestHandler(Request(message, services), self._intents, chosen).run()
-            )
+            request = Request(message, services)
+            try:
+                await RequestHandler(request, self._intents, chosen).run()
+            finally:  # an interrupt during `agent_end` must not hide what was done
+                tally.outcome.absorb(request.outcome)
