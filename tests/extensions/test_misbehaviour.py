@@ -91,3 +91,11 @@ async def test_a_wrong_guess_is_told_the_right_form(start_agent, slip, hint):
     await start_agent(extensions=[lambda ctx: contexts.append(ctx)])
     with pytest.raises(TenonError, match=hint):
         slip(contexts[0])
+
+
+async def test_a_sync_tool_can_abort_from_its_thread(start_agent):
+    def stop(ctx):
+        ctx.abort()
+
+    agent = await start_agent(call("stop"), "Went on", extensions=[lambda ctx: ctx.register_tool(stop)])
+    assert (await agent.prompt("Go")).stop_reason == "interrupted"

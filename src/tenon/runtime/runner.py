@@ -160,11 +160,17 @@ class Runner:
         return task.result()
 
     def abort(self) -> None:
+        try:
+            caller = asyncio.current_task()
+        except RuntimeError:  # a sync tool calls from its own thread
+            if running := self._driver or next(iter(self._interruptible), None):
+                running.get_loop().call_soon_threadsafe(self.abort)
+            return
         while self._jobs:
             job = self._jobs.popleft()
             job.tally.outcome.fail("interrupted", "Interrupted.")
             job.done.set()
-        for task in (self._working, *self._interruptible - {asyncio.current_task()}):
+        for task in (self._working, *self._interruptible - {caller}):
             if task and not task.cancelling():  # a second cancel would break into its clean-up
                 task.cancel()
 
