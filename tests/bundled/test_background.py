@@ -65,3 +65,10 @@ async def test_a_flood_is_killed_rather_than_kept(start_agent, model, monkeypatc
     monkeypatch.setattr("tenon.workspace.shell_output.SPILL_BYTES", 100_000)
     await (await start_agent(call("bash", command="yes", timeout=0.2), "Done.", yes=True)).prompt("Go")
     assert heard(model)[0].endswith("It was killed.]")
+
+
+async def test_a_job_outlives_a_reload(start_agent, model):
+    agent = await start_agent(call("bash", command="sleep 60", timeout=0.05), "Done.", yes=True)
+    await agent.prompt("Go")
+    await agent.prompt("/reload")
+    assert (await agent.prompt("/jobs")).text.endswith("(running)")

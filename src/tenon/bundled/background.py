@@ -10,6 +10,7 @@ from tenon.core.errors import TenonError, UsageError
 
 if TYPE_CHECKING:
     from tenon.events.agent import ToolCallEvent
+    from tenon.events.session import SessionShutdownEvent
     from tenon.extensions.context import ExtensionContext
     from tenon.workspace.shell_process import Process
 
@@ -76,9 +77,11 @@ class Jobs:
             return f"Stopped job {number}."
         return f"{job.process.output.recent()}[Job {number}: {job.state}.]"
 
-    async def close(self) -> None:
+    async def close(self, event: SessionShutdownEvent) -> None:
         import asyncio
 
+        if event.reason == "reload":
+            return
         for job in self._jobs.values():
             job.watched = True
         await asyncio.gather(*(job.process.stop() for job in self._running()))

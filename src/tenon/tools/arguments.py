@@ -36,13 +36,17 @@ def repaired(value: Any, schema: Any, *, closed: bool) -> Any:
         return value
     if isinstance(value, str) and kind in _JSON_TYPES:
         value = _from_json(value, kind)
-    if kind == "array" and isinstance(value, dict):
+    if kind == "array" and (isinstance(value, dict) or _is_choice(value, schema.get("items"))):
         value = [value]
     if kind == "array" and isinstance(value, list):
         return [repaired(item, schema.get("items"), closed=closed) for item in value]
     if kind == "object" and isinstance(value, dict) and "properties" in schema:
         return _repaired_object(value, schema, closed)
     return value
+
+
+def _is_choice(value: Any, schema: Any) -> bool:
+    return isinstance(schema, dict) and value in schema.get("enum", ())
 
 
 def _from_json(text: str, kind: str) -> Any:

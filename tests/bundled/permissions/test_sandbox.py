@@ -246,3 +246,16 @@ async def test_a_stash_that_failed_in_silence_is_explained(confined, project, re
     stash, listing = await (await confined()).request(bash("git stash -q; cat a"), bash("git stash list; :"))
     assert "b\n" in stash.content and 'access=["git"]' in stash.content
     assert "Sandbox" not in listing.content
+
+
+async def test_what_runs_in_it_outlives_a_reload(confined):
+    driver = await confined()
+    await driver.bash("sleep 60 >/dev/null 2>&1 & echo $! > /tmp/pid")
+    await driver.agent.prompt("/reload")
+    assert not (await driver.bash("kill $(cat /tmp/pid)")).is_error
+
+
+@pytest.mark.parametrize("access", [["network"], ["git"], "git"])
+async def test_more_access_is_asked_for_even_by_a_command_that_only_looks(confined, access):
+    driver = await confined("no")
+    assert "declined" in (await driver.bash("git status", access=access)).content

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tenon.bundled.permissions.guard import Guard
     from tenon.events.agent import ToolCallEvent
     from tenon.events.files import BeforeEditEvent, BeforeReadEvent
+    from tenon.events.session import SessionShutdownEvent
     from tenon.extensions.context import ExtensionContext
 
 Access = Literal["network", "git", "unconfined"]
@@ -96,8 +97,9 @@ def setup(ctx: ExtensionContext) -> None:
             guard().end_request()
 
     @ctx.on("session_shutdown")
-    async def close() -> None:
-        if guard.cache_info().currsize:
+    async def close(event: SessionShutdownEvent) -> None:
+        end_request()
+        if guard.cache_info().currsize and event.reason == "exit":  # servers in it outlive a reload
             await guard().sandbox.close()
 
     @ctx.register_command(

@@ -14,9 +14,14 @@ async def ask(
     ctx: ExtensionContext, rules: Rules, request: ApprovalRequest, allow: tuple[str, ...] = ()
 ) -> Verdict:
     """None if it may go ahead. `allow` names rules that would do, where none are offered for remembering."""
-    answer = await ctx.ui.approve(request)
-    if answer.choice == "always" and request.rules:
-        rules.remember(request.rules)
+    before = set(rules.remembered)
+    async with rules.one_question:
+        new = set(request.rules) - before
+        if new and new <= set(rules.remembered):  # "always" was said to another call while this one waited
+            return None
+        answer = await ctx.ui.approve(request)
+        if answer.choice == "always" and request.rules:
+            rules.remember(request.rules)
     if answer.granted:
         return None
     if answer.choice == "no":

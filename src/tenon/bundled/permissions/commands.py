@@ -54,16 +54,16 @@ class CommandGuard:
         missing = self._missing_rules("bash", call)
         if not concerns and missing == []:
             return self._unconfined(event, sandbox)
-        reasons = []
-        if sandbox and "unconfined" in call.access:
-            reasons = ["would run outside the sandbox"]
-        elif sandbox and (obstacle := await sandbox.obstacle()):
-            reasons = [f"cannot be sandboxed ({obstacle})"]
-        elif sandbox:
+        if not sandbox:
+            reason = "would run without a sandbox"
+        elif "unconfined" in call.access:
+            reason = "would run outside the sandbox"
+        elif obstacle := await sandbox.obstacle():
+            reason = f"cannot be sandboxed ({obstacle})"
+        else:
             return await self._vet_confined(call, concerns, missing)
-        refusal = await self._ask(
-            call, concerns + reasons + self._secrets_named(call), None if concerns else missing
-        )
+        reasons = [*concerns, reason, *self._secrets_named(call)]
+        refusal = await self._ask(call, reasons, None if concerns else missing)
         return refusal or self._unconfined(event, sandbox)
 
     @staticmethod
@@ -138,6 +138,8 @@ class CommandGuard:
         else:
             given += self._rules.of("allow", "bash") if kind != "bash" else []
             commands = [each for each in call.line.commands if not self._needs_no_rule(kind, each, call)]
+            if kind != "bash" and not commands:  # helpers share another command's access, and get none alone
+                commands = call.line.commands
             patterns = [
                 narrow_pattern(each) for each in commands if not any(allows(rule, each) for rule in given)
             ]
@@ -151,7 +153,7 @@ class CommandGuard:
 
     def _needs_no_rule(self, kind: str, command: Command, call: _Call) -> bool:
         if kind != "bash":
-            return only_looks(command)  # in the sandbox it could run anyway, and it cannot use the access
+            return only_looks(command)  # such as the `tail` of `npm install | tail`
         is_cd = command.words and command.words[0].text == "cd" and not command.assignments
         target = destination(command) if is_cd else None
         places = paths_of(target, call.folders) if target else None

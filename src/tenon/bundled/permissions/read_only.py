@@ -4,53 +4,11 @@ import re
 
 from tenon.bundled.permissions.command_line import Command, parse
 
-_WITH_ANY_ARGUMENTS = {
-    *(
-        "basename",
-        "cat",
-        "cd",
-        "cmp",
-        "column",
-        "comm",
-        "cut",
-        "df",
-        "diff",
-        "dirname",
-        "du",
-        "echo",
-        "egrep",
-    ),
-    *(
-        "false",
-        "fgrep",
-        "fold",
-        "grep",
-        "head",
-        "id",
-        "jq",
-        "ls",
-        "md5sum",
-        "nl",
-        "nproc",
-        "od",
-        "paste",
-        "pwd",
-    ),
-    *(
-        "readlink",
-        "realpath",
-        "rev",
-        "seq",
-        "sha1sum",
-        "sha256sum",
-        "sleep",
-        "stat",
-        "strings",
-        "tac",
-        "tail",
-    ),
-    *("tr", "true", "type", "uname", "wc", "which", "whoami"),
-}
+_WITH_ANY_ARGUMENTS = (
+    r"basename|cat|cd|cmp|column|comm|cut|df|diff|dirname|du|echo|egrep|false|fgrep|fold|grep|head|id|jq"
+    r"|ls|md5sum|nl|nproc|od|paste|pwd|readlink|realpath|rev|seq|sha1sum|sha256sum|sleep|stat|strings|tac"
+    r"|tail|tr|true|type|uname|wc|which|whoami"
+)
 # The options that make a program write a file or run another. Long ones can be abbreviated.
 _WITHOUT_OPTIONS = {
     "find": r"-(exec|ok|delete|fprint|fls).*",
@@ -85,7 +43,7 @@ def only_looks(command: Command) -> bool:
     if command.assignments or command.construct or not command.words or command.words[0].dynamic:
         return False
     program, *arguments = (word.text for word in command.words)
-    if program in _WITH_ANY_ARGUMENTS:
+    if re.fullmatch(_WITH_ANY_ARGUMENTS, program):
         return True
     # A variable, or a glob that matches a file named like one, could turn into an option.
     if any(word.dynamic or (word.globbed and word.text[0] in "*?[-") for word in command.words):

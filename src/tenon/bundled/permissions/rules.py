@@ -1,5 +1,6 @@
 """Rules such as `bash:pytest *` and `edit:docs/**`, from settings and remembered answers."""
 
+import asyncio
 import os
 import re
 from fnmatch import fnmatchcase
@@ -88,6 +89,7 @@ class Rules:
         self._settings = settings
         self._file = project_state(root) / "permissions.json"
         self._remembered: list[str] | None = None
+        self.one_question = asyncio.Lock()
 
     def of(self, effect: Effect, kind: str) -> list[Rule]:
         """The rules for a tool, or for one of the kinds that take a pattern."""
