@@ -6,7 +6,7 @@ from tenon.frontends.terminal.theme import TerminalTheme
 
 @pytest.fixture
 def theme(monkeypatch):
-    for name in ("NO_COLOR", "COLORFGBG", "COLORTERM"):
+    for name in ("NO_COLOR", "COLORFGBG", "COLORTERM", "TERM"):
         monkeypatch.delenv(name, raising=False)
     return TerminalTheme()
 

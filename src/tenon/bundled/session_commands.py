@@ -63,7 +63,7 @@ async def _browse(cmd: ExtensionContext) -> str | None:
     choices = outline(cmd.session)
     if not choices or not cmd.has_ui:
         return "\n".join(choices) or "Nothing has been said yet."
-    target = await _pick(cmd, "Go to which point? (* marks the current branch)", choices)
+    target = await _pick(cmd, "Go to which point? (* marks the current branch)", choices, _here(cmd, choices))
     if not target:
         return None
     rewind: bool | None = False
@@ -118,7 +118,7 @@ async def label(cmd: ExtensionContext, args: str) -> str | None:
         target, text = first, rest
     elif not choices or (args and not target):
         raise UsageError("There is nothing here to label yet.")
-    elif not args and (target := await _pick(cmd, "Label which point?", choices)):
+    elif not args and (target := await _pick(cmd, "Label which point?", choices, _here(cmd, choices))):
         text = await cmd.ui.input("Label (empty removes it)", cmd.session.labels.get(target, ""))
     if target is None or text is None:
         return None
@@ -158,5 +158,11 @@ async def session(cmd: ExtensionContext, args: str) -> str:
     return "\n".join(f"{key + ':':13}{value}" for key, value in facts.items() if value)
 
 
-async def _pick(cmd: ExtensionContext, title: str, choices: Mapping[str, T]) -> T | None:
-    return choices.get(await cmd.ui.select(title, list(choices)) or "")
+async def _pick(cmd: ExtensionContext, title: str, choices: Mapping[str, T], start: int = 0) -> T | None:
+    return choices.get(await cmd.ui.select(title, list(choices), start=start) or "")
+
+
+def _here(cmd: ExtensionContext, points: Mapping[str, str]) -> int:
+    """The place in an outline of the current branch's last point."""
+    on_branch = {entry.id for entry in cmd.session.branch()}
+    return max((index for index, point in enumerate(points.values()) if point in on_branch), default=0)

@@ -25,8 +25,13 @@ class ExtensionUI:
     def supports(self, capability: Capability) -> bool:
         return _one_of(capability, Capability) in self._ui.capabilities
 
-    async def select(self, title: str, options: Sequence[str], *, timeout: float | None = None) -> str | None:
-        return await _within(timeout, self._ui.select(title, list(options)), None) if options else None
+    async def select(
+        self, title: str, options: Sequence[str], *, start: int = 0, timeout: float | None = None
+    ) -> str | None:
+        """`start` is the index of the option that the list opens at."""
+        if not options:
+            return None
+        return await _within(timeout, self._ui.select_from(title, list(options), start % len(options)), None)
 
     async def confirm(self, title: str, message: str = "", *, timeout: float | None = None) -> bool:
         return await _within(timeout, self._ui.confirm(title, message), False)

@@ -27,6 +27,10 @@ class UI(Protocol):
     async def select(self, title: str, options: Sequence[str]) -> str | None:
         return None
 
+    async def select_from(self, title: str, options: Sequence[str], start: int) -> str | None:
+        """For a UI that can open its list at the option numbered `start`."""
+        return await self.select(title, options)
+
     async def confirm(self, title: str, message: str) -> bool:
         return False
 

@@ -136,3 +136,11 @@ def test_the_theme_follows_the_background_until_one_is_chosen(terminal, home):
     tty.expect("Theme: light", "sunset")
     tty.send("sun")
     tty.until(lambda: tty.cell("Tenon").fg == "ff8700")
+
+
+def test_an_interrupted_command_leaves_its_output_on_screen(terminal, model):
+    model.add(call("bash", command="echo $((6 * 7))!; sleep 60"))
+    tty = terminal("--yes", "go", ready="42!")
+    tty.press("escape")
+    tty.expect("Interrupted before it finished")
+    assert "42!" in tty.text

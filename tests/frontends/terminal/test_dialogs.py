@@ -113,3 +113,35 @@ def test_two_escapes_open_the_tree_and_a_move_replays_the_branch(terminal, model
     tty.send(" again")
     tty.expect("Answer three")
     assert "Answer two" not in json.dumps(model.requests[-1])
+
+
+def test_an_approval_says_why_and_its_wait_is_not_the_tools_time(terminal, model, project):
+    (project / ".env").write_text("A=1\n")
+    model.add(call("bash", command="touch a"), call("read", path=".env"), "Over")
+    tty = terminal("go", ready=None)
+    answer(tty, "It would run without a sandbox.", "y")
+    tty.expect("Read .env?")
+    tty.pause(0.6)
+    answer(tty, "Read .env?", "y")
+    tty.expect("Over")
+    assert "● Read .env  1 line" in tty.rows
+
+
+def test_the_tree_opens_at_the_current_point(terminal, model):
+    model.add("One", "Two")
+    tty = terminal()
+    for request, reply in (("first", "One"), ("second", "Two")):
+        tty.send(request)
+        tty.expect(reply)
+        tty.idle()
+    tty.send("/tree")
+    tty.until(lambda: any(row.startswith("› *") and row.endswith("assistant: Two") for row in tty.rows))
+
+
+def test_always_also_answers_the_sub_agents_that_wait_for_that_rule(terminal, model, project):
+    touches = (call("bash", command=f"touch {name}") for name in "ab")
+    model.add(call("delegate", prompts=["one", "two"]), *touches, "Did", "Did", "Over")
+    tty = terminal("go", ready=None)
+    answer(tty, "$ touch", "a\r")
+    tty.expect("Over")
+    assert (project / "a").exists() and (project / "b").exists()

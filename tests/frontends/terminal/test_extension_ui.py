@@ -237,3 +237,33 @@ def test_the_manuals_component(terminal):
     tty.expect("Count: 0")
     tty.press("up", "up", "enter")
     tty.expect("You chose 2")
+
+
+BLOCKING = """
+import time
+
+def setup(ctx):
+    @ctx.register_command("/block")
+    async def block(cmd):
+        (cmd.workspace.root / "blocked").touch()
+        time.sleep(60)
+"""
+
+
+def test_ctrl_c_stops_an_extension_that_blocks_the_loop(terminal, project):
+    tty = terminal(extension=BLOCKING)
+    tty.send("/block")
+    tty.until((project / "blocked").exists)
+    tty.press("ctrl+c")
+    tty.expect("It was blocking Tenon")
+    tty.type("alive")
+    tty.expect_draft("alive")
+
+
+def test_a_component_may_use_the_colour_names_of_pi(terminal):
+    source = """
+def setup(ctx):
+    ctx.ui.set_widget("w", lambda tui, theme: [theme.fg("border_accent", "pi's"), theme.fg("accent", "ours")])
+"""
+    tty = terminal(extension=source, ready="ours")
+    assert tty.cell("pi's").fg == tty.cell("ours").fg != "default"

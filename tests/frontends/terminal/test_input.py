@@ -127,7 +127,9 @@ def test_the_clipboards_image_is_attached(terminal, model, tmp_path):
     assert "data:image/png" in json.dumps(model.requests)
 
 
-@pytest.mark.parametrize(("way", "code"), [("\x03\x03", 0), ("/quit\r", 0), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize(
+    ("way", "code"), [("\x03\x03", 0), ("/quit\r", 0), (signal.SIGTERM, 143), (signal.SIGQUIT, 131)]
+)
 def test_the_terminal_is_restored_on_the_way_out(terminal, model, way, code):
     model.add(Reply("Going on\n", stall=True))
     tty = terminal("/ask go", ready="Going on", answers={b"\x1b[?u": b"\x1b[?0u"})

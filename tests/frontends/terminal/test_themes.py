@@ -8,6 +8,7 @@ from tenon.frontends.terminal.themes import Themes
 @pytest.fixture
 def choose(tmp_path, monkeypatch):
     monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.delenv("TERM", raising=False)
 
     def choose(name, data, colorterm="truecolor"):
         monkeypatch.setenv("COLORTERM", colorterm)

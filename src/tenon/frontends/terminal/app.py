@@ -21,6 +21,7 @@ from tenon.frontends.terminal.device import ENDING_SIGNALS
 from tenon.frontends.terminal.layout import live_rows
 from tenon.frontends.terminal.stray import StrayOutput
 from tenon.frontends.terminal.ui import TerminalUI
+from tenon.frontends.terminal.watchdog import Watchdog
 from tenon.runtime.agent import Agent
 
 T = TypeVar("T")
@@ -38,6 +39,7 @@ class App:
         self._completion = Completion(agent, ui.view, lambda: self._paint_within(0))
         self._controls = Controls(ui, agent, self._composer, self._completion)
         self._inputs = ui.console.device.inputs
+        self._watchdog = Watchdog(ui.console, loop, self._read)
         self._paint_timer: asyncio.TimerHandle | None = None
         self._flush_timer: asyncio.TimerHandle | None = None
         self._painted_at = 0.0
@@ -55,9 +57,11 @@ class App:
             self._ui.focus.typed_at = monotonic()
         self._configure_keys()
         self._take_terminal()
+        self._watchdog.start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._watchdog.stop()
         self._leave_terminal()
         self._stray.close()
         self._console.on_render = lambda: None
@@ -183,10 +187,7 @@ class App:
             raise KeyboardInterrupt
         if number == signal.SIGINT and not self._showing:  # meant for the program that has the terminal
             return
-        if number in (
-            signal.SIGINT,
-            signal.SIGTERM,
-        ):  # if an extension blocks the loop, a second gets through
+        if number in (signal.SIGINT, signal.SIGTERM):  # a second gets through even to a blocked loop
             signal.signal(number, signal.default_int_handler)
         self._loop.call_soon_threadsafe(self._ui.shutdown, 128 + number)
 

@@ -11,7 +11,9 @@ from tenon.frontends.terminal.decoder import Decoder, Input
 from tenon.frontends.terminal.ports import Port
 from tenon.tui.cells import one_line
 
-ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+ENDING_SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, name)
+]
 # Bracketed paste, focus reports, and xterm's way to tell Ctrl+Shift+D from Ctrl+D.
 _MODES_ON = "\x1b[?2004h\x1b[?1004h\x1b[>4;2m\x1b[0m"
 _MODES_OFF = "\x1b[?2004l\x1b[?1004l\x1b[>4;0m\x1b[0m\x1b[?7h\x1b[?25h"

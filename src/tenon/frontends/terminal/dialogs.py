@@ -74,7 +74,9 @@ class Dialog:
 
 
 class Picker(Dialog):
-    def __init__(self, console: Console, title: str, options: Sequence[str], done: Done) -> None:
+    def __init__(
+        self, console: Console, title: str, options: Sequence[str], done: Done, start: int = 0
+    ) -> None:
         super().__init__(console, title, done)
         self._select = Select(
             [printable(str(option)) for option in options],
@@ -82,6 +84,8 @@ class Picker(Dialog):
             self._keys,
             lambda index: done(None if index is None else options[index]),
         )
+        if start:
+            self._select.move_to(start)
         self.handle_paste = self._select.handle_paste
 
     def handle_input(self, key: str) -> None:

@@ -33,9 +33,12 @@ if sys.platform != "win32":
             except termios.error as error:
                 raise OSError(*error.args) from None
 
+        def wait(self, timeout: float | None) -> bool:
+            return bool(select.select([self._input], [], [], timeout)[0])
+
         def read(self, timeout: float) -> str:
             """Raises OSError once the terminal is gone."""
-            if not select.select([self._input], [], [], timeout)[0]:
+            if not self.wait(timeout):
                 return ""
             if not (data := os.read(self._input, 1 << 16)):
                 raise OSError("The terminal was closed")

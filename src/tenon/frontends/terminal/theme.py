@@ -41,6 +41,18 @@ _TINTS_IN_256: dict[Color, Color] = {
 BUILT_IN = {
     name: {role: pair[index] for role, pair in _ROLES.items()} for index, name in enumerate(("dark", "light"))
 }
+_PI_ROLES = {  # pi's names for the same things, so that a component ported from it draws
+    "tool_title": "text",
+    "tool_output": "muted",
+    "tool_diff_added": "added",
+    "tool_diff_removed": "removed",
+    "tool_diff_context": "dim",
+    "border_accent": "accent",
+    "border_muted": "border",
+    "selected_bg": "user_message",
+    "user_message_bg": "user_message",
+    "custom_message_bg": "user_message",
+}
 _NAMES = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white", "gray")
 
 
@@ -48,7 +60,7 @@ class TerminalTheme:
     """There is one, changed in place, so that a component which holds it follows a switch of theme."""
 
     def __init__(self) -> None:
-        self._colored = not os.environ.get("NO_COLOR")
+        self._colored = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         self._true_color = os.environ.get("COLORTERM") in ("truecolor", "24bit")
         name = "light" if os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15") else "dark"
         self.use(name, BUILT_IN[name])
@@ -86,6 +98,7 @@ class TerminalTheme:
         return _styled("9", "29", text)
 
     def _lookup(self, color: str) -> str:
+        color = _PI_ROLES.get(color, color)
         return self._codes[color] if color in self._codes else self._code(color)
 
     def _code(self, color: Color) -> str:
@@ -99,7 +112,9 @@ class TerminalTheme:
         if isinstance(color, str) and len(color) == 7 and color.lower().rstrip("0123456789abcdef") == "#":
             red, green, blue = bytes.fromhex(color[1:])
             return f"2;{red};{green};{blue}" if self._true_color else f"5;{_nearest(red, green, blue)}"
-        raise UsageError(f"There is no colour {color!r}.{did_you_mean(str(color), [*_ROLES, *_NAMES])}")
+        raise UsageError(
+            f"There is no colour {color!r}.{did_you_mean(str(color), [*_ROLES, *_PI_ROLES, *_NAMES])}"
+        )
 
 
 def _styled(on: str, off: str, text: str) -> str:

@@ -22,6 +22,7 @@ _SUBJECTS = {  # the arguments that say what a built-in tool works on
     "write": ("path",),
     "apply_patch": (),
 }
+_INSTANT = ("read", "ls", "edit", "write", "apply_patch")  # any time that they take is the wait for approval
 _OUTPUT_LINES = 5
 _CALL_ROWS = 4
 
@@ -36,7 +37,9 @@ class ToolBlock:
         self.edits: list[FileEdit] = []
 
     def finish(self, result: ToolResultMessage, seconds: float | None = None) -> None:
-        self.result, self.seconds, self.progress = result, seconds, ""
+        self.result, self.seconds = result, seconds
+        if not (result.is_error and result.details is None):  # one that was cut short lacks the output so far
+            self.progress = ""
         if not self.edits and isinstance(result.details, dict):
             try:
                 self.edits = msgspec.convert(result.details.get("edits", []), list[FileEdit])
@@ -99,14 +102,16 @@ class ToolBlock:
             facts.append(count(len(result.images), "image"))
         elif self.name in LOOKUPS and not result.is_error:
             facts.append(_extent(result.content, details))
-        if self.seconds and (self.name == "bash" or self.seconds >= 1):
+        if self.seconds and self.name not in _INSTANT and (self.name == "bash" or self.seconds >= 1):
             facts.append(f"{self.seconds:.1f}s" if self.seconds < 60 else duration(self.seconds))
         return [*facts, self.note] if self.note else facts
 
     def _body(self, width: int) -> list[str]:
-        view, result = self._view, self.result
-        if result is None:
-            return output_rows(self.progress, width, view, self.lines, tail=True)
+        rows = output_rows(self.progress, width, self._view, self.lines, tail=True)
+        return rows + self._outcome(self.result, width) if self.result else rows
+
+    def _outcome(self, result: ToolResultMessage, width: int) -> list[str]:
+        view = self._view
         if self.name == "bash" and isinstance(result.details, dict):
             text = re.sub(r"(?m)^\[Exit code -?\d+\]$\n?", "", result.content)
             return output_rows("" if text == "(no output)" else text, width, view, self.lines, tail=True)

@@ -89,7 +89,10 @@ class TerminalUI(UI):
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asking, self._loop))
 
     async def select(self, title: str, options: Sequence[str]) -> str | None:
-        chosen: str | None = await self._ask(partial(Picker, self.console, title, options))
+        return await self.select_from(title, options, 0)
+
+    async def select_from(self, title: str, options: Sequence[str], start: int) -> str | None:
+        chosen: str | None = await self._ask(partial(Picker, self.console, title, options, start=start))
         return chosen
 
     async def confirm(self, title: str, message: str) -> bool:
