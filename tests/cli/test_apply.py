@@ -175,3 +175,43 @@ def test_a_patch_may_delete_a_file_and_add_it_again(apply, file):
         apply("*** Begin Patch\n*** Delete File: a.py\n*** Add File: a.py\n+x = 1\n*** End Patch\n")[0] == 0
     )
     assert file.read_text() == "x = 1\n"
+
+
+V4A = "*** Begin Patch\n*** Update File: a.py\n@@\n-    return 2\n+    return 22\n*** End Patch\n"
+GIT_DIFF = (
+    "diff --git a/a.py b/a.py\nindex 1a2b3c4..5d6e7f8 100644\n--- a/a.py\n+++ b/a.py\n"
+    "@@ -1,2 +1,3 @@\n def one():\n+    pass\n     return 1\n"
+    "@@ -5,3 +6,3 @@\n def two(name):\n-    greet(name)\n+    wave(name)\n     return 2\n"
+    "diff --git a/b.py b/b.py\nnew file mode 100644\nindex 0000000..9a8b7c6\n--- /dev/null\n+++ b/b.py\n"
+    "@@ -0,0 +1,2 @@\n+A = 1\n+B = 2\n"
+)
+
+
+@pytest.mark.parametrize("patch", [V4A, GIT_DIFF, DIFF.replace("@@ -7 +7 @@", "@@ -7,1 +7,1 @@")])
+def test_a_patch_that_is_cut_off_is_not_half_applied(apply, project, file, patch):
+    for cut in re.finditer(r"\n(?!\Z)", patch):
+        between_hunks = patch.startswith(("@@ -5", "diff "), cut.end())
+        if not between_hunks:
+            assert apply(patch[: cut.end()])[0] == 1, patch[: cut.end()]
+    assert file.read_text() == BEFORE and not (project / "b.py").exists()
+    assert apply(patch)[0] == 0
+
+
+@pytest.mark.parametrize(
+    "whole",
+    [
+        "```\n" + V4A.replace("*** End Patch", "```"),
+        DIFF.replace("-7 +7", "-5,7 +5,7"),
+        f"```diff\n{DIFF.replace('-7 +7', '-5,7 +5,9')}```\n",
+    ],
+)
+def test_a_whole_patch_may_be_sloppy(apply, file, whole):
+    assert apply(whole, "a.py")[0] == 0 and file.read_text() == AFTER
+
+
+def test_a_diff_deletes_only_the_text_that_it_quotes(apply, file):
+    diff = "--- a/a.py\n+++ /dev/null\n@@ -1,7 +0,0 @@\n" + re.sub(r"(?m)^(?!\Z)", "-", BEFORE)
+    file.write_text(AFTER)
+    assert "present text" in apply(diff)[2] and file.exists()
+    file.write_text(BEFORE, "utf-8-sig", newline="\r\n")
+    assert apply(diff)[0] == 0 and not file.exists()

@@ -36,7 +36,7 @@ def test_splits_a_git_diff():
     )
     assert split_patch(diff) == [
         FilePatch("new.py", "add", "a\n"),
-        FilePatch("old.py", "delete"),
+        FilePatch("old.py", "delete", removed="a\n"),
         FilePatch("x y.py", "update", "", "z.py"),
         FilePatch("é", "update", "@@ -1 +1 @@\n--- a\n+++ b\n"),
     ]

@@ -191,3 +191,11 @@ async def test_a_command_names_the_read_files_that_it_changed(use, folder):
     await use("read", path="b")
     assert (await use("bash", command="echo y >> a; touch b; echo y >> c")).content.endswith("edit: a]")
     assert (await use("bash", command="echo ok")).content == "ok\n"
+
+
+async def test_a_patch_deletes_only_the_text_that_it_quotes(use, folder):
+    (folder / "a.txt").write_text("one\ntwo\n")
+    with pytest.raises(TenonError, match="present text"):
+        await use("apply_patch", patch="--- a/a.txt\n+++ /dev/null\n@@ -1 +0,0 @@\n-one\n")
+    await use("apply_patch", patch="*** Begin Patch\n*** Delete File: a.txt")
+    assert not (folder / "a.txt").exists()

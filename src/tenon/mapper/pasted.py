@@ -4,7 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from tenon.mapper.blocks import CodeBlock, parse_blocks
+from tenon.mapper.cut_off import why_cut_off
 from tenon.mapper.languages import language_of
 from tenon.mapper.markers import is_marker
 
@@ -22,11 +25,13 @@ def pasted_blocks(
     body = text.removesuffix("\n")
     whole = parse_blocks(f"{fence}\n{body}\n{fence}\n\n", is_file)
     blocks = parse_blocks(text, is_file)
-    if whole[0].named_by in ("comment", "patch") and not (target or "").endswith((".diff", ".patch")):
-        return whole
+    is_content = (target or "").endswith((".diff", ".patch"))
+    problem = None if is_content else why_cut_off(text)
+    if whole[0].named_by in ("comment", "patch") and not is_content:
+        return [replace(block, problem=block.problem or problem) for block in whole]
     if target is None:
         return blocks if any(block.named_by for block in blocks) or not whole[0].named_by else whole
-    return blocks if _is_reply(text, blocks, target, original) else [CodeBlock(text)]
+    return blocks if _is_reply(text, blocks, target, original) else [CodeBlock(text, problem=problem)]
 
 
 def _is_reply(text: str, blocks: list[CodeBlock], target: str, original: str) -> bool:

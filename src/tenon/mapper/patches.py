@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from tenon.mapper.refusal import MergeRefused
-from tenon.mapper.source import BOM, split_lines
+from tenon.mapper.source import BOM, split_lines, squeeze
 
 _V4A_FILE = re.compile(r"\*\*\* (Add|Update|Delete) File: *(.+)")
 _NO_FILE = "/dev/null"
@@ -21,6 +21,7 @@ class FilePatch(msgspec.Struct, frozen=True):
     action: Literal["add", "update", "delete"]
     edit: str = ""
     move_to: str | None = None
+    removed: str | None = None  # what a diff says that the deleted file holds
 
 
 def split_patch(text: str) -> list[FilePatch]:
@@ -36,6 +37,16 @@ def split_patch(text: str) -> list[FilePatch]:
         ):
             break
     return []
+
+
+def check_deletion(removed: str | None, text: str | None) -> None:
+    """A diff that deletes a file quotes all of it. If the file differs, work would be lost."""
+    if removed is not None and text is not None and _substance(removed) != _substance(text):
+        raise MergeRefused("The diff deletes the file, but its '-' lines are not the file's present text.")
+
+
+def _substance(text: str) -> list[str]:
+    return [squeeze(line) for line in split_lines(text.removeprefix(BOM)) if line.strip()]
 
 
 def _split_v4a(lines: list[str]) -> list[FilePatch]:
@@ -99,7 +110,9 @@ def _unified_file(section: list[str]) -> FilePatch:
     header, body = "\n".join(section[:names]), section[names + 2 :]
     if re.search(r"^(?:Binary files |GIT binary patch|copy from )", header, re.MULTILINE):
         raise MergeRefused("A diff that copies a file or changes a binary one cannot be applied.", section[0])
-    if names + 1 < len(section):
+    if names < len(section):
+        if not "".join(section[names + 1 : names + 2]).startswith("+++ "):
+            raise MergeRefused("In a diff, a '+++' line must follow the '---' line.", section[names])
         old, new = (_path(line[4:]) for line in section[names : names + 2])
     else:
         both = re.fullmatch(r'diff --git ("?a/.+) ("?b/.+)', section[0]) or re.search(
@@ -114,7 +127,8 @@ def _unified_file(section: list[str]) -> FilePatch:
             new, "add", _added(new, "\n".join(content).rstrip("\n").split("\n") if content else [])
         )
     if new == _NO_FILE or "\ndeleted file mode" in header:
-        return FilePatch(old, "delete")
+        removed = "".join(f"{line[1:]}\n" for line in body if line.startswith("-"))
+        return FilePatch(old, "delete", removed=removed or None)
     if "\nrename to " in header:
         return FilePatch(old, "update", _update(body), new)
     return FilePatch(new, "update", _update(body))

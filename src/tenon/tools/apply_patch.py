@@ -37,11 +37,14 @@ async def apply_patch(run: ToolRun, patch: str) -> ToolResult:
 
 
 async def _stage(workspace: Workspace, transaction: Transaction, part: FilePatch) -> None:
+    from tenon.mapper.patches import check_deletion
     from tenon.mapper.rewrite import rewrite
     from tenon.workspace.mapping import map_edit
 
     file = workspace.resolve(part.path)
     if part.action == "delete":
+        if part.removed:
+            check_deletion(part.removed, await transaction.read(part.path))
         await transaction.delete(part.path)
     elif part.action == "add":
         original = await transaction.read(part.path) if file.exists() else None

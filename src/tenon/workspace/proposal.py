@@ -18,7 +18,7 @@ from tenon.mapper.blocks import CodeBlock
 from tenon.mapper.combine import Alternatives, merge_next
 from tenon.mapper.diff import unified_diff
 from tenon.mapper.markers import is_marker
-from tenon.mapper.patches import split_patch
+from tenon.mapper.patches import check_deletion, split_patch
 from tenon.mapper.refusal import MergeRefused
 from tenon.mapper.titles import hinted_path
 from tenon.workspace.mapping import map_edit
@@ -38,6 +38,7 @@ class Part(Struct, frozen=True):
     edit: str
     action: Literal["add", "update", "delete"] = "update"
     move_to: str | None = None
+    removed: str | None = None
 
     @property
     def has_markers(self) -> bool:
@@ -57,7 +58,7 @@ def parts_of(block: CodeBlock) -> list[Part]:
         patches = split_patch(block.code)
     except MergeRefused as refusal:
         return [Part(replace(block, problem=block.problem or str(refusal)), "the patch", "")]
-    return [Part(block, each.path, each.edit, each.action, each.move_to) for each in patches]
+    return [Part(block, each.path, each.edit, each.action, each.move_to, each.removed) for each in patches]
 
 
 class Proposal:
@@ -125,6 +126,7 @@ class Proposal:
                 text = (await workspace.peek(path)).text if os.path.exists(path) else None
                 self._previewed[path] = text, text
             original, current = self._previewed[path]
+            check_deletion(part.removed, current)
             merged = None if part.action == "delete" else await self._merge(part, original, current)
         except TenonError as error:
             return EditPreviewEvent(name, refusal=str(error))
@@ -166,6 +168,7 @@ class Proposal:
         original, current = texts[name]
         merged, result = None, "merged"
         if part.action == "delete":
+            check_deletion(part.removed, current)
             await transaction.delete(part.path)
         else:
             merged, result = await self._place(part, name, original, current, repair)
