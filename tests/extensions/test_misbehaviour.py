@@ -99,3 +99,35 @@ async def test_a_sync_tool_can_abort_from_its_thread(start_agent):
 
     agent = await start_agent(call("stop"), "Went on", extensions=[lambda ctx: ctx.register_tool(stop)])
     assert (await agent.prompt("Go")).stop_reason == "interrupted"
+
+
+async def test_a_thread_can_start_a_task_and_a_request(start_agent, model):
+    contexts, ran = [], asyncio.Event()
+
+    async def background():
+        ran.set()
+
+    def start(ctx):
+        contexts.append(ctx)
+        ctx.create_task(background())
+
+    agent = await start_agent(call("start"), "One", "Two", extensions=[lambda ctx: ctx.register_tool(start)])
+    await agent.prompt("Go")
+    assert ran.is_set()
+    await asyncio.to_thread(contexts[0].send_user_message, "A file changed")
+    await agent.wait_for_idle()
+    assert last_result(model) == "A file changed"
+
+
+async def test_a_needless_await_is_told_so(start_agent, model):
+    async def greet(ctx):
+        await ctx.ui.notify("Hello")
+
+    def setup(ctx):
+        ctx.register_tool(greet)
+        ctx.register_command("/greet", greet)
+
+    agent = await start_agent(call("greet"), "Done", extensions=[setup])
+    assert "remove its `await`" in (await agent.prompt("/greet")).error
+    await agent.prompt("Go")
+    assert "remove its `await`" in last_result(model)

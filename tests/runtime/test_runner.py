@@ -137,3 +137,23 @@ async def test_the_users_own_shell_command_joins_the_conversation(start_agent, m
     await agent.prompt("go")
     assert "seen" in str(said(model.requests[0]))
     assert "private" not in str(said(model.requests[0]))
+
+
+@pytest.mark.parametrize("queue", ["steer", "follow_up"])
+async def test_an_interrupt_gives_back_a_message_that_a_handler_still_holds(start_agent, queue):
+    reached = asyncio.Event()
+
+    async def slow(event):
+        if event.text == "Also this":
+            reached.set()
+            await asyncio.Event().wait()
+
+    agent = await start_agent("One", "Two", extensions=[lambda ctx: ctx.on("input", slow)])
+    stop = agent.events.on("turn_end", lambda _: getattr(agent, queue)("Also this"))
+    prompt = asyncio.create_task(agent.prompt("Go"))
+    await asyncio.wait_for(reached.wait(), 10)
+    stop()
+    assert agent.take_queued() == []
+    assert agent.abort() == ["Also this"]
+    await prompt
+    assert agent.abort() == []

@@ -17,6 +17,8 @@ def describe(error: BaseException) -> str:
     if isinstance(error, SyntaxError) and error.filename:
         return f"SyntaxError: {error.msg} ({error.filename}:{error.lineno})"
     message = str(error) if isinstance(error, TenonError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, TypeError) and message.endswith(("in 'await' expression", "can't be awaited")):
+        message += ". That call is not async, and has already run: remove its `await`"
     return message + _place(error)
 
 

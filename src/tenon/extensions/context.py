@@ -25,6 +25,7 @@ from tenon.intents.queues import Input
 from tenon.llm.model import Model, ModelRequest
 from tenon.llm.models import Models
 from tenon.session.session import Session
+from tenon.tools.threads import on_loop
 from tenon.tools.tool import Tool
 from tenon.workspace.working_set import WorkingSet
 from tenon.workspace.workspace import Workspace
@@ -38,7 +39,7 @@ T = TypeVar("T")
 class ExtensionContext(Registration):
     def __init__(self, host: Host, extension: Extension) -> None:
         super().__init__(host, extension)
-        self._services = host.services
+        self._services, self._loop = host.services, asyncio.get_running_loop()
         self.ui = ExtensionUI(host.ui, extension)
         self.events = Bus(host, extension, self.create_task)
 
@@ -283,7 +284,10 @@ class ExtensionContext(Registration):
             if not task.cancelled() and (error := task.exception()):
                 self.ui.notify(f"A task of {extension.name} failed: {describe(error)}", "error")
 
-        task = asyncio.create_task(work, context=self._host.background_context())
-        extension.tasks.add(task)
-        task.add_done_callback(finished)
-        return task
+        def start() -> asyncio.Task[T]:
+            task = asyncio.create_task(work, context=self._host.background_context())
+            extension.tasks.add(task)
+            task.add_done_callback(finished)
+            return task
+
+        return on_loop(self._loop, start)

@@ -1,5 +1,6 @@
 """`--mode json`: every event as a line of JSON, and last the result."""
 
+from threading import Lock
 from typing import BinaryIO
 
 import msgspec
@@ -19,6 +20,7 @@ class JsonFrontend(UI):
     def __init__(self, stdout: BinaryIO) -> None:
         self._stdout = stdout
         self._agent: Agent | None = None
+        self._writing = Lock()  # a sync tool may notify from its own thread
 
     def attach(self, agent: Agent) -> None:
         self._agent = agent
@@ -39,7 +41,8 @@ class JsonFrontend(UI):
 
     def _write(self, line: bytes) -> None:
         try:
-            write_all(self._stdout, line)
+            with self._writing:
+                write_all(self._stdout, line)
         except BrokenPipeError:  # the reader has gone, so the work is for nobody
             if self._agent:
                 self._agent.abort()

@@ -73,6 +73,7 @@ class RequestHandler:
             await services.record(services.queues.asides.popleft())
         for message in context:
             await services.record(message)
+        services.queues.in_hand = None
         entry_id = await services.record(request.message)
         if services.parent is None:  # a child's changes belong to its parent's undo step
             services.workspace.journal.begin(services.session.id, entry_id, request.text)

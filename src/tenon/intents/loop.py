@@ -49,18 +49,21 @@ async def _deliver_queued(invocation: Invocation) -> None:
     while queues.asides:
         await services.record(queues.asides.popleft())
     while queues.steering:
-        item = queues.steering.popleft()
+        item = queues.in_hand = queues.steering.popleft()
         await services.events.emit(queues.update())
         message = await item.to_message(services.events) if isinstance(item, Input) else item
         if message is None:
+            queues.in_hand = None
             continue
         try:
             context = await invocation.gather_context(message)
         except TenonError as error:  # a bad attachment must not end the work in progress
             context = []
             await services.notify(str(error), "error")
-        for each in (*context, message):
+        for each in context:
             await services.record(each)
+        queues.in_hand = None
+        await services.record(message)
 
 
 async def _last_word(invocation: Invocation, reply: AssistantMessage) -> Message | None:

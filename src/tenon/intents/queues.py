@@ -1,7 +1,7 @@
 """What was said while the agent was working."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from msgspec import Struct
 
@@ -18,15 +18,13 @@ class Input(Struct, eq=False):
     images: list[Image] = []
     source: str = "user"
     intent: str | None = None
-    check: Callable[[str], None] | None = None  # may reject what the handlers leave
+    claim: Callable[[str], Awaitable[bool]] | None = None  # may take, or reject, what the handlers leave
 
     async def to_message(self, events: Dispatcher) -> UserMessage | None:
         """None if a handler dealt with it."""
         event = await events.emit(InputEvent(without_surrogates(self.text), list(self.images), self.source))
-        if event.settled:
+        if event.settled or (self.claim and await self.claim(event.text)):
             return None
-        if self.check:
-            self.check(event.text)
         return UserMessage(event.text, event.images)
 
 
@@ -35,6 +33,7 @@ class Queues:
         self.steering: deque[Input | Message] = deque()  # delivered before the next model call
         self.follow_up: deque[Input | Message] = deque()  # each starts a request when the agent would stop
         self.asides: deque[Message] = deque()  # ride along with the next model call, and never cause one
+        self.in_hand: Input | Message | None = None  # out of its queue, but not yet in the conversation
 
     @property
     def user_is_steering(self) -> bool:
@@ -43,9 +42,12 @@ class Queues:
     def update(self) -> QueueUpdateEvent:
         return QueueUpdateEvent(_texts(self.steering), _texts(self.follow_up))
 
-    def take_back(self) -> list[str]:
+    def take_back(self, interrupted: bool) -> list[str]:
         """Empty the queues, and return what had been typed. Other messages wait for the next request."""
         waiting = [*self.steering, *self.follow_up]
+        if interrupted and self.in_hand:
+            waiting.insert(0, self.in_hand)
+            self.in_hand = None
         self.steering.clear()
         self.follow_up.clear()
         self.asides.extend(item for item in waiting if not isinstance(item, Input))

@@ -1,5 +1,6 @@
 """`Agent`: the object that front ends and library users hold. It wires the parts together."""
 
+import asyncio
 import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
@@ -101,7 +102,7 @@ class Agent:
         await self.load()
         if not self._started:
             check_intent(self.services.intent, self.registry.intents)
-            self._started = self._runner.open = True
+            self._started, self._runner.loop = True, asyncio.get_running_loop()
             await self.services.report_repairs()
             await self._model.restore()
             await self.extensions.start("startup")
@@ -112,7 +113,7 @@ class Agent:
             closing.push_async_callback(self.services.aclose)
             closing.push_async_callback(self.extensions.close)
             self.abort()
-            self._runner.open = False
+            self._runner.loop = None
             await self.wait_for_idle()
 
     async def __aenter__(self) -> Self:
@@ -154,7 +155,7 @@ class Agent:
     def abort(self) -> list[str]:
         """Interrupt whatever is running. Returns the queued texts, which will not be sent."""
         self._runner.abort()
-        return self.take_queued()
+        return self._runner.take_queued(interrupted=True)
 
     async def run_shell(
         self,

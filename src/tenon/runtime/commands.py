@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from tenon.core.callbacks import resolved
 from tenon.core.errors import TenonError
@@ -39,8 +40,11 @@ class Commands:
         elif not command and (name in self._registry.intents or name == AUTO):
             output = self._choose_intent(name, arguments, images)
         else:
-            self._runner.submit(Input(text, list(images), intent=intent, check=self._reject_unknown))
+            self._runner.submit(Input(text, list(images), intent=intent, claim=partial(self._claim, name)))
             output = None
+        return await self._announce(name, output)
+
+    async def _announce(self, name: str, output: str | None) -> str:
         if output:
             await self._services.events.emit(CommandOutputEvent(name, output))
         return output or ""
@@ -61,12 +65,17 @@ class Commands:
         self._services.intent = name
         return f"Requests now use the {name} intent."
 
-    def _reject_unknown(self, text: str) -> None:
-        """A mistyped command is not worth a model call, but a prompt may begin with a path."""
-        name, _ = _split(text)
+    async def _claim(self, typed: str, text: str) -> bool:
+        """Run a command that was registered after it was typed, as a slow MCP server's are."""
+        name, arguments = _split(text)
+        if name == typed and (command := self._registry.commands.get(name)) and command.run:
+            await self._announce(name, await self._run(command, arguments))
+            return True
+        # A mistyped command is not worth a model call, but a prompt may begin with a path.
         if name and not os.path.exists(text.split()[0]):
             known = [f"/{command.name}" for command in self.all()]
             raise TenonError(f"There is no command /{name}.{did_you_mean(f'/{name}', known)}")
+        return False
 
 
 def _split(text: str) -> tuple[str, str]:

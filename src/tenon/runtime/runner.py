@@ -16,6 +16,7 @@ from tenon.intents.handler import RequestHandler, fail_with
 from tenon.intents.intent import Intent, Request
 from tenon.intents.queues import Input
 from tenon.intents.services import Services
+from tenon.tools.threads import on_loop
 
 T = TypeVar("T")
 
@@ -61,7 +62,7 @@ class Runner:
         self._interruptible: set[asyncio.Task[Any]] = set()
         self._announcing: set[asyncio.Task[Any]] = set()
         self._unsettled = False
-        self.open = False
+        self.loop: asyncio.AbstractEventLoop | None = None  # set while work is accepted
 
     @property
     def is_idle(self) -> bool:
@@ -86,7 +87,7 @@ class Runner:
         except asyncio.CancelledError:
             if tally.queued_work:
                 self.abort()
-                self.take_queued()
+                self.take_queued(interrupted=True)
                 await self.wait_for_idle()
             raise
         finally:
@@ -105,8 +106,11 @@ class Runner:
             await asyncio.wait([self._driver])
 
     def enqueue(self, work: Callable[[], Awaitable[T]]) -> Job[T]:
-        if not self.open:
+        if not self.loop:
             raise UsageError("The agent is not running: it acts between session_start and session_shutdown")
+        return on_loop(self.loop, partial(self._enqueue, work))
+
+    def _enqueue(self, work: Callable[[], Awaitable[T]]) -> Job[T]:
         job = Job(work, _tally.get() or Tally(), can_wait=not self.is_caller)
         job.tally.queued_work = True
         self._jobs.append(job)
@@ -117,6 +121,10 @@ class Runner:
         self.enqueue(partial(self._request, item))
 
     def send(self, item: Input | Message, deliver_as: Delivery, trigger_turn: bool = True) -> None:
+        deliver = partial(self._send, item, deliver_as, trigger_turn)
+        return on_loop(self.loop, deliver) if self.loop else deliver()
+
+    def _send(self, item: Input | Message, deliver_as: Delivery, trigger_turn: bool) -> None:
         queues = self._services.queues
         if deliver_as not in ("steer", "follow_up", "next_turn"):
             raise UsageError(f"deliver_as is 'steer', 'follow_up' or 'next_turn', not {deliver_as!r}")
@@ -131,8 +139,8 @@ class Runner:
         else:
             self.enqueue(partial(self._services.record, item))
 
-    def take_queued(self) -> list[str]:
-        if texts := self._services.queues.take_back():
+    def take_queued(self, *, interrupted: bool = False) -> list[str]:
+        if texts := self._services.queues.take_back(interrupted):
             self._announce_queues()
         return texts
 
@@ -204,7 +212,8 @@ class Runner:
         queues = self._services.queues
         if not (waiting := queues.steering or queues.follow_up):
             return None
-        job = Job(partial(self._request, waiting.popleft()), tally, can_wait=False)
+        item = queues.in_hand = waiting.popleft()
+        job = Job(partial(self._request, item), tally, can_wait=False)
         self._announce_queues()
         return job
 
@@ -214,7 +223,7 @@ class Runner:
         await asyncio.wait([task])
         if task.cancelled():
             job.tally.outcome.fail("interrupted", "Interrupted.")
-        self._working = None
+        self._working = self._services.queues.in_hand = None
         job.done.set()
 
     async def _perform(self, job: Job[Any]) -> None:

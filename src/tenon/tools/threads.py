@@ -10,6 +10,17 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
+def on_loop(loop: asyncio.AbstractEventLoop, function: Callable[[], T]) -> T:
+    """Call `function` in the loop's thread, from that one or any other."""
+    if asyncio._get_running_loop() is loop:  # exported by asyncio; it gives None where the other raises
+        return function()
+
+    async def call() -> T:
+        return function()
+
+    return asyncio.run_coroutine_threadsafe(call(), loop).result()
+
+
 async def in_thread(function: Callable[[], T], abandoned: Event | None = None) -> T:
     """Unlike `asyncio.to_thread`, it is not waited for at exit. `abandoned` is set when nobody waits."""
     result: Future[T] = Future()

@@ -192,6 +192,14 @@ async def test_prompts_are_commands_and_cannot_attach_files(start_agent, model, 
     assert "needs who" in (await agent.prompt("/mcp__peer__greet")).error
 
 
+async def test_a_prompt_that_fails_before_its_server_has_connected_says_only_why(start_agent, configure):
+    configure(peer=PEER)
+    agent, notices = await start_agent(), []
+    agent.events.on("notice", lambda event: notices.append(event.message))
+    outcome = await agent.prompt("/mcp__peer__greet")
+    assert "needs who" in outcome.error and notices == [outcome.error]
+
+
 async def test_streamable_http_with_the_sdks_server(start_agent, model, configure, monkeypatch):
     import uvicorn
     from mcp.server.mcpserver import MCPServer

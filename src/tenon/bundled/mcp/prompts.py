@@ -3,12 +3,11 @@
 import shlex
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 from tenon.bundled.mcp.content import as_result
 from tenon.bundled.mcp.listing import Block, RemotePrompt
 from tenon.bundled.mcp.server import Server
-from tenon.bundled.mcp.tools import PREFIX, qualified
+from tenon.bundled.mcp.tools import qualified
 from tenon.core.errors import UsageError
 from tenon.core.messages import CustomMessage
 from tenon.events.agent import InputEvent
@@ -19,7 +18,7 @@ class Prompts:
     def __init__(self, ctx: ExtensionContext, servers: Mapping[str, Server]) -> None:
         self._ctx, self._servers = ctx, servers
         self.by_name: dict[str, tuple[Server, RemotePrompt]] = {}
-        ctx.on("input", self._run_early)
+        ctx.on("input", self._wait_for_server)
 
     def refresh(self) -> None:
         while self.by_name:
@@ -33,18 +32,12 @@ class Prompts:
                     name, partial(_run, server, prompt), args=_usage(prompt), description=summary
                 )
 
-    async def _run_early(self, event: InputEvent) -> Any:
+    async def _wait_for_server(self, event: InputEvent) -> None:
         """A command that is typed before its server has connected arrives as a prompt."""
-        if not event.text.lower().startswith(f"/{PREFIX}"):
-            return None
-        name, *arguments = event.text[1:].split(maxsplit=1)
-        for server in list(self._servers.values()):
-            if name.lower().startswith(qualified(server.name, "", ()).lower()):
-                await server.settled.wait()
-        if name.lower() not in self.by_name:
-            return None
-        await _run(*self.by_name[name.lower()], self._ctx, "".join(arguments))
-        return {"action": "handled"}
+        if event.text.startswith("/"):
+            for server in list(self._servers.values()):
+                if event.text[1:].lower().startswith(qualified(server.name, "", ()).lower()):
+                    await server.settled.wait()
 
 
 async def _run(server: Server, prompt: RemotePrompt, cmd: ExtensionContext, typed: str) -> None:
