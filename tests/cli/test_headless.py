@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -90,7 +91,11 @@ def test_ctrl_c_exits_130(model, project):
     asked = threading.Event()
     model.add(lambda request: asked.set() or Reply("x", stall=True))
     command = [sys.executable, "-m", "tenon", "-p", "--model", "m", "--base-url", model.url, "go"]
-    with subprocess.Popen(command, cwd=project, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+    # Under `pytest &` the signal is ignored, and a child would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = subprocess.Popen(command, cwd=project, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    signal.signal(signal.SIGINT, before)
+    with process:
         assert asked.wait(30)
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
@@ -134,3 +139,43 @@ def test_every_refusal_is_told_once(run_tenon, model, project):
     model.add(*writes, "Done.")
     result = run_tenon("-p", "go")
     assert (result.returncode, result.stderr.count("/one'"), result.stderr.count("/two'")) == (3, 1, 1)
+
+
+@pytest.mark.parametrize("closed", ["<&-", ">&-", "2>&-"])
+def test_a_closed_standard_stream_is_taken_for_an_empty_one(model, project, closed):
+    model.add(call("write", path="a.txt", content="1\n"), "Done")
+    command = [sys.executable, "-m", "tenon", "--model", "m", "--base-url", model.url, "-p", "Go"]
+    done = subprocess.run(
+        ["sh", "-c", f'"$@" {closed}', "sh", *command], cwd=project, input="", capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout) == (0, "" if closed == ">&-" else "Done\n")
+    assert (project / "a.txt").read_text() == "1\n"
+
+
+def test_a_stream_that_closes_early_fails_the_run(run_tenon, model, home):
+    (home / "settings.toml").write_text("retry_seconds = 0\n")
+    model.add(Reply("Half", drop=True))
+    assert run_tenon("-p", "Go").returncode == 1
+
+
+def test_several_instances_start_at_once(run_tenon, model):
+    model.add(*["Done"] * 4)
+    with ThreadPoolExecutor(4) as pool:
+        runs = list(pool.map(lambda _: run_tenon("-p", "Go"), range(4)))
+    assert {(run.returncode, run.stdout, run.stderr) for run in runs} == {(0, "Done\n", "")}
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["--mode", "rpc", "--model", "anthropic/claude"]])
+def test_starting_needs_no_network_and_nothing_heavy(project, arguments):
+    program = """
+import sys
+from tenon.cli import main
+seen = []
+network = ("socket.connect", "socket.getaddrinfo")
+sys.addaudithook(lambda event, _: event in network and seen.append(event))
+heavy = {"pydantic", "chardet", "tree_sitter", "genai_prices"}
+print(main(), seen, heavy & set(sys.modules), file=sys.stderr)
+"""
+    command = [sys.executable, "-c", program, *arguments]
+    done = subprocess.run(command, cwd=project, input="", capture_output=True, text=True)
+    assert done.stderr == "0 [] set()\n"

@@ -281,7 +281,7 @@ def slots(value):
 async def test_a_wrong_value_anywhere_gives_a_storable_reply_or_a_model_error(api, connect, model, sse):
     client = await connect(api=api, retry_seconds=0)
     for position in range(len(list(slots(SAMPLES[api])))):
-        for wrong in None, -1, 1e300, "\ud83d", [], [1], {}, {"a": []}:
+        for wrong in None, -1, 1e300, 10**400, "\ud83d", [], [1], {}, {"a": []}:
             events = deepcopy(SAMPLES[api])
             holder, key = list(slots(events))[position]
             holder[key] = wrong
@@ -290,3 +290,4 @@ async def test_a_wrong_value_anywhere_gives_a_storable_reply_or_a_model_error(ap
             with suppress(ModelError):
                 await client.ask(reply=reply)
             assert msgspec.convert(msgspec.to_builtins(reply), AssistantMessage) == reply
+            assert reply.usage.total < 10**10  # or later sums with it overflow

@@ -1,6 +1,7 @@
 """The `tenon` command: it reads the arguments and picks a subcommand or a front end."""
 
 import gc
+import os
 import sys
 from importlib import import_module
 
@@ -22,6 +23,7 @@ SUBCOMMANDS = {
 def main() -> int:
     gc.set_threshold(50_000, 20, 20)  # start-up makes many objects and next to no garbage
     try:
+        _fill_closed_streams()
         return _run(sys.argv[1:])
     except KeyboardInterrupt:
         return 130
@@ -34,6 +36,13 @@ def main() -> int:
         return 2 if isinstance(error, UsageError) else 3 if isinstance(error, NotApproved) else 1
     finally:
         gc.freeze()  # spares the exit a full collection
+
+
+def _fill_closed_streams() -> None:
+    """After `>&-`, the next file to be opened would get that descriptor, and all output with it."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
 
 
 def _run(arguments: list[str]) -> int:

@@ -57,11 +57,11 @@ def _parser() -> Parser:
 
 
 def _read_stdin() -> str:
-    if sys.stdin and sys.stdin.isatty():
+    if sys.stdin.isatty():
         say(
             f"Paste the edit, then press {'Ctrl-Z and Enter' if os.name == 'nt' else 'Ctrl-D'} on a new line."
         )
-    data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if sys.stdin else b""
+    data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
     check_size(len(data), "The input")
     text = decode(data, "The input").text if data else ""
     if not text.strip():

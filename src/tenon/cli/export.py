@@ -1,9 +1,9 @@
 """`tenon export`: a session as Markdown or as a page."""
 
 import sys
-from argparse import ArgumentParser
 from pathlib import Path
 
+from tenon.cli.arguments import Parser
 from tenon.core.errors import TenonError
 from tenon.core.paths import project_root
 from tenon.core.text import harmless
@@ -13,7 +13,7 @@ from tenon.session.session import Session
 
 
 def run(arguments: list[str]) -> int:
-    parser = ArgumentParser(prog="tenon export", description="Write a session as Markdown or HTML.")
+    parser = Parser("tenon export", description="Write a session as Markdown or HTML.")
     parser.add_argument("session", nargs="?", help="its id, name or file (default: the project's latest)")
     parser.add_argument(
         "-o", "--output", metavar="FILE", help="FILE.md or FILE.html (default: print Markdown)"

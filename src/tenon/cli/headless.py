@@ -49,7 +49,7 @@ async def _converse(launch: Launch, frontend: JsonFrontend | PrintFrontend, pipe
 
 
 def _read_stdin() -> str:
-    if not sys.stdin or sys.stdin.isatty():
+    if sys.stdin.isatty():
         return ""
     data = sys.stdin.buffer.read(MAX_STDIN_BYTES + 1)
     if len(data) > MAX_STDIN_BYTES:

@@ -36,7 +36,7 @@ class Launch:
             return "information"
         if options.mode in ("rpc", "acp"):
             return str(options.mode)
-        attended = sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()
+        attended = sys.stdin.isatty() and sys.stdout.isatty()
         return "interactive" if attended and not (options.print or options.mode) else "headless"
 
     def make_agent(self, ui: "UI", **changes: Any) -> "Agent":

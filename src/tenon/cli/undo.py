@@ -1,9 +1,9 @@
 """`tenon undo` and `tenon redo`: the last file changes in this project, whichever session made them."""
 
 import asyncio
-from argparse import ArgumentParser
 from pathlib import Path
 
+from tenon.cli.arguments import Parser
 from tenon.core.paths import project_root
 from tenon.core.settings_file import load_settings
 from tenon.core.text import harmless
@@ -18,7 +18,7 @@ _DESCRIPTIONS = {
 
 def run(arguments: list[str]) -> int:
     verb, *rest = arguments
-    ArgumentParser(prog=f"tenon {verb}", description=_DESCRIPTIONS[verb]).parse_args(rest)
+    Parser(f"tenon {verb}", description=_DESCRIPTIONS[verb]).parse_args(rest)
     root = project_root(Path.cwd().resolve())
     journal = Journal(root, load_settings(root, trusted=False, overrides={}))
     print(harmless(summary(asyncio.run(journal.undo() if verb == "undo" else journal.redo()))))

@@ -176,7 +176,7 @@ async def _read_reply(wire: Wire, response: Connection, reply: ReplyBuilder, lis
         try:
             reader.feed(data) if data else reader.close()
             deltas = reply.take_deltas()
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             raise ModelError(f"the reply does not follow the {wire.model.api} protocol ({error!r})") from None
         except ModelError:
             reply.take_deltas()  # the caller keeps the text that came before the error

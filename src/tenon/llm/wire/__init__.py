@@ -12,6 +12,7 @@ from tenon.llm.reply import ReplyBuilder
 from tenon.llm.sse import EventReader
 
 THINKING_BUDGETS = {"off": 0, "minimal": 1024, "low": 2048, "medium": 8192, "high": 16_384, "max": 24_576}
+_MOST_TOKENS = 10**9
 
 
 class Wire:
@@ -61,8 +62,13 @@ def effort(level: ThinkingLevel) -> str:
     return {"off": "none", "max": "xhigh"}.get(level, level)
 
 
+def token_count(reported: Any) -> int:
+    """A figure from a provider, which may be null or absurd."""
+    return tokens if 0 <= (tokens := int(reported or 0)) <= _MOST_TOKENS else 0
+
+
 def split_usage(prompt: Any, output: Any, read: Any = 0, written: Any = 0, cost: Any = None) -> Usage:
     """Usage from a provider whose count of the prompt includes cached tokens. Any count may be null."""
-    prompt, output, read, written = (max(0, int(count or 0)) for count in (prompt, output, read, written))
+    prompt, output, read, written = map(token_count, (prompt, output, read, written))
     dollars = float(cost) if isinstance(cost, int | float) else 0.0
     return Usage(max(0, prompt - read - written), output, read, written, dollars)

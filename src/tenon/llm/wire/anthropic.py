@@ -15,7 +15,7 @@ from tenon.llm.history import Turn
 from tenon.llm.model import ModelRequest
 from tenon.llm.reply import Draft, ReplyBuilder
 from tenon.llm.sse import EventReader
-from tenon.llm.wire import THINKING_BUDGETS, Wire, describe_tool
+from tenon.llm.wire import THINKING_BUDGETS, Wire, describe_tool, token_count
 
 _LEAST_BUDGET = 1024
 _MAX_OUTPUT = [((4, 5), 64_000), ((3, 7), 32_000), ((3, 5), 8192), ((0, 0), 4096)]  # by first version
@@ -175,4 +175,4 @@ class AnthropicReader(EventReader[_Event]):
         """Counts are cumulative, and a proxy may leave out, or zero, those that have not changed."""
         for theirs, ours in _COUNTS.items():
             if usage and usage.get(theirs):
-                setattr(self.reply.message.usage, ours, max(0, int(usage[theirs])))
+                setattr(self.reply.message.usage, ours, token_count(usage[theirs]))
