@@ -74,3 +74,10 @@ def test_what_is_no_extension_leaves_nothing_behind(tenon, tmp_path, greeting, h
         assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
     assert list((home / "packages").iterdir()) == []
     assert (home / "extensions/mine.py").exists()
+
+
+def test_the_project_has_no_say_in_an_install(tenon, tmp_path, project, greeting):
+    (project / "uv.toml").write_text('required-version = "==0.0.1"\n')
+    (project / "pip.py").write_text("raise SystemExit('The project ran')\n")
+    (tmp_path / "hello.py").write_text(f'# /// script\n# dependencies = ["{greeting}"]\n# ///\n{HELLO}')
+    assert tenon("install", tmp_path / "hello.py").stdout == "Installed hello.\n"

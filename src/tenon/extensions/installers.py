@@ -81,12 +81,13 @@ def _pip(library: Path, *arguments: str) -> None:
         program = [pip, "--python", sys.executable, "install", "--disable-pip-version-check"]
     else:
         raise TenonError("Installing Python packages needs uv or pip, and neither is on PATH")
-    _run(*program, "--quiet", "--target", str(library), *arguments)
+    # Not in the working directory: a project's uv.toml could choose the index, and its pip.py would run.
+    _run(*program, "--quiet", "--target", str(library.absolute()), *arguments, cwd=library.parent)
 
 
-def _run(*command: str) -> None:
+def _run(*command: str, cwd: Path | None = None) -> None:
     try:
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, errors="replace")
     except FileNotFoundError:
         raise TenonError(f"{command[0]} is not installed") from None
     if done.returncode:

@@ -12,7 +12,7 @@ Handler = Callable[[E], Reply[R]]
 Decorator = Callable[[Callable[Concatenate[E, ...], Reply[R]] | Callable[[], Reply[R]]], Callable[..., Any]]
 
 class On(Protocol):
-    @overload
+    @overload  # type: ignore[performance-limit]  # the names differ, so none overlap
     def __call__(
         self, name: Literal["input"], *, guard: bool = ...
     ) -> Decorator[agent.InputEvent, results.InputResult]: ...
