@@ -3,6 +3,7 @@
 import re
 
 JAVASCRIPT = ("javascript", "typescript", "tsx")
+FREE_FORM = (*JAVASCRIPT, "go", "rust", "java", "c", "cpp", "json", "css", "markup")  # indentation is style
 
 _SUFFIXES = {
     "python": "py pyi pyw",

@@ -10,6 +10,9 @@ _COMMENT = re.compile(
     re.VERBOSE,
 )
 _TRAILING_COMMENT = re.compile(r"(?:\{\s*)?/\*.*?\*/(?:\s*\})?|<!--.*?-->|(?<=\s)(?://|#|--) .*")
+_SAID_TO_BE_NEW = re.compile(
+    r"(?i)\S\s+(?://|#|--|/\*) ?(?:<-+ ?|← ?)?(?:new|add(?:ed)?)(?: this.*| line|[:!].*| ?\*/)?$"
+)
 
 _DOTS = r"(?:\.{3,}|…)"
 _FILLER = r"(?:(?:all|any|your|the|keep|keeping)\ )*"
@@ -32,7 +35,7 @@ _MARKER = rf"""
       \ \(?{_STAYS} (?:\ for\ brevity|\ below|\ above|\ here)? [.)]?
     | {_FILLER} (?:rest\ of\ {_FILLER}(?:\w+\ ){{0,2}} | (?:existing|unchanged)\ (?:\w+\ )? )
       {_PART} (?:\ (?:goes\ |go\ )?here|\ continues|\ below|\ above)? \.?            # rest of the file
-    | (?:remaining|previous|other)\ code | unchanged | same\ as\ before
+    | (?:remaining|previous|other)\ code (?:\ (?:goes\ )?here)? | unchanged | same\ as\ before
     | no\ changes(?:\ here|\ below|\ above)?
 """
 _BARE_MARKER = rf"[(\[{{]?{_DOTS}\ *\(?{_FILLER}{_OLD}\ [\w ,/'()-]*{_DOTS}?[)\]}}]?"
@@ -104,6 +107,11 @@ def removal_subject(line: str) -> str | None:
 def reports_removal(line: str) -> bool:
     """Whether a comment is about the edit, as `# remove this line` is, and not about what the code does."""
     return removal_subject(line) is not None and bool(_says(_ABOUT_THE_EDIT, comment_text(line)))
+
+
+def is_said_to_be_new(line: str) -> bool:
+    """Whether the line ends in a remark such as `// <-- added`."""
+    return bool(_SAID_TO_BE_NEW.search(line[-LONGEST_MARKER:]))
 
 
 def embedded_marker(line: str) -> tuple[str, str] | None:

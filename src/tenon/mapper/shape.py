@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from os.path import commonprefix
 
 from tenon.mapper.syntax import code_of, open_tags
 
@@ -10,6 +11,14 @@ WIDEST = 300  # characters of a line that are worth a look
 _remembered = lru_cache(maxsize=1 << 14)
 
 NAME = re.compile(r"[A-Za-z_$][\w$]*(?:-[A-Za-z]\w*)*")
+_KEYWORDS = frozenset(
+    NAME.findall(
+        "if else elif for while in of do end then return const let var function def fn func new try catch "
+        "except finally await async self this not and or is forEach map true false null nil None True False"
+    )
+)
+_LUA_OPENERS = ("function", "do", "if", "repeat")
+_TOKEN = re.compile(r"\w+|[^\w\s]")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\x00-\x7f]")
 _COMMENT = re.compile(r"//|/\*(?!.*\*/ \w)|\*(?: |/|$)|#(?:[ !#]|$)|-- |<!--|\{/\*")
 _TRAILING_COMMENT = re.compile(r"\s+(?:#|//|--) .*|\s*/\*.*\*/$")
@@ -22,7 +31,7 @@ _OPENER = re.compile(
 _CLOSER = re.compile(
     r"[})\]]|</|/?>|(?:end|fi|done|esac|else|elif|elseif|elsif|except|finally|rescue)\b(?! ?=)"
 )
-_EXIT = re.compile(r"(?:return|raise|throw|break|continue)\b")
+_EXIT = re.compile(r"(?:return|raise|throw|break|continue|goto)\b")
 _IMPORT = re.compile(
     r"import\b(?!\()|from \S+ import\b|#include\b|use [\w:]+.*;|using [\w.]+;|require[ _]|@(?:import|use)\b"
     r"|(?:const|let|var|local) [^=]+= ?require\b|\} from ['\"]"
@@ -82,6 +91,25 @@ def names(line: str) -> list[str]:
     return NAME.findall(line[:WIDEST])
 
 
+@_remembered
+def own_names(line: str) -> frozenset[str]:
+    """The names and words in the line that are not any language's keywords."""
+    return frozenset(names(uncommented(line))) - _KEYWORDS
+
+
+def common_start(one: str, other: str) -> str:
+    """What two lines begin with, up to the last whole word."""
+    size = len(commonprefix([one[:WIDEST], other[:WIDEST]]))  # noqa: RUF071  (these are no paths)
+    in_a_word = one[size : size + 1].isalnum() or other[size : size + 1].isalnum()
+    return re.sub(r"\w+$", "", one[:size]) if in_a_word else one[:size]
+
+
+def extends(new: str, old: str) -> bool:
+    """Whether `new` is `old` with something put in."""
+    rest = iter(_TOKEN.findall(uncommented(new)[:WIDEST]))
+    return len(words(old)) > 1 and all(token in rest for token in _TOKEN.findall(uncommented(old)[:WIDEST]))
+
+
 def uses(name: str, text: str) -> int:
     """How often `text` has this whole name."""
     name = re.escape(name)
@@ -134,6 +162,13 @@ def markup_balance(line: str) -> int:
 
 
 @_remembered
+def lua_balance(line: str) -> int:
+    """Brackets and Lua's blocks opened less those closed."""
+    found = NAME.findall(code(line).partition("--")[0])
+    return balance(line) + sum((word in _LUA_OPENERS) - (word in ("end", "until")) for word in found)
+
+
+@_remembered
 def opens(line: str) -> bool:
     """Whether deeper lines should follow."""
     text = code(line)
@@ -175,7 +210,7 @@ def item_term(line: str) -> str:
 
 def is_preamble(line: str) -> bool:
     """Whether the line belongs to what follows it: a comment, decorator or attribute."""
-    return is_comment(line) or line.startswith(("@", "#["))
+    return is_comment(line) or (line.startswith(("@", "#[")) and not line.endswith(" {"))
 
 
 @_remembered

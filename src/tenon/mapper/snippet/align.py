@@ -90,7 +90,7 @@ class _Aligner:
                 idle = is_context and not above and not below and shift == shifts[0]
                 wraps = not below and wraps_elided(layout, hunk, last, shift)
                 total -= weights.UNBALANCED * bool(imbalance and not wraps)
-                if not above and not below:
+                if not above and not below and (len(hunk.lines) > 1 or hunk.before or hunk.after):
                     at_ends = (not hunk.before and start == 0) + (not hunk.after and stop == layout.size)
                     total += weights.AT_FILE_END * at_ends
                 yield Placement(
@@ -107,9 +107,9 @@ class _Aligner:
         has_new_header = any(shape.opens(line.key) for line in self._hunk.lines[: pairs[0][0]])
         for shift in sorted({0, shifts[0], shifts[-1]}):
             if shift == shifts[0] or (has_new_header and shift > shifts[0]):
-                yield shift, 0
+                yield shift, weights.SHIFTED_PAST_CONTEXT * (shift != 0 == shifts[-1])
             elif shift in shifts or (shifts[0] > 0 and not is_context):
-                yield shift, 2 * weights.REINDENTED
+                yield shift, 2 * weights.REINDENTED if shift in shifts else weights.UNSHIFTED
 
 
 def _appends(hunk: Hunk) -> bool:

@@ -4,7 +4,6 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 import msgspec
-from msgspec.structs import replace
 from rapidfuzz import fuzz, process
 
 from tenon.mapper import shape
@@ -14,6 +13,7 @@ from tenon.mapper.snippet.clones import discount_clones
 from tenon.mapper.snippet.hunk import Hunk, Line, Pair
 from tenon.mapper.snippet.layout import Layout
 from tenon.mapper.snippet.likeness import changed_gain, exact_gain, letters
+from tenon.mapper.snippet.reflow import unwrapped
 
 Gains = dict[int, float]  # by place
 
@@ -42,6 +42,7 @@ def candidates(layout: Layout, hunk: Hunk, hints: Hints) -> list[Gains]:
         return [dict.fromkeys(sorted(ends), weights.CLOSES_SIGNPOST)]
     twins = [() if line.sign == "+" else layout.places.get(line.former, ()) for line in lines]
     unique = [(index, places[0]) for index, places in enumerate(twins) if len(places) == 1]
+    is_alone = bool(len(lines) <= 2 and not any(twins))
     found: list[Gains] = []
     for index, (line, places) in enumerate(zip(lines, twins, strict=True)):
         if places:
@@ -50,10 +51,7 @@ def candidates(layout: Layout, hunk: Hunk, hints: Hints) -> list[Gains]:
             )
         else:
             window = _window(layout, hunk, index, unique)
-            found.append(_changed_copies(layout, line, window, hints.near))
-            if unwrapped := _unwrapped(hunk, index):
-                for place, gain in _changed_copies(layout, unwrapped, window, hints.near).items():
-                    found[-1][place] = max(gain, found[-1].get(place, gain))
+            found.append(_changed_copies(layout, line, window, hints.near, is_alone))
     _add_common_lines(layout, lines, twins, found, hints.near)
     _add_neighbours(layout, lines, found)
     for index in set(_outer_context(layout, hunk)):
@@ -61,6 +59,7 @@ def candidates(layout: Layout, hunk: Hunk, hints: Hints) -> list[Gains]:
             if shape.gist(layout.keys[place]) == shape.gist(lines[index].former):
                 found[index][place] += weights.OUTER_CONTEXT
     discount_clones(layout, hunk, found, hints.taken)
+    _add_one_line_forms(layout, hunk, found, unique, hints.near)
     for index, place in hints.closers:
         if place < layout.size and layout.keys[place][0] == lines[index].key[0]:
             found[index][place] = exact_gain(layout, layout.keys[place]) + weights.CLOSES_SIGNPOST
@@ -91,20 +90,24 @@ def _window(layout: Layout, hunk: Hunk, index: int, unique: Sequence[Pair]) -> r
     return window if inwards < LOOSE_LINES or shape.defined_name(hunk.lines[index].key) else range(0)
 
 
-def _unwrapped(hunk: Hunk, index: int) -> Line | None:
-    """A tag that has a line for each of its attributes, as one line."""
-    line = hunk.lines[index]
-    if line.key[0] != "<" or line.key != shape.name(line.key):
-        return None
-    for end, last in enumerate(hunk.lines[index + 1 :], index + 1):
-        if last.depth <= line.depth:
-            return replace(
-                line, key=" ".join(part.key for part in hunk.lines[index : end + 1]).replace(" >", ">")
-            )
-    return None
+def _add_one_line_forms(
+    layout: Layout, hunk: Hunk, found: list[Gains], unique: Sequence[Pair], near: Sequence[int]
+) -> None:
+    """The first line of a wrapped statement may stand for a line that is like the whole of it."""
+    for index, line in enumerate(hunk.lines):
+        if not layout.is_unique(line.key) and not layout.prose and (whole := unwrapped(hunk, index)):
+            for place, gain in _changed_copies(
+                layout, whole, _window(layout, hunk, index, unique), near
+            ).items():
+                old = layout.keys[place]
+                is_alike = old[:3] == line.key[:3] and old != line.key
+                if gain > 0 and is_alike and shape.opens(old) == shape.opens(whole.key):
+                    found[index][place] = max(gain + weights.WRAPPED, found[index].get(place, gain))
 
 
-def _changed_copies(layout: Layout, line: Line, window: range, near: Sequence[int]) -> Gains:
+def _changed_copies(
+    layout: Layout, line: Line, window: range, near: Sequence[int], is_alone: bool = False
+) -> Gains:
     if not window or (line.sign == "+" and not shape.words(line.key)):
         return {}
     keys = list(
@@ -114,12 +117,12 @@ def _changed_copies(layout: Layout, line: Line, window: range, near: Sequence[in
     )
     probe = shape.uncommented(line.key)[: 4 * shape.WIDEST]
     alike = [key for key, _, _ in process.extract(probe, keys, scorer=fuzz.ratio, score_cutoff=45, limit=5)]
-    alike += [key for key in keys if key.startswith(probe)][:RARE]
+    alike += layout.beginning_with(probe) + layout.beginning_alike(probe)
     places = {place for key in alike for place in layout.places[key]}.union(
         layout.named(shape.name(line.key))
     )
     gains = {
-        place: changed_gain(layout, line.key, place)
+        place: changed_gain(layout, line.key, place, is_alone)
         for place in _some(sorted(filter(window.__contains__, places)), near)
     }
     if line.sign == "+":  # new by its own account, unless it plainly restates a line
@@ -154,6 +157,8 @@ def _add_common_lines(
         raise MergeRefused(reason, "\n".join(line.text for line in lines))
     for index in common:
         gain, places = exact_gain(layout, lines[index].former), twins[index]
+        if index == 0:  # as in a last `}`, with new code after it
+            found[index][places[-1]] = gain
         split = bisect_left(seeds, index)
         for seed in seeds[max(split - 2, 0) : split + 2]:
             for seed_place in found[seed]:
@@ -185,7 +190,11 @@ def _add_neighbours(layout: Layout, lines: Sequence[Line], found: list[Gains]) -
                     continue
                 if layout.keys[place] == line.former:
                     gains[place] = exact_gain(layout, line.former)
-                elif shape.closes(line.key) or letters(line.key, layout.keys[place]) > 0.5:
+                elif (
+                    shape.closes(line.key)
+                    or layout.keys[place] == "<>"
+                    or letters(line.key, layout.keys[place]) > 0.5
+                ):
                     gain = changed_gain(layout, line.key, place)
                     gains.update({place: gain} if gain > 0 else {})
 

@@ -12,7 +12,8 @@ from tenon.mapper.snippet import weights
 from tenon.mapper.snippet.candidates import MOST_SEEDS, Gains
 from tenon.mapper.snippet.hunk import Hunk, Pair
 from tenon.mapper.snippet.layout import LARGEST_BLOCK, Layout
-from tenon.mapper.snippet.likeness import deletion_cost, kept_share
+from tenon.mapper.snippet.likeness import SAMPLE, deletion_cost, kept_share
+from tenon.mapper.snippet.reflow import leftover, shortening_cost
 
 NEARBY = 6  # places back in which every chain is tried, not just the leaders
 LEADERS = 10
@@ -51,7 +52,7 @@ def _adjacent(link: Link, following: Link) -> bool:
 class Chainer:
     def __init__(self, layout: Layout, hunk: Hunk) -> None:
         self._layout = layout
-        self._lines = hunk.lines
+        self._hunk, self._lines = hunk, hunk.lines
         self._depths = [line.depth for line in hunk.lines]
         # A chain that starts or ends inside a block leaves that block's other lines to be paid for later.
         self._floors_above = list(accumulate(self._depths, min))
@@ -158,7 +159,8 @@ class Chainer:
     def _least_cost(self, link: Link, place: int) -> float:
         """A bound on `_step_cost`, which spares working most steps out."""
         gone = place - link.place - 1
-        return deletion_cost(1 + gone / 10) - weights.REWORDED if gone and not self._notes_before[-1] else 0
+        is_bounded = gone and not self._notes_before[-1] and (link.run or gone > SAMPLE)
+        return deletion_cost(1 + gone / 10) - weights.REWORDED if is_bounded else 0
 
     def _step_cost(self, link: Link, following: Link) -> float:
         layout, line = self._layout, self._lines[following.index]
@@ -167,6 +169,10 @@ class Chainer:
         if adjacent and not (link.run and following.run):
             cost += weights.RESPACED * (bool(line.blanks) != bool(layout.blanks_before(following.place)))
         gone = range(link.place + 1, following.place)
+        rest = leftover(layout, self._hunk, link.index, link.place) if gone and not link.run else None
+        if rest and rest.stop <= gone.stop:
+            cost += max(shortening_cost(layout, self._lines[link.index], rest), 0)
+            gone = range(rest.stop, gone.stop)
         return cost + self._gone_cost(link, following.index, gone) if gone else cost
 
     def _shift_cost(self, link: Link, following: Link) -> float:
@@ -194,7 +200,20 @@ class Chainer:
             cost = deletion_cost(layout.statements(gone))
         cost = max(cost, weights.DELETING / 2)
         floor = min(self._depths[link.index : index + 1]) + link.shift
-        return cost + self._crossing_cost(gone, floor) + weights.REPLACING * self._is_diff
+        cost += self._crossing_cost(gone, floor) or self._merging_cost(link, index, gone)
+        return cost + weights.REPLACING * self._is_diff
+
+    def _merging_cost(self, link: Link, index: int, gone: range) -> float:
+        """The cost of the lines after a header, or before a block's end, coming from another block."""
+        layout, floor = self._layout, min(self._depths[link.index : index + 1])
+        between = self._depths[link.index + 1 : index]
+        is_inside = self._depths[link.index] > floor or shape.opens(self._lines[link.index].key)
+        stays_inside = self._depths[index] > floor or shape.closes(self._lines[index].key)
+        if layout.prose or not (is_inside and stays_inside) or floor in between:
+            return 0
+        level = [layout.keys[at] for at in gone[:LARGEST_BLOCK] if layout.depths[at] == floor + link.shift]
+        headers = [key for key in level if not shape.closes(key) and not shape.continues(key)]
+        return weights.CROSSING if any(map(shape.defined_name, headers)) else weights.MERGING * bool(headers)
 
     def _crossing_cost(self, gone: range, floor: int) -> float:
         depths = self._layout.depths[gone.start : min(gone.stop, gone.start + LARGEST_BLOCK)]

@@ -36,7 +36,7 @@ def discount_clones(layout: Layout, hunk: Hunk, found: Found, taken: frozenset[i
     for block in _outer_blocks(layout, hunk):
         if any(block.start in other for other, _ in limits):
             continue
-        if _is_clone(layout, hunk, block, found[block.start]):
+        if _is_clone(layout, hunk, block, found[block.start] or _headers_over(layout, found, block)):
             limits.append((block, DOUBTFUL_GAIN / 3 if _has_a_line_of_its_own(layout, hunk, block) else 0))
         elif _is_anonymous(layout, hunk, block):
             _scale(found, block[hunk.lines[block.start].key not in layout.places :], DOUBTFUL_SHARE)
@@ -48,9 +48,23 @@ def discount_clones(layout: Layout, hunk: Hunk, found: Found, taken: frozenset[i
             found[index] = {}
 
 
+def _headers_over(layout: Layout, found: Found, block: range) -> dict[int, float]:
+    """For a header that is like no old one: the headers of the lines that its block's lines are like."""
+    headers: dict[int, float] = {}
+    for index in block[1:-1][:SAMPLE]:
+        for place, gain in found[index].items():
+            above = range(place - 1, max(place - SAMPLE, -1), -1)
+            header = next((at for at in above if layout.depths[at] < layout.depths[place]), None)
+            if gain > 1 and header is not None:
+                headers[header] = headers.get(header, 0) + gain
+    return dict(Counter(headers).most_common(1))
+
+
 def _with_preamble(hunk: Hunk, block: range) -> range:
     start = block.start
-    while start and not hunk.lines[start].blanks and shape.is_preamble(hunk.lines[start - 1].key):
+    while start and shape.is_preamble(above := hunk.lines[start - 1].key):
+        if hunk.lines[start].blanks and (above != "*/" or start < block.start):
+            break
         start -= 1
     return range(start, block.stop)
 
@@ -76,8 +90,9 @@ def new_blocks(layout: Layout, hunk: Hunk, taken: frozenset[int] = frozenset()) 
             later = range(index + 1, len(hunk.lines))
             ends = (at for at in later if hunk.lines[at].blanks or hunk.lines[at].key[0] == line.key[0])
             blocks.append(range(index, next(ends, later.stop)))
-        elif name and name[0] != "<":  # a tag's name does not tell one element from another
-            block = hunk.whole_block(index)
+        elif name and (block := hunk.whole_block(index)) and name[0] == "<":
+            # A new tag with children may wrap old ones.
+            block = block if line.key == name and hunk.lines[block[-1]].key == "/>" else None
         if block and len(block) > 1 and taken.issuperset(layout.named(name)):
             blocks.append(block)
     return blocks
@@ -108,7 +123,8 @@ def _outer_blocks(layout: Layout, hunk: Hunk) -> Iterator[range]:
     ]
     for header, line in enumerate(lines if not layout.prose else ()):
         is_nameless = line.key[0] == "<" or not shape.name(line.key)
-        if not is_nameless or not shape.opens(line.key) or _CONTROL.match(line.key):
+        opens = shape.opens(line.key) or [each.key for each in lines[header + 1 : header + 2]] == ["{"]
+        if not is_nameless or not opens or _CONTROL.match(line.key):
             continue
         block = _branch(hunk, header) if shape.closes(line.key) else hunk.whole_block(header)
         if block and (not pins or pins[0] >= block.start or pins[-1] < block.stop):
@@ -129,6 +145,8 @@ def _is_clone(layout: Layout, hunk: Hunk, block: range, gains: dict[int, float])
     if layout.is_unique(new[0]) and not _CALLBACK.fullmatch(new[0]) and len(shape.words(new[0])) > 1:
         return False
     olds = _templates(layout, gains)
+    if any(shape.extends(new[0], old[0]) for old in olds[:1]) and new[0] not in layout.places:
+        return False
     in_series = any(layout.block_stop(place) in gains for place in gains)
     if len(new) <= 3 and new[0] in layout.places and new[0][0] == "<" and not in_series:
         return False  # an element whose text changed

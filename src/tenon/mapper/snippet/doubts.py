@@ -11,6 +11,7 @@ from tenon.mapper.snippet import weights
 from tenon.mapper.snippet.hunk import Gap, Hunk, Line, Placement, gaps_of
 from tenon.mapper.snippet.layout import Layout
 from tenon.mapper.snippet.likeness import SAMPLE, exact_gain
+from tenon.mapper.snippet.reflow import leftover
 
 Placed = Sequence[tuple[Hunk, Placement]]
 
@@ -81,11 +82,13 @@ def _unwitnessed(layout: Layout, hunk: Hunk, placement: Placement) -> float:
         for (index, place), (_, following) in pairwise(ordered):
             key, depth = layout.keys[place], layout.depths[place]
             witness += exact_gain(layout, key) * (1 if key == hunk.lines[index].former else 0.4)
-            if witness > WITNESS:
-                break
             gone = range(place + step, following, step)
             if any(layout.keys[at] == key and layout.depths[at] == depth for at in gone):
-                return weights.UNWITNESSED
+                return weights.PAST_A_TWIN if witness > WITNESS else weights.UNWITNESSED
+            if witness > WITNESS:
+                break
+            if step == 1 and (rest := leftover(layout, hunk, index, place)):
+                gone = range(rest.stop, following)
             is_changed = key != hunk.lines[index].former
             if len(gone) > (0 if is_changed else 2) and min(layout.depths[at] for at in gone) <= depth:
                 cost = weights.UNWITNESSED / 2

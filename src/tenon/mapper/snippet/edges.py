@@ -1,7 +1,7 @@
 """Decides how much of the file the new lines at either end of a hunk replace: perhaps nothing."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
 from tenon.mapper import shape
@@ -10,6 +10,8 @@ from tenon.mapper.snippet import weights
 from tenon.mapper.snippet.hunk import Hunk, Line, Pair
 from tenon.mapper.snippet.layout import Layout
 from tenon.mapper.snippet.likeness import SAMPLE, deletion_cost, kept_share, letters
+from tenon.mapper.snippet.reflow import leftover, shortening_cost
+from tenon.mapper.snippet.rewrites import End
 from tenon.mapper.snippet.seams import Row, row_below, rows_above, rows_at, rows_of, seam_cost
 
 Option = tuple[float, int]  # a score, and the number of lines replaced
@@ -29,7 +31,8 @@ def head_options(layout: Layout, hunk: Hunk, first: Pair, shift: int, is_file: b
     written, fresh = rows_of(hunk.lines[: index + 1], shift), rows_of(new, shift)
     if not written:
         return [(0, 0)]
-    counts = _short_counts(new)
+    rewrites = End(layout, hunk, first, shift, -1).scores()
+    counts = _short_counts(new) | rewrites.keys()
     if fresh:
         floor = min(depth for _, depth in fresh)
         level = [at for at in range(place - 1, max(place - REACH, -1), -1) if layout.depths[at] <= floor]
@@ -40,7 +43,7 @@ def head_options(layout: Layout, hunk: Hunk, first: Pair, shift: int, is_file: b
     options = []
     for count in sorted(count for count in counts if count <= place):
         gone = range(place - count, place)
-        score = _replacing(layout, new, gone) - seam_cost(
+        score = _replacing(layout, new, gone, rewrites) - seam_cost(
             layout, rows_above(layout, gone.start), written[0], gone.start
         )
         score -= _stutter(layout, new[:1], gone.start - 1)
@@ -50,6 +53,11 @@ def head_options(layout: Layout, hunk: Hunk, first: Pair, shift: int, is_file: b
     if not new and (count := _opening_lines(layout, hunk.lines[0], place)):
         options.append(
             (weights.REFLOWED * kept_share(layout, hunk.lines[:1], range(place - count, place + 1)), count)
+        )
+    if count := _reordered(layout, hunk, range(place - 1, -1, -1)):
+        start = place - count
+        options.append(
+            (-weights.REORDERED - seam_cost(layout, rows_above(layout, start), written[0], start), count)
         )
     if is_file and (count := _unused_imports_above(layout, hunk, place)):
         options.append((weights.WHOLE_BLOCK, count))
@@ -95,7 +103,8 @@ def tail_options(layout: Layout, hunk: Hunk, last: Pair, shift: int, whole: int)
     if not new and hunk.lines[index].sign == "-":
         return [(0, 0)]
     written, fresh = rows_of(hunk.lines, shift), rows_of(new[_rest_of_header(layout, hunk, last) :], shift)
-    counts = _short_counts(new) | {whole - start}
+    rewrites, rest = End(layout, hunk, last, shift, 1).scores(), leftover(layout, hunk, index, place)
+    counts = _short_counts(new) | {whole - start} | rewrites.keys()
     if fresh and start < layout.size:
         floor = min(depth for _, depth in fresh)
         ends = [layout.scope_end(start, depth) + closer for depth in (floor - 1, floor) for closer in (0, 1)]
@@ -104,20 +113,40 @@ def tail_options(layout: Layout, hunk: Hunk, last: Pair, shift: int, whole: int)
     for count in sorted(count for count in counts if 0 <= count <= layout.size - start):
         gone = range(start, start + count)
         below = row_below(layout, gone.stop)
-        score = _replacing(layout, new, gone) - seam_cost(layout, written, below, gone.stop)
+        score = _replacing(layout, new, gone, rewrites) - seam_cost(layout, written, below, gone.stop)
         score -= _regrouping(layout, fresh, gone, below) + _resectioning(layout, new, gone)
         score -= _stutter(layout, new[-1:], gone.stop)
         if not count and wraps_elided(layout, hunk, last, shift):
             score = -weights.WRAPPING
+        if rest:
+            score -= (
+                shortening_cost(layout, hunk.lines[index], rest) if count >= len(rest) else weights.MISFIT
+            )
         if count and gone.stop == whole:
             score = _whole_block_score(layout, hunk, new, gone, score)
         options.append((score, count))
-    if not new and layout.balance([layout.keys[place]]) > 0 == layout.balance([hunk.lines[index].key]):
-        wrapped = range(place, layout.block_stop(place))  # a whole statement stands for its first line
-        options.append(
-            (weights.REFLOWED * (2 * kept_share(layout, hunk.lines[-1:], wrapped) - 1), len(wrapped) - 1)
-        )
+    if count := _reordered(layout, hunk, range(start, layout.size)):
+        below = row_below(layout, start + count)
+        options.append((-weights.REORDERED - seam_cost(layout, written, below, start + count), count))
     return _best(options)
+
+
+def _reordered(layout: Layout, hunk: Hunk, outwards: range) -> int:
+    """How many of the lines beside a hunk's end it quotes out of their order, so that they must go."""
+    quoted, count = {line.key for line in hunk.lines}, 0
+    for number, place in enumerate(outwards[:SAMPLE] if not hunk.is_diff else (), 1):
+        key = layout.keys[place]
+        if key in quoted and layout.is_unique(key) and not shape.closes(key[0]):
+            count = number
+        elif key not in quoted and shape.own_names(key):
+            break
+    while count and count < len(outwards) and _is_open(layout, outwards[:count]):
+        count += 1
+    return count
+
+
+def _is_open(layout: Layout, outwards: range) -> bool:
+    return len(outwards) < SAMPLE and layout.balance(layout.keys[at] for at in outwards) * outwards.step > 0
 
 
 def _rest_of_header(layout: Layout, hunk: Hunk, last: Pair) -> int:
@@ -222,10 +251,10 @@ def _resectioning(layout: Layout, new: Sequence[Line], gone: range) -> float:
     return weights.ADOPTION * (added > sum(map(layout.is_heading, layout.keys[gone.start : gone.stop])))
 
 
-def _replacing(layout: Layout, new: Sequence[Line], gone: range) -> float:
+def _replacing(layout: Layout, new: Sequence[Line], gone: range, rewrites: Mapping[int, float]) -> float:
     """The evidence that `new` takes the place of the lines at `gone`."""
     if not gone:
-        return 0
+        return rewrites.get(0, 0)
     old, keys = layout.keys[gone.start : gone.stop], [line.key for line in new]
     # A diff would have said so; and a line that both sides have makes a pair, not an end.
     outer = [key for key in keys[:1] + keys[-1:] if len(keys) == 1 or shape.words(key)]
@@ -238,8 +267,9 @@ def _replacing(layout: Layout, new: Sequence[Line], gone: range) -> float:
         return weights.WHOLE_BLOCK
     if new and _is_reflowed(layout, keys, old):
         return weights.REFLOWED
-    reworded = 1.5 * weights.REWORDED * kept_share(layout, new, gone)
-    return min(reworded - deletion_cost(len(gone)), 0) - weights.REPLACING
+    reworded = weights.REWORDED_END * kept_share(layout, new, gone)
+    ragged = min(reworded - deletion_cost(len(gone)), 0) - weights.REPLACING + rewrites.get(0, 0)
+    return rewrites.get(len(gone), ragged)
 
 
 def _is_reflowed(layout: Layout, new: Sequence[str], old: Sequence[str]) -> bool:

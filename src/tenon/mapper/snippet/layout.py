@@ -1,5 +1,6 @@
 """A file as the aligner sees it: its lines that are not blank, their depth, and how rare their words are."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -12,6 +13,7 @@ from tenon.mapper.source import Source
 
 SAMPLED_CHARACTERS = 200_000
 LARGEST_BLOCK = 500
+FEW = 6
 
 
 def depth_of(line: str) -> int:
@@ -67,6 +69,20 @@ class Layout:
             self._counts[text] = self.source.text.count(text)
         return self._counts[text]
 
+    @cached_property
+    def _sorted_keys(self) -> list[str]:
+        return sorted(self.places)
+
+    def beginning_with(self, start: str) -> list[str]:
+        """The first few different lines that begin so."""
+        at = bisect_left(self._sorted_keys, start)
+        return [key for key in self._sorted_keys[at : at + FEW] if key.startswith(start)]
+
+    def beginning_alike(self, key: str) -> list[str]:
+        """The few lines that have the longest beginning in common with this one."""
+        at = bisect_left(self._sorted_keys, key)
+        return [other for other in self._sorted_keys[max(at - 2, 0) : at + 3] if other[:3] == key[:3]]
+
     def named(self, name: str) -> list[int]:
         """The places of the lines that define, assign or label `name`."""
         if name not in self._named:
@@ -121,6 +137,8 @@ class Layout:
         """The brackets and tags that these lines leave open."""
         if self.language in ("markup", "javascript", "tsx"):
             return sum(map(shape.markup_balance, keys))
+        if self.path.endswith(".lua"):
+            return sum(map(shape.lua_balance, keys))
         return sum(map(shape.balance, keys)) if self.bracketed else 0
 
     def is_fragment(self, keys: Sequence[str]) -> bool:

@@ -8,11 +8,13 @@ from math import log
 from rapidfuzz import fuzz
 
 from tenon.mapper import shape
+from tenon.mapper.markers import is_said_to_be_new
 from tenon.mapper.snippet import weights
 from tenon.mapper.snippet.hunk import Line
 from tenon.mapper.snippet.layout import Layout
 
 UNRELATED = -5.0
+SHORTEST_FRAME = 3
 SERIES = 7  # how far to each side a line's look-alikes are sought
 SAMPLE = 40  # lines of a long run that stand for all of it
 
@@ -39,20 +41,31 @@ def exact_gain(layout: Layout, key: str) -> float:
     return max(weights.LEAST_LINE, gain - log(len(layout.places.get(key, ())) or 1))
 
 
-def changed_gain(layout: Layout, key: str, place: int) -> float:
-    """The evidence that a line is a changed copy of the one at `place`, and not a new line beside it."""
+def changed_gain(layout: Layout, key: str, place: int, is_alone: bool = False) -> float:
+    """The evidence that a line is a changed copy of the one at `place`, and not a new line beside it.
+
+    A line that `is_alone` in its hunk is less likely to be new, since nothing would say where it goes.
+    """
     old = layout.keys[place]
     if shape.gist(key) == shape.gist(old):
         return exact_gain(layout, old) - (1.5 if key in layout.places else 0.3)
     if shape.is_comment(key) != shape.is_comment(old) and not layout.prose:
         commented_out = old == key.strip("/#-{}*<>! ") or key == old.strip("/#-{}*<>! ")
         return 0.8 * exact_gain(layout, old) if commented_out else UNRELATED
+    if key.startswith('"""') and shape.code(old) == old:
+        return UNRELATED  # a docstring was never a statement
+    if old == "<>" and key[0] == "<" and shape.opens(key):
+        return weights.STOCK_LINE
     both_close = key[0] == old[0] in "})]" or (key[:2] == old[:2] == "</" and "</>" in (key, old))
     odds = _wording_odds(layout, shape.uncommented(key), shape.uncommented(old))
+    is_alone = is_alone and not shape.is_import(key) and shape.name(key)[:1] in "<"
     if not layout.prose:
         odds += _naming_odds(layout, key, old)
-    if odds > -1.2:
-        odds -= weights.IN_SERIES * _anonymity(layout, key, place)
+    odds += weights.ALONE * is_alone - weights.SAID_TO_BE_NEW * is_said_to_be_new(key)
+    if is_alone or (shape.name(key) == shape.name(old) and key[0] != "<"):
+        odds += _frame_odds(layout, shape.uncommented(key), place)
+    if odds > -1.2 and not (shape.name(key) == shape.name(old) and shape.extends(key, old)):
+        odds -= (weights.IN_SERIES_ALONE if is_alone else weights.IN_SERIES) * _anonymity(layout, key, place)
     # It can never be surer than the old line found unchanged, nor rival this line found elsewhere.
     ceiling = (
         min(exact_gain(layout, key) - 2.5, 2.5)
@@ -71,12 +84,25 @@ def _wording_odds(layout: Layout, new: str, old: str) -> float:
         return weights.RENUMBERED
     shared = layout.weight(new_words & old_words)
     is_shortened = new_words <= old_words and 3 * len(new_words) > len(old_words)
-    odds = 1.9 * shared / layout.weight(old_words) + 1.2 * shared / layout.weight(new_words)
-    return odds + 1.3 * letters(new, old) + 0.8 * (old_words <= new_words) + 2.1 * is_shortened - 2.3
+    odds = weights.OLD_WORDS_KEPT * shared / layout.weight(
+        old_words
+    ) + weights.NEW_WORDS_OLD * shared / layout.weight(new_words)
+    odds += weights.SAME_LETTERS * letters(new, old) + weights.ALL_WORDS_KEPT * (old_words <= new_words)
+    return odds + weights.ONLY_SHORTER * is_shortened - weights.NEW_BY_DEFAULT
+
+
+def _frame_odds(layout: Layout, new: str, place: int) -> float:
+    """By how much of the old line the new one has at its two ends, unless other lines begin that way too."""
+    old = shape.uncommented(layout.keys[place])
+    start = shape.common_start(new, old)
+    if len(start) < SHORTEST_FRAME or len(layout.beginning_with(start)) > 1:
+        return 0
+    end = shape.common_start(new[len(start) :][::-1], old[len(start) :][::-1])
+    return weights.SAME_FRAME * min(1, 0.3 + (len(start) + len(end)) / len(old))
 
 
 def _naming_odds(layout: Layout, new: str, old: str) -> float:
-    odds = -2.5 * (shape.opens(new) != shape.opens(old))
+    odds = -weights.OTHER_SHAPE * (shape.opens(new) != shape.opens(old))
     name, old_name = shape.name(new), shape.name(old)
     if name != old_name and shape.imported(new) and shape.imported(new) == shape.imported(old):
         return odds + weights.SAME_NAME

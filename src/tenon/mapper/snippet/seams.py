@@ -54,8 +54,10 @@ def misfit(above: Sequence[Row], below: Row) -> float:
     if not above:
         return weights.MISFIT * (next_depth > 0)
     key, depth = above[-1]
+    if next_key[:1] == "." and next_depth >= depth and key[0] == "." and key[-1] == ";":
+        return weights.MISFIT  # the chain of calls has ended
     if shape.opens(key):
-        may_be_level = shape.closes(next_key) or next_key.startswith(("- ", "{", *_CASES))
+        may_be_level = next_key.startswith(("- ", "{", *_CASES))
         return weights.MISFIT * (next_depth < depth or (next_depth == depth and not may_be_level))
     if next_depth > depth:
         carried_on = next_key[:1] in ".?:&|+" or shape.code(key).endswith(tuple("=\\&|+?")) or key[:2] == "- "

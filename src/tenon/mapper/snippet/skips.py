@@ -29,6 +29,7 @@ def rereadings(
         if placement
         for gap in gaps_of(hunk, placement)
         for index in _cuts(layout, hunk, gap)
+        if _is_hint(layout, hunk, gap, index) or not _follows_its_comment(hunk, index)
     }
     ranked = sorted(costs, key=costs.__getitem__)
     is_long = any(len(hunks[number].lines) > SAMPLE for number, _, _ in ranked)
@@ -72,6 +73,15 @@ def _is_hint(layout: Layout, hunk: Hunk, gap: Gap, index: int) -> bool:
     if not gap.gone or index not in gap.new or key in layout.places:
         return False
     return hints_at_elision(key) if len(gap.new) == 1 < len(gap.gone) - 1 else is_aside(key)
+
+
+def _follows_its_comment(hunk: Hunk, index: int) -> bool:
+    line = hunk.lines[index]
+    return (
+        not line.blanks
+        and shape.is_preamble(hunk.lines[index - 1].key)
+        and bool(shape.defined_name(line.key))
+    )
 
 
 def _heads_a_selection(hunk: Hunk, gap: Gap) -> bool:
@@ -135,7 +145,12 @@ def _cost(layout: Layout, hunk: Hunk, placement: Placement, gap: Gap, index: int
         return weights.SKIP_TO_DEFINITION / 2
     if to_definition and (over_definitions or shape.opens(hunk.lines[index - 1].key)):
         return weights.SKIP_TO_DEFINITION
-    return weights.SKIP + weights.SKIP_UNLIKELY * (bool(gap.new) + (len(gap.gone) < SHORT_RUN))
+    is_rewrite = hunk.whole_block(index - 1) is not None and hunk.lines[index].key not in layout.places
+    return (
+        weights.SKIP
+        + weights.SKIP_IN_REWRITE * is_rewrite
+        + weights.SKIP_UNLIKELY * (bool(gap.new) + (len(gap.gone) < SHORT_RUN))
+    )
 
 
 def _split(hunks: Sequence[Hunk], cuts: Sequence[Cut]) -> list[Hunk]:

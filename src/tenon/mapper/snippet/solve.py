@@ -6,6 +6,7 @@ from itertools import pairwise
 import msgspec
 
 from tenon.mapper.checks import check_merge
+from tenon.mapper.languages import FREE_FORM
 from tenon.mapper.refusal import MergeRefused
 from tenon.mapper.snippet import weights
 from tenon.mapper.snippet.doubts import Placed, check_intent, doubts
@@ -55,7 +56,7 @@ def merge_snippet(source: Source, lines: list[str], path: str) -> str:
     close = [reading for reading in readings[readings.index(best) :] if _is_close(best, reading)]
     merged = _text(layout, best)
     if merged is None or any(
-        _differs(merged, _text(layout, rival)) and judge.allows(rival) for rival in close[1:]
+        _differs(layout, merged, _text(layout, rival)) and judge.allows(rival) for rival in close[1:]
     ):
         raise _undecided(layout, close)
     for hunk, placement in best.placed:
@@ -138,11 +139,13 @@ def _text(layout: Layout, reading: Reading) -> str | None:
     return reading.text
 
 
-def _differs(merged: str, other: str | None) -> bool:
-    """Whether two results differ in more than blank lines."""
+def _differs(layout: Layout, merged: str, other: str | None) -> bool:
+    """Whether two results differ in more than blank lines, and indentation that has no meaning."""
     if other is None or other == merged:
         return other is None
-    return [*filter(str.strip, merged.splitlines())] != [*filter(str.strip, other.splitlines())]
+    trim = str.strip if layout.language in FREE_FORM else str.rstrip
+    ours, theirs = ([*filter(None, map(trim, text.splitlines()))] for text in (merged, other))
+    return ours != theirs
 
 
 def _undecided(layout: Layout, close: list[Reading]) -> MergeRefused:
