@@ -4,7 +4,7 @@ import re
 from itertools import cycle, islice
 from time import process_time
 
-from tenon.mapper.blocks import BlockParser
+from tenon.mapper.reply.blocks import BlockParser
 
 SECTION = """## How it works
 

@@ -62,7 +62,7 @@ async def test_jobs_are_stopped_on_request_and_on_exit(start_agent, model, proje
 
 
 async def test_a_flood_is_killed_rather_than_kept(start_agent, model, monkeypatch):
-    monkeypatch.setattr("tenon.workspace.shell_output.SPILL_BYTES", 100_000)
+    monkeypatch.setattr("tenon.workspace.shell.output.SPILL_BYTES", 100_000)
     await (await start_agent(call("bash", command="yes", timeout=0.2), "Done.", yes=True)).prompt("Go")
     assert heard(model)[0].endswith("It was killed.]")
 

@@ -17,7 +17,7 @@ def two_models(model):
 @pytest.fixture(autouse=True)
 def no_local_servers(monkeypatch):
     """Whatever runs on this machine's usual ports is none of a test's business."""
-    from tenon.llm.providers import BUILT_IN, LOCAL_SERVERS
+    from tenon.llm.directory.providers import BUILT_IN, LOCAL_SERVERS
 
     for name in LOCAL_SERVERS:
         monkeypatch.delitem(BUILT_IN, name)

@@ -8,9 +8,9 @@ from tenon.cli.first_run import ensure_model
 from tenon.cli.list_models import list_models
 from tenon.core.errors import TenonError
 from tenon.core.settings import Settings
+from tenon.llm.directory.providers import BUILT_IN, LOCAL_SERVERS
 from tenon.llm.errors import NoModel
 from tenon.llm.models import Models
-from tenon.llm.providers import BUILT_IN, LOCAL_SERVERS
 
 
 @pytest.fixture(autouse=True)

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from tenon.core.settings_file import load_settings
+from tenon.llm.directory.providers import BUILT_IN
 from tenon.llm.models import Models
-from tenon.llm.providers import BUILT_IN
 
 PAGE = (Path(__file__).parents[2] / "docs" / "models.md").read_text("utf-8")
 

@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tenon.llm.errors import ModelError, Transient
-from tenon.llm.http import HttpClient
-from tenon.llm.network import Address, proxy_for
+from tenon.llm.transport.http import HttpClient
+from tenon.llm.transport.network import Address, proxy_for
 
 HOST = "models.test"  # only our proxies are asked for it
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"

@@ -9,10 +9,10 @@ import pytest
 from tenon.core.errors import TenonError
 from tenon.core.messages import AssistantMessage, ThinkingDelta, ToolCall, Usage, UserMessage
 from tenon.core.provider import ModelSpec, Price, Provider
+from tenon.llm.directory.keys import store_key
+from tenon.llm.directory.providers import BUILT_IN
 from tenon.llm.errors import ModelError, NoModel
-from tenon.llm.keys import store_key
 from tenon.llm.model import ModelRequest
-from tenon.llm.providers import BUILT_IN
 from tenon.testing.model import Reply, ScriptedModel
 
 HELLO = ModelRequest("", [UserMessage("Hello")])

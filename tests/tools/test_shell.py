@@ -56,7 +56,7 @@ async def test_it_streams_and_an_interrupt_kills_it(use, folder, updates):
 
 
 async def test_endless_output_is_bounded_in_memory_and_on_disk(workspace, monkeypatch):
-    monkeypatch.setattr("tenon.workspace.shell_output.SPILL_BYTES", 2**20)
+    monkeypatch.setattr("tenon.workspace.shell.output.SPILL_BYTES", 2**20)
     tracemalloc.start()
     result = await workspace.shell.run("yes | head -c 50000000; echo end")
     _, peak = tracemalloc.get_traced_memory()

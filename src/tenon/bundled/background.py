@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tenon.events.agent import ToolCallEvent
     from tenon.events.session import SessionShutdownEvent
     from tenon.extensions.context import ExtensionContext
-    from tenon.workspace.shell_process import Process
+    from tenon.workspace.shell.process import Process
 
 _MOST_RUNNING = 16
 _LONGEST_WAIT = 3600

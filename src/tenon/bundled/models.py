@@ -6,8 +6,8 @@ from tenon.core.errors import UsageError
 from tenon.core.provider import ThinkingLevel
 from tenon.core.spelling import did_you_mean
 from tenon.extensions.context import ExtensionContext
+from tenon.llm.directory.providers import CUSTOM
 from tenon.llm.model import Model
-from tenon.llm.providers import CUSTOM
 
 LEVELS = ["default", *get_args(ThinkingLevel)]
 
@@ -25,7 +25,7 @@ def setup(ctx: ExtensionContext) -> None:
 
 async def choose_model(cmd: ExtensionContext, args: str) -> str | None:
     """Switch to another model"""
-    from tenon.llm.table import table
+    from tenon.llm.directory.table import table
 
     name = args.strip()
     found = await _candidates(cmd, name)
@@ -44,7 +44,7 @@ async def choose_model(cmd: ExtensionContext, args: str) -> str | None:
 
 async def _candidates(cmd: ExtensionContext, name: str) -> list[Model]:
     """Empty if the name is to be taken at its word, as at an endpoint, which may serve more than it lists."""
-    from tenon.llm.table import matching
+    from tenon.llm.directory.table import matching
 
     if "/" in name or name in cmd.models.providers or (name and cmd.settings.base_url):
         return []
@@ -81,7 +81,7 @@ def show_cost(cmd: ExtensionContext, args: str) -> str:
 
 async def log_in(cmd: ExtensionContext, args: str) -> str | None:
     """Store a provider's key"""
-    from tenon.llm.keys import key_variable, store_key
+    from tenon.llm.directory.keys import key_variable, store_key
 
     names, words = _hosts(cmd), args.split()
     if not cmd.has_ui:

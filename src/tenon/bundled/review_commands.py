@@ -11,7 +11,7 @@ from tenon.core.entries import CustomEntry, MessageEntry
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.messages import AssistantMessage
 from tenon.extensions.context import ExtensionContext
-from tenon.mapper.blocks import CodeBlock, parse_blocks
+from tenon.mapper.reply.blocks import CodeBlock, parse_blocks
 from tenon.workspace.proposal import Proposal
 from tenon.workspace.review import Pending, all_pending, decide
 from tenon.workspace.working_set import Verdict

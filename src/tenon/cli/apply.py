@@ -13,7 +13,7 @@ from tenon.core.text import harmless, without_surrogates
 from tenon.frontends.printing import PrintFrontend, say
 from tenon.frontends.stdio import private_stdout, write_all
 from tenon.mapper.diff import unified_diff
-from tenon.mapper.pasted import pasted_blocks
+from tenon.mapper.reply.pasted import pasted_blocks
 from tenon.runtime.agent import Agent
 from tenon.workspace.document import decode
 from tenon.workspace.files import MAX_FILE_BYTES, check_size

@@ -11,13 +11,13 @@ from tenon.core.errors import TenonError
 from tenon.core.paths import tenon_home, write_private
 from tenon.core.settings import Settings
 from tenon.core.text import harmless
+from tenon.llm.directory.keys import key_variable, store_key
+from tenon.llm.directory.providers import BUILT_IN, LOCAL, LOCAL_MODELS
+from tenon.llm.directory.registry import SETUP_CHOICES
 from tenon.llm.errors import NoModel
-from tenon.llm.keys import key_variable, store_key
 from tenon.llm.llama import find_program, source_options
 from tenon.llm.models import Models
-from tenon.llm.network import Address
-from tenon.llm.providers import BUILT_IN, LOCAL, LOCAL_MODELS
-from tenon.llm.registry import SETUP_CHOICES
+from tenon.llm.transport.network import Address
 
 
 def ensure_model(settings: Settings) -> Settings:

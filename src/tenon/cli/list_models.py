@@ -3,8 +3,8 @@
 import sys
 
 from tenon.core.errors import TenonError
+from tenon.llm.directory.table import matching, table
 from tenon.llm.models import Models
-from tenon.llm.table import matching, table
 
 
 async def list_models(models: Models, pattern: str | None) -> None:

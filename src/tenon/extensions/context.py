@@ -31,7 +31,7 @@ from tenon.workspace.working_set import WorkingSet
 from tenon.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from tenon.workspace.shell import ShellResult
+    from tenon.workspace.shell.shell import ShellResult
 
 T = TypeVar("T")
 

@@ -1,6 +1,6 @@
 """What the extension API needs from whoever runs it."""
 
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Coroutine
 from contextvars import Context
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -10,7 +10,6 @@ from msgspec import Struct
 from tenon.core.entries import Moved
 from tenon.core.messages import Message
 from tenon.core.outcome import Outcome
-from tenon.events.base import Event
 from tenon.extensions.registry import Command, Registry
 from tenon.extensions.ui import UI
 from tenon.intents.queues import Input
@@ -56,24 +55,7 @@ class Host(Protocol):
     def new_session(self) -> Awaitable[bool | None]: ...
     def switch_session(self, path: str | Path) -> Awaitable[bool | None]: ...
     def fork(self, entry_id: str) -> Awaitable[Moved | None]: ...
-    def navigate_tree(
-        self,
-        target_id: str,
-        *,
-        summarize: bool = False,
-        instructions: str = "",
-        label: str | None = None,
-        rewind_files: bool = False,
-    ) -> Awaitable[Moved | None]: ...
+    def navigate_tree(self, target_id: str, **options: Any) -> Awaitable[Moved | None]: ...
     def compact(self, instructions: str = "") -> Awaitable[bool | None]: ...
     def reload(self) -> Awaitable[bool | None]: ...
-    async def spawn(
-        self,
-        prompt: str,
-        *,
-        instructions: str = "",
-        tools: Sequence[str] | None = None,
-        model: str | None = None,
-        intent: str = "agent",
-        on_event: Callable[[Event], Any] | None = None,
-    ) -> Outcome: ...
+    async def spawn(self, prompt: str, **options: Any) -> Outcome: ...

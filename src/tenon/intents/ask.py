@@ -1,9 +1,9 @@
 """The ask intent: a conversation about the working set that changes nothing."""
 
 from tenon.core.messages import Message, UserMessage
+from tenon.intents.context.step import EditCodeStep
 from tenon.intents.intent import Intent, Invocation, Request
 from tenon.intents.prompts import load_prompt
-from tenon.intents.step import EditCodeStep
 from tenon.prompt import RenderedPrompt
 
 

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 from tenon.core.messages import AssistantMessage, CustomMessage, Message
 from tenon.intents.ask import AskInvocation
-from tenon.intents.checks import EditChecks
 from tenon.intents.intent import Intent, Invocation, Request
 from tenon.intents.prompts import load_prompt
+from tenon.intents.response.checks import EditChecks
 
 if TYPE_CHECKING:
-    from tenon.intents.response import ResponseStage
+    from tenon.intents.response.stage import ResponseStage
 
 _BLOCK_MARKS = "`~<*"  # every kind of block opens with one, so plain prose needs no parser
 _FIX = "Your edits were written. Fix these problems, which they brought in, and change nothing else."
@@ -38,7 +38,7 @@ class EditInvocation(AskInvocation):
             return
         self._unread.append(text)
         if any(mark in text for mark in _BLOCK_MARKS) and self.applies_blocks():
-            from tenon.intents.response import ResponseStage
+            from tenon.intents.response.stage import ResponseStage
 
             self.response = ResponseStage(self.request, self.step)
             await self.response.read("".join(self._unread))

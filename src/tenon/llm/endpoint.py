@@ -10,15 +10,15 @@ from tenon.core.messages import AssistantMessage, Delta, Usage
 from tenon.core.provider import Provider, Quirk
 from tenon.core.settings import Settings
 from tenon.llm.codec import Json, encode
+from tenon.llm.directory.keys import Keys
 from tenon.llm.errors import ContextOverflow, ModelError, ToolsUnsupported, Transient
 from tenon.llm.failures import failure, summarise
 from tenon.llm.history import Recipient
-from tenon.llm.http import Connection, HttpClient
-from tenon.llm.keys import Keys
 from tenon.llm.model import Model, ModelRequest, Retrying
 from tenon.llm.reply import ReplyBuilder
 from tenon.llm.retry import Backoff, quirk_behind
 from tenon.llm.transcript import Transcript
+from tenon.llm.transport.http import Connection, HttpClient
 from tenon.llm.wire import Wire, wire_for
 
 Listener = Callable[[Delta | Retrying], Awaitable[None]]

@@ -12,10 +12,10 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
-from tenon.llm.discovery import LocalServer
+from tenon.llm.directory.discovery import LocalServer
 from tenon.llm.errors import ModelError, NoModel
 from tenon.llm.failures import summarise
-from tenon.llm.http import HttpClient
+from tenon.llm.transport.http import HttpClient
 
 PROGRAM = "llama-server"
 DEFAULT_WINDOW = 32_768  # a model's whole window can take more memory than its weights

@@ -10,18 +10,18 @@ from tenon.core.errors import UsageError
 from tenon.core.messages import AssistantMessage
 from tenon.core.provider import ModelSpec, Price, Provider
 from tenon.core.settings import Settings
+from tenon.llm.directory.facts import CatalogueFacts, catalogue_id, make_model
+from tenon.llm.directory.keys import Keys
+from tenon.llm.directory.providers import CUSTOM, CUSTOM_KEY_VARIABLE, LOCAL, LOCAL_SERVERS
+from tenon.llm.directory.registry import Registry
 from tenon.llm.endpoint import Endpoint, Listener, PayloadEditor
 from tenon.llm.errors import NoModel
-from tenon.llm.facts import CatalogueFacts, catalogue_id, make_model
-from tenon.llm.http import HttpClient
-from tenon.llm.keys import Keys
 from tenon.llm.model import Model, ModelRequest
-from tenon.llm.network import Address
-from tenon.llm.providers import CUSTOM, CUSTOM_KEY_VARIABLE, LOCAL, LOCAL_SERVERS
-from tenon.llm.registry import Registry
+from tenon.llm.transport.http import HttpClient
+from tenon.llm.transport.network import Address
 
 if TYPE_CHECKING:
-    from tenon.llm.discovery import LocalServer
+    from tenon.llm.directory.discovery import LocalServer
     from tenon.llm.llama import LlamaServer
 
 Progress = Callable[[str], None]
@@ -70,7 +70,7 @@ class Models:
 
         With `keyless`, also those of providers that lack a key.
         """
-        from tenon.llm.offer import models_on_offer
+        from tenon.llm.directory.offer import models_on_offer
 
         opened = {name: endpoint.model for name, endpoint in self._endpoints.items()}
         offered = await models_on_offer(self._registry, self._local_server, keyless)
@@ -136,7 +136,7 @@ class Models:
             return None
         if name not in LOCAL_SERVERS and not Address.parse(provider.base_url).is_local:
             return None
-        from tenon.llm.discovery import LocalServer
+        from tenon.llm.directory.discovery import LocalServer
 
         return LocalServer(self._http, provider.base_url, await self._keys.find(name, provider))
 

@@ -40,7 +40,7 @@ from tenon.runtime.startup_session import open_session
 from tenon.tools.builtin import builtin_tools
 
 if TYPE_CHECKING:
-    from tenon.workspace.shell import ShellResult
+    from tenon.workspace.shell.shell import ShellResult
 
 
 class Agent:

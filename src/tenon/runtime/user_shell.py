@@ -5,7 +5,7 @@ from collections.abc import Callable
 from tenon.core.messages import CustomMessage
 from tenon.events.agent import UserBashEvent
 from tenon.intents.services import Services
-from tenon.workspace.shell import ShellResult
+from tenon.workspace.shell.shell import ShellResult
 
 
 async def run_user_shell(

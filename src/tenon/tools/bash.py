@@ -11,8 +11,8 @@ from tenon.core.errors import TenonError
 from tenon.tools.tool import ToolResult, ToolRun
 
 if TYPE_CHECKING:
-    from tenon.workspace.shell import Launcher
-    from tenon.workspace.shell_process import Process
+    from tenon.workspace.shell.process import Process
+    from tenon.workspace.shell.shell import Launcher
 
 _MOST_NAMED = 10
 _UPDATE_SECONDS = 0.08

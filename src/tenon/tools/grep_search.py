@@ -10,7 +10,7 @@ from threading import Event
 from tenon.tools.grep_report import Query, Report
 from tenon.tools.listing import existing, glob_filter, readable, sorted_paths
 from tenon.tools.threads import in_thread
-from tenon.workspace.shell_programs import find_program
+from tenon.workspace.shell.programs import find_program
 from tenon.workspace.walk import walk
 from tenon.workspace.workspace import Workspace
 

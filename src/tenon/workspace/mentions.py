@@ -12,7 +12,7 @@ from msgspec import Struct
 from tenon.core.errors import TenonError
 from tenon.core.spelling import did_you_mean
 from tenon.llm.images import is_image, load_image
-from tenon.mapper.titles import looks_like_path
+from tenon.mapper.reply.titles import looks_like_path
 from tenon.workspace.files import read_bytes
 from tenon.workspace.instructions import is_instruction_file
 from tenon.workspace.working_set import Lines, Origin, WorkingSet

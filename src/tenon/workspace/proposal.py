@@ -14,13 +14,13 @@ from msgspec.structs import replace
 
 from tenon.core.errors import NotApproved, TenonError
 from tenon.events.files import EditPreviewEvent
-from tenon.mapper.blocks import CodeBlock
-from tenon.mapper.combine import Alternatives, merge_next
 from tenon.mapper.diff import unified_diff
 from tenon.mapper.markers import is_marker
 from tenon.mapper.patches import check_deletion, split_patch
 from tenon.mapper.refusal import MergeRefused
-from tenon.mapper.titles import hinted_path
+from tenon.mapper.reply.blocks import CodeBlock
+from tenon.mapper.reply.combine import Alternatives, merge_next
+from tenon.mapper.reply.titles import hinted_path
 from tenon.workspace.mapping import map_edit
 from tenon.workspace.transaction import Transaction
 from tenon.workspace.working_set import Texts

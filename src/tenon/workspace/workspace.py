@@ -23,7 +23,7 @@ from tenon.workspace.policy import PathPolicy, authorise
 if TYPE_CHECKING:
     from tenon.workspace.buffers import Buffers
     from tenon.workspace.document import Document
-    from tenon.workspace.shell import Shell
+    from tenon.workspace.shell.shell import Shell
     from tenon.workspace.transaction import Transaction
 
 Source = Literal["tool", "user", "search"]
@@ -52,7 +52,7 @@ class Workspace:
 
     @cached_property
     def shell(self) -> Shell:
-        from tenon.workspace.shell import Shell
+        from tenon.workspace.shell.shell import Shell
 
         shell = Shell(self.cwd, self.settings, lambda: self.hidden_variables())
         self.allow_reading(shell.spill_folder)

@@ -12,7 +12,7 @@ import pytest
 from acp import schema
 from PIL import Image
 
-from tenon.llm.providers import LOCAL_SERVERS
+from tenon.llm.directory.providers import LOCAL_SERVERS
 from tenon.testing import call
 from tenon.testing.model import Reply
 

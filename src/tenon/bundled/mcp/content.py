@@ -9,7 +9,7 @@ from tenon.core.messages import Image
 from tenon.llm.images import load_image
 from tenon.tools.threads import in_thread
 from tenon.tools.tool import ToolResult
-from tenon.workspace.shell_output import Output
+from tenon.workspace.shell.output import Output
 from tenon.workspace.workspace import Workspace
 
 MAX_IMAGES = 8

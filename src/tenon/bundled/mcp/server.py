@@ -12,7 +12,7 @@ from tenon.bundled.mcp.listing import Listing
 from tenon.core.errors import TenonError
 from tenon.extensions.context import ExtensionContext
 from tenon.tools.threads import in_thread
-from tenon.workspace.shell_environment import command_environment
+from tenon.workspace.shell.environment import command_environment
 
 if TYPE_CHECKING:
     from tenon.bundled.mcp.connection import Connection

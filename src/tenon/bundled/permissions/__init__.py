@@ -11,7 +11,7 @@ from tenon.core.errors import TenonError
 from tenon.tools.bash import run_command
 from tenon.tools.function import tool_from_function
 from tenon.tools.tool import ToolResult, ToolRun
-from tenon.workspace.shell_programs import find_program
+from tenon.workspace.shell.programs import find_program
 
 if TYPE_CHECKING:
     from tenon.bundled.permissions.asking import Verdict

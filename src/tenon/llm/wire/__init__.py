@@ -9,7 +9,7 @@ from tenon.llm.codec import Json
 from tenon.llm.history import Recipient, Turn
 from tenon.llm.model import ModelRequest
 from tenon.llm.reply import ReplyBuilder
-from tenon.llm.sse import EventReader
+from tenon.llm.transport.sse import EventReader
 
 THINKING_BUDGETS = {"off": 0, "minimal": 1024, "low": 2048, "medium": 8192, "high": 16_384, "max": 24_576}
 _MOST_TOKENS = 10**9

@@ -14,7 +14,7 @@ from tenon.llm.failures import failure
 from tenon.llm.history import Turn
 from tenon.llm.model import ModelRequest
 from tenon.llm.reply import Draft, ReplyBuilder
-from tenon.llm.sse import EventReader
+from tenon.llm.transport.sse import EventReader
 from tenon.llm.wire import THINKING_BUDGETS, Wire, describe_tool, token_count
 
 _LEAST_BUDGET = 1024

@@ -11,7 +11,7 @@ from tenon.llm.failures import failure
 from tenon.llm.history import Turn
 from tenon.llm.model import ModelRequest
 from tenon.llm.reply import Draft, ReplyBuilder
-from tenon.llm.sse import EventReader
+from tenon.llm.transport.sse import EventReader
 from tenon.llm.wire import Wire, data_url, describe_tool, effort, split_usage
 
 _LEAST_OUTPUT = 16

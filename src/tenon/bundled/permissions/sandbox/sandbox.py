@@ -20,9 +20,9 @@ from tenon.bundled.permissions.sandbox.mounts import GUARDED, Protected, find_pr
 from tenon.core.errors import TenonError
 from tenon.tools.threads import in_thread
 from tenon.tools.tool import ToolResult
-from tenon.workspace.shell import Launcher
-from tenon.workspace.shell_process import Process
-from tenon.workspace.shell_programs import find_program
+from tenon.workspace.shell.process import Process
+from tenon.workspace.shell.programs import find_program
+from tenon.workspace.shell.shell import Launcher
 from tenon.workspace.workspace import Workspace
 
 _PROGRAMS = ("bwrap", "nsenter", "sleep")

@@ -10,10 +10,10 @@ from tenon.core.edits import FileEdit
 from tenon.core.errors import NotApproved, TenonError
 from tenon.core.messages import CustomMessage
 from tenon.events.files import EditPreviewEvent
+from tenon.intents.context.step import EditCodeStep
 from tenon.intents.intent import Request
-from tenon.intents.repair import repair
-from tenon.intents.step import EditCodeStep
-from tenon.mapper.blocks import CodeBlock
+from tenon.intents.response.repair import repair
+from tenon.mapper.reply.blocks import CodeBlock
 from tenon.workspace.proposal import EditRefused, Part, Proposal, parts_of
 from tenon.workspace.working_set import Texts
 

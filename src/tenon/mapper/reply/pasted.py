@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from tenon.mapper.blocks import CodeBlock, parse_blocks
-from tenon.mapper.cut_off import why_cut_off
 from tenon.mapper.languages import language_of
 from tenon.mapper.markers import is_marker
+from tenon.mapper.reply.blocks import CodeBlock, parse_blocks
+from tenon.mapper.reply.cut_off import why_cut_off
 
 
 def pasted_blocks(

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tenon.mapper.blocks import CUT_OFF, UNCLEAR_END, BlockParser, parse_blocks
-from tenon.mapper.pasted import pasted_blocks
+from tenon.mapper.reply.blocks import CUT_OFF, UNCLEAR_END, BlockParser, parse_blocks
+from tenon.mapper.reply.pasted import pasted_blocks
 from tenon.workspace.proposal import parts_of
 
 SEARCH = "<<<<<<< SEARCH\nold\n=======\nnew\n>>>>>>> REPLACE\n"

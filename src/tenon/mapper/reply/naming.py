@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from typing import Literal
 
 from tenon.mapper.languages import language_of
-from tenon.mapper.leads import offers_alternative, offers_example
-from tenon.mapper.titles import PLAIN, Title, filepath_of, hinted_path, path_in, paths_in, title_of
+from tenon.mapper.reply.leads import offers_alternative, offers_example
+from tenon.mapper.reply.titles import PLAIN, Title, filepath_of, hinted_path, path_in, paths_in, title_of
 
 Naming = Literal["comment", "heading", "patch", "hint"]
 Named = tuple[list[str], str | None, Naming | None]  # the code, its path, and what gave that

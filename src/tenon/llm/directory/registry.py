@@ -10,9 +10,16 @@ from tenon.core.errors import UsageError
 from tenon.core.provider import Api, Provider
 from tenon.core.settings import Settings
 from tenon.core.spelling import did_you_mean
+from tenon.llm.directory.keys import Keys
+from tenon.llm.directory.providers import (
+    BUILT_IN,
+    CUSTOM,
+    CUSTOM_KEY_VARIABLE,
+    LOCAL,
+    LOCAL_SERVERS,
+    family_of,
+)
 from tenon.llm.errors import NoModel
-from tenon.llm.keys import Keys
-from tenon.llm.providers import BUILT_IN, CUSTOM, CUSTOM_KEY_VARIABLE, LOCAL, LOCAL_SERVERS, family_of
 
 SETUP_CHOICES = """No model is set up. Choose one:
   - Set a provider's key, such as ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or DEEPSEEK_API_KEY.

@@ -7,9 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tenon.mapper.languages import language_of
-from tenon.mapper.leads import announces_new, announces_old, offers_alternative
-from tenon.mapper.naming import OUTPUT, SEARCH, SHELLS, Namer, Naming, quotes_its_place
-from tenon.mapper.titles import filepath_of, path_in
+from tenon.mapper.reply.leads import announces_new, announces_old, offers_alternative
+from tenon.mapper.reply.naming import OUTPUT, SEARCH, SHELLS, Namer, Naming, quotes_its_place
+from tenon.mapper.reply.titles import filepath_of, path_in
 
 CUT_OFF = "The code block is cut off: it has no closing fence."
 UNCLEAR_END = "It is unclear which fence closes the code block. Use a longer fence than any inside it."

@@ -12,7 +12,7 @@ from pathlib import Path
 from threading import Thread
 from typing import Any
 
-from tenon.workspace.shell_output import Output
+from tenon.workspace.shell.output import Output
 
 _CHUNK = 2**16
 _DRAIN_SECONDS = 0.05  # for children that hold the pipe open when the shell exits

@@ -7,7 +7,7 @@ from tenon.workspace.instructions import is_instruction_file
 from tenon.workspace.mentions import add_mentions, find_mentions
 
 if TYPE_CHECKING:
-    from tenon.intents.step import EditCodeStep
+    from tenon.intents.context.step import EditCodeStep
 
 
 class Selection:

@@ -10,7 +10,7 @@ from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
 
 from tenon.core.provider import Price
-from tenon.llm.catalogue import Listing
+from tenon.llm.directory.catalogue import Listing
 
 _NOT_FOR_CHAT = (
     r"embed|tts|whisper|transcribe|audio|image|realtime|live|moderation|ocr|guard|voice|voxtral|:batch"

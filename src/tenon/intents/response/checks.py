@@ -49,7 +49,7 @@ class EditChecks:
         if errors := await asyncio.to_thread(new_syntax_errors, old, new, path):
             return [f"{name}: syntax error at {error}" for error in errors]
         if found := await self._lint(path):
-            from tenon.intents.lint import new_findings
+            from tenon.intents.response.lint import new_findings
 
             return new_findings(known, found, old, new)
         return []
@@ -57,7 +57,7 @@ class EditChecks:
     async def _lint(self, path: str) -> list[str]:
         if not self._services.settings.lint_command:
             return []
-        from tenon.intents.lint import lint
+        from tenon.intents.response.lint import lint
 
         return await lint(self._services, path)
 

@@ -6,7 +6,7 @@ from typing import Any
 from tenon.core.provider import ModelSpec
 from tenon.llm.codec import Json, decode_object, encode
 from tenon.llm.errors import ModelError
-from tenon.llm.http import HttpClient
+from tenon.llm.transport.http import HttpClient
 
 _ANSWER_SECONDS = 2
 _LOAD_SECONDS = 120

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from tenon.core.errors import TenonError
 from tenon.core.messages import AssistantMessage, Message
-from tenon.intents.fitting import Attachment, fit
-from tenon.intents.quoting import fenced
-from tenon.intents.shown import FILES, Sent, files_message
+from tenon.intents.context.fitting import Attachment, fit
+from tenon.intents.context.quoting import fenced
+from tenon.intents.context.shown import FILES, Sent, files_message
 from tenon.llm.images import is_image, load_image
 from tenon.prompt.cutting import cut_text
 from tenon.prompt.tokens import count_message, count_text
@@ -18,7 +18,7 @@ from tenon.workspace.files import read_bytes
 from tenon.workspace.working_set import Entry
 
 if TYPE_CHECKING:
-    from tenon.intents.step import EditCodeStep
+    from tenon.intents.context.step import EditCodeStep
 
 _LEAD = "Files of the working set. The last version given for a file is the one on disk."
 _STATES = {

@@ -5,18 +5,18 @@ import os
 import re
 
 from tenon.core.messages import AssistantMessage, Message, UserMessage
+from tenon.intents.context.quoting import fenced, fitted_excerpt
 from tenon.intents.prompts import load_prompt
-from tenon.intents.quoting import fenced, fitted_excerpt
 from tenon.intents.services import Services
 from tenon.llm.errors import ModelError
 from tenon.llm.model import ModelRequest
-from tenon.mapper.blocks import parse_blocks
 from tenon.mapper.checks import check_merge
 from tenon.mapper.diff import merge_three
 from tenon.mapper.markers import is_marker
 from tenon.mapper.merge import merge
-from tenon.mapper.partial import Partial, bare_lines, merge_partly, pieces_of
 from tenon.mapper.refusal import MergeRefused
+from tenon.mapper.reply.blocks import parse_blocks
+from tenon.mapper.reply.partial import Partial, bare_lines, merge_partly, pieces_of
 from tenon.prompt import Group, History, PromptTooLarge, System, render
 from tenon.workspace.proposal import parts_of
 

@@ -65,7 +65,7 @@ async def _query(*subjects: str) -> dict[str, list[Listing]]:
         sys.executable,
         "-P",
         "-m",
-        "tenon.llm.catalogue_query",
+        "tenon.llm.directory.catalogue_query",
         *subjects,
     ]  # -P: not the project's code
     with suppress(OSError, ValueError):

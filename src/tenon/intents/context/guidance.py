@@ -9,8 +9,8 @@ import msgspec
 from tenon.core.errors import TenonError
 from tenon.core.messages import CustomMessage, Message
 from tenon.core.paths import tenon_home
+from tenon.intents.context.shown import INSTRUCTIONS, Sent, Shown, files_message
 from tenon.intents.services import Services
-from tenon.intents.shown import INSTRUCTIONS, Sent, Shown, files_message
 from tenon.prompt.cutting import cut_text
 from tenon.workspace.instructions import (
     folder_instructions,

@@ -4,9 +4,9 @@ import re
 
 from tenon.core.messages import Message, ToolCall, ToolResultMessage, UserMessage
 from tenon.events.agent import ContextEvent
-from tenon.intents.guidance import Guidance
+from tenon.intents.context.guidance import Guidance
+from tenon.intents.context.shown import Shown
 from tenon.intents.services import Services
-from tenon.intents.shown import Shown
 from tenon.prompt import RenderedPrompt
 from tenon.workspace.working_set import Entry
 
@@ -42,7 +42,7 @@ class EditCodeStep:
             message.content = plain + mark + piped if plain.strip() else message.content
             self.query = message.content
             if "@" in typed or asked or search:
-                from tenon.intents.selection import Selection
+                from tenon.intents.context.selection import Selection
 
                 selection = Selection(self)
                 listings = await selection.add_mentioned(typed)
@@ -127,6 +127,6 @@ class EditCodeStep:
                 return
 
     async def _attach(self, entries: list[Entry], listings: list[str], *, complete: bool) -> list[Message]:
-        from tenon.intents.attachments import Attachments
+        from tenon.intents.context.attachments import Attachments
 
         return await Attachments(self).message(entries, listings, complete=complete)

@@ -11,10 +11,10 @@ from msgspec import Struct
 from tenon.core.errors import TenonError
 from tenon.core.paths import project_root, project_state
 from tenon.core.settings import Settings
-from tenon.workspace.shell_environment import command_environment
-from tenon.workspace.shell_output import Output
-from tenon.workspace.shell_process import Process
-from tenon.workspace.shell_programs import find_program
+from tenon.workspace.shell.environment import command_environment
+from tenon.workspace.shell.output import Output
+from tenon.workspace.shell.process import Process
+from tenon.workspace.shell.programs import find_program
 
 
 class ShellResult(Struct):

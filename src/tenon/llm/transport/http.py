@@ -13,7 +13,7 @@ from typing import cast
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
 from tenon.llm.errors import ModelError, Transient, Unreachable
-from tenon.llm.network import Address, explain, proxy_for, socks_tunnel, tls_context
+from tenon.llm.transport.network import Address, explain, proxy_for, socks_tunnel, tls_context
 
 _CONNECT_SECONDS = 20
 _KEEP_SECONDS = 90  # gateways silently forget connections that idle for long

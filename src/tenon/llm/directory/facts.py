@@ -4,8 +4,8 @@ import asyncio
 import re
 
 from tenon.core.provider import Api, ModelSpec, Provider
+from tenon.llm.directory.providers import CUSTOM, family_of
 from tenon.llm.model import Model
-from tenon.llm.providers import CUSTOM, family_of
 
 _HEAD_START = 0.05  # seconds in which the first request has the machine to itself
 
@@ -39,7 +39,7 @@ class CatalogueFacts:
     """Fills in what was not known of a model when it was opened, without making anybody wait who need not."""
 
     def __init__(self, model: Model, source: str) -> None:
-        from tenon.llm.catalogue import remembered
+        from tenon.llm.directory.catalogue import remembered
 
         self._subject = source, model.id
         self._lacks_window, self._lacks_prices = model.window_is_guess, not model.prices
@@ -68,7 +68,7 @@ class CatalogueFacts:
             await asyncio.wait([self._lookup])
 
     async def _look_up(self, delay: float) -> None:
-        from tenon.llm.catalogue import look_up
+        from tenon.llm.directory.catalogue import look_up
 
         await asyncio.sleep(delay)
         self._listing = await look_up(*self._subject) or self._listing

@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tenon.core.messages import AssistantMessage
+from tenon.intents.context.step import EditCodeStep
 from tenon.intents.intent import Request
-from tenon.intents.step import EditCodeStep
-from tenon.mapper.blocks import BlockParser, CodeBlock
+from tenon.mapper.reply.blocks import BlockParser, CodeBlock
 
 if TYPE_CHECKING:
-    from tenon.intents.applier import Applier
+    from tenon.intents.response.applier import Applier
 
 
 class ResponseStage:
@@ -59,6 +59,6 @@ class ResponseStage:
 
     @cached_property
     def _applier(self) -> "Applier":
-        from tenon.intents.applier import Applier
+        from tenon.intents.response.applier import Applier
 
         return Applier(self._request, self._step)

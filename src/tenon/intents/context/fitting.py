@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from tenon.core.errors import TenonError
 from tenon.core.messages import Image, Message
-from tenon.intents.quoting import fitted_excerpt, quote_ranges, ranges_in, without
-from tenon.intents.shown import Sent
+from tenon.intents.context.quoting import fitted_excerpt, quote_ranges, ranges_in, without
+from tenon.intents.context.shown import Sent
 from tenon.prompt.cutting import cut_text, level
 from tenon.prompt.tokens import IMAGE_TOKENS, count_text
 from tenon.workspace.working_set import Entry, Lines

@@ -1,0 +1,1 @@
+"""The request side: which files and instructions the model is shown, and how."""

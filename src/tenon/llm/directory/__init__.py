@@ -1,0 +1,1 @@
+"""Which providers and models there are, what is known of them, and their keys."""

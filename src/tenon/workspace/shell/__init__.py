@@ -1,0 +1,1 @@
+"""Running commands: their environment, processes and output."""
