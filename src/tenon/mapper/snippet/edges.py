@@ -54,7 +54,7 @@ def head_options(layout: Layout, hunk: Hunk, first: Pair, shift: int, is_file: b
         options.append(
             (weights.REFLOWED * kept_share(layout, hunk.lines[:1], range(place - count, place + 1)), count)
         )
-    if count := _reordered(layout, hunk, range(place - 1, -1, -1)):
+    if count := _reordered(layout, hunk, shift, range(place - 1, -1, -1)):
         start = place - count
         options.append(
             (-weights.REORDERED - seam_cost(layout, rows_above(layout, start), written[0], start), count)
@@ -125,18 +125,20 @@ def tail_options(layout: Layout, hunk: Hunk, last: Pair, shift: int, whole: int)
         if count and gone.stop == whole:
             score = _whole_block_score(layout, hunk, new, gone, score)
         options.append((score, count))
-    if count := _reordered(layout, hunk, range(start, layout.size)):
+    if count := _reordered(layout, hunk, shift, range(start, layout.size)):
         below = row_below(layout, start + count)
         options.append((-weights.REORDERED - seam_cost(layout, written, below, start + count), count))
     return _best(options)
 
 
-def _reordered(layout: Layout, hunk: Hunk, outwards: range) -> int:
+def _reordered(layout: Layout, hunk: Hunk, shift: int, outwards: range) -> int:
     """How many of the lines beside a hunk's end it quotes out of their order, so that they must go."""
-    quoted, count = {line.key for line in hunk.lines}, 0
+    quoted, count = {line.key: line.depth + shift for line in hunk.lines}, 0
     for number, place in enumerate(outwards[:SAMPLE] if not hunk.is_diff else (), 1):
         key = layout.keys[place]
         if key in quoted and layout.is_unique(key) and not shape.closes(key[0]):
+            if quoted[key] > layout.depths[place]:  # copied into a branch, as clean-up before an exit is
+                break
             count = number
         elif key not in quoted and shape.own_names(key):
             break

@@ -7,7 +7,7 @@ regression on the signs below, whose factors are in `weights.REWRITE`.
 import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
-from math import exp, log1p
+from math import exp, log, log1p
 
 from tenon.mapper import shape
 from tenon.mapper.markers import is_said_to_be_new
@@ -105,6 +105,7 @@ class End:
         unexplained = (needed & words) - spent
         return {
             "old words kept": share,
+            "many lines lost": (1 - share) * log(len(old)),
             "nearly all old words kept": max(0, 2.5 * share - 1.5) * size,
             "new words explained": weight(unexplained) / (weight(words - spent) or 1),
         }

@@ -41,22 +41,23 @@ NEW_BY_DEFAULT = 3.0
 # The odds that the new lines at a hunk's end replace the old statement beside it, by the signs of that.
 REWRITE = {
     "old words kept": 1.6,
-    "nearly all old words kept": 1.4,
-    "new words explained": 1.7,
-    "same name": 1.1,
-    "both exit": 3.0,
+    "many lines lost": -0.3,
+    "nearly all old words kept": 1.0,
+    "new words explained": 2.0,
+    "same name": 0.9,
+    "both exit": 3.1,
     "other name": -1.2,
     "top": -0.7,
-    "said to be new": -1.1,
+    "said to be new": -1.2,
     "nothing new": -2.3,
-    "blank in the file": -1.4,
+    "blank in the file": -1.3,
     "after context": -0.4,
     "blank beyond": 0.6,
-    "in a series": -1.5,
-    "no marker": 1.1,
+    "in a series": -1.6,
+    "no marker": 1.4,
     "level marker": -1.9,
     "further": 1.6,
-    "always": -1.0,
+    "always": -0.9,
 }
 REWRITE_SCALE = 1.4  # how much those odds count beside all else
 
