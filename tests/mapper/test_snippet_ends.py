@@ -123,3 +123,8 @@ def test_a_lone_line_that_is_like_two_others_is_refused():
     with pytest.raises(MergeRefused) as refusal:
         merge(original, "    return a + b\n", "a.py")
     assert refusal.value.candidates == [2, 6]
+
+
+def test_a_new_block_after_the_imports_has_a_blank_line_on_both_sides():
+    imports, block, rest = "import a from 'a';\n\n", "interface Props {\n  size: number;\n}\n\n", "run(a);\n"
+    assert merge(imports + rest, M + block + rest, "a.ts") == imports + block + rest

@@ -1,10 +1,11 @@
 """A file as the aligner sees it: its lines that are not blank, their depth, and how rare their words are."""
 
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, wraps
 from math import log
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from tenon.mapper import shape
 from tenon.mapper.indent import TAB, width_of
@@ -15,11 +16,27 @@ SAMPLED_CHARACTERS = 200_000
 LARGEST_BLOCK = 500
 FEW = 6
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
 
 def depth_of(line: str) -> int:
     """A line's indentation, where the stars of a block comment count as level with its start."""
     width = width_of(line)
     return width - 1 if width % 2 and line.lstrip()[:2] in ("*", "* ", "*/") else width
+
+
+def per_layout(function: Callable[Concatenate["Layout", P], T]) -> Callable[Concatenate["Layout", P], T]:
+    """Remember results for as long as the layout lives: the readings of a snippet ask much the same."""
+
+    @wraps(function)
+    def remembering(layout: "Layout", /, *arguments: P.args, **_: P.kwargs) -> T:
+        known = layout.memory[function]
+        if (result := known.get(arguments)) is None:
+            result = known[arguments] = function(layout, *arguments, **_)
+        return result
+
+    return remembering
 
 
 class Layout:
@@ -37,9 +54,7 @@ class Layout:
         self.depths = [depth_of(source.lines[row]) for row in source.rows]
         self.step = source.style.step if source.style else TAB
         self._weights: dict[frozenset[str], float] = {}
-        self._named: dict[str, list[int]] = {"": []}
-        self._counts: dict[str, int] = {}
-        self._ends: dict[tuple[int, int], int] = {}
+        self.memory: defaultdict[object, dict[object, Any]] = defaultdict(dict)
 
     def line_number(self, place: int) -> int:
         return self.source.rows[min(place, self.size - 1)] + 1
@@ -64,10 +79,13 @@ class Layout:
             self._weights[words] = sum(sorted([log(1 + 30 / counts.get(word, 1)) for word in words]))
         return self._weights[words]
 
+    @per_layout
     def count(self, text: str) -> int:
-        if text not in self._counts:
-            self._counts[text] = self.source.text.count(text)
-        return self._counts[text]
+        return self.source.text.count(text)
+
+    @per_layout
+    def words_at(self, places: range) -> frozenset[str]:
+        return frozenset().union(*map(shape.words, self.keys[places.start : places.stop]))
 
     @cached_property
     def _sorted_keys(self) -> list[str]:
@@ -83,21 +101,19 @@ class Layout:
         at = bisect_left(self._sorted_keys, key)
         return [other for other in self._sorted_keys[max(at - 2, 0) : at + 3] if other[:3] == key[:3]]
 
+    @per_layout
     def named(self, name: str) -> list[int]:
         """The places of the lines that define, assign or label `name`."""
-        if name not in self._named:
-            keys = enumerate(self.keys if name in self.source.text else ())
-            self._named[name] = [place for place, key in keys if name in key and shape.name(key) == name]
-        return self._named[name]
+        keys = enumerate(self.keys if name and name in self.source.text else ())
+        return [place for place, key in keys if name in key and shape.name(key) == name]
 
+    @per_layout
     def scope_end(self, start: int, depth: int) -> int:
         """The first place from `start` that is outside a block whose header is at `depth`, or closes it."""
-        if (start, depth) not in self._ends:
-            place = start
-            while place < self.size and (self.depths[place] > depth or self._is_inside(place, depth)):
-                place += 1
-            self._ends[start, depth] = place
-        return self._ends[start, depth]
+        place = start
+        while place < self.size and (self.depths[place] > depth or self._is_inside(place, depth)):
+            place += 1
+        return place
 
     def _is_inside(self, place: int, depth: int) -> bool:
         key = self.keys[place]
@@ -120,6 +136,7 @@ class Layout:
         floor = min(self.depths[places.start : places.stop], default=0)
         return [self.keys[place] for place in places if self.depths[place] == floor]
 
+    @per_layout
     def statements(self, places: range) -> float:
         """The size of a run of lines, where a whole block counts for little more than one line."""
         if len(places) > LARGEST_BLOCK or self.prose:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from math import log
 
 from rapidfuzz import fuzz
@@ -11,7 +12,7 @@ from tenon.mapper import shape
 from tenon.mapper.markers import is_said_to_be_new
 from tenon.mapper.snippet import weights
 from tenon.mapper.snippet.hunk import Line
-from tenon.mapper.snippet.layout import Layout
+from tenon.mapper.snippet.layout import Layout, per_layout
 
 UNRELATED = -5.0
 SHORTEST_FRAME = 3
@@ -29,6 +30,7 @@ _STOCK_TAG = re.compile(
 )
 
 
+@per_layout
 def exact_gain(layout: Layout, key: str) -> float:
     """The evidence in finding this very line: more for a long, rare one."""
     words = shape.words(key)
@@ -41,6 +43,7 @@ def exact_gain(layout: Layout, key: str) -> float:
     return max(weights.LEAST_LINE, gain - log(len(layout.places.get(key, ())) or 1))
 
 
+@per_layout
 def changed_gain(layout: Layout, key: str, place: int, is_alone: bool = False) -> float:
     """The evidence that a line is a changed copy of the one at `place`, and not a new line beside it.
 
@@ -126,9 +129,14 @@ def _are_other_elements(new: str, old: str) -> bool:
     return bool(one and other and one[1] != other[1] and not shape.words(one[2]) & shape.words(other[2]))
 
 
+@lru_cache(maxsize=1 << 12)
+def _word_counts(key: str) -> Counter[str]:
+    return Counter(shape.split_words(key[: shape.WIDEST]))
+
+
 def _swaps_a_word(new: str, old: str) -> bool:
     """Whether each line repeats a word that the other lacks, as siblings do: `/blog` Blog, `/shop` Shop."""
-    one, other = (Counter(shape.split_words(key[: shape.WIDEST])) for key in (new, old))
+    one, other = _word_counts(new), _word_counts(old)
     return all(
         any(count > 1 and word not in b for word, count in a.items()) for a, b in ((one, other), (other, one))
     )
@@ -179,8 +187,7 @@ def _overlap(layout: Layout, new: frozenset[str], old: frozenset[str]) -> float:
 def kept_share(layout: Layout, new: Sequence[Line], gone: range) -> float:
     """How far `new` says in other words what the lines at `gone` said, from 0 to 1."""
     new_words = frozenset().union(*[shape.words(line.key) for line in new[:SAMPLE]])
-    old = layout.keys[gone.start : min(gone.stop, gone.start + SAMPLE)]
-    return _overlap(layout, new_words, frozenset().union(*map(shape.words, old)))
+    return _overlap(layout, new_words, layout.words_at(gone[:SAMPLE]))
 
 
 def deletion_cost(size: float) -> float:

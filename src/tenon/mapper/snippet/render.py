@@ -121,7 +121,8 @@ class _Renderer:
         )
         if start and self._hunk.before and not above and below and present and not gap.gone:
             is_sibling = self._is_level(new[0], start - 1) and not shape.closes(layout.keys[start - 1])
-            if is_sibling:  # it carries on the run of lines that the marker stands for
+            is_block = shape.defined_name(self._hunk.subject()) or shape.opens(self._hunk.subject())
+            if is_sibling and not is_block:  # it carries on the run of lines that the marker stands for
                 return Splice(self._row_after(start), self._row_after(start), texts)
         spacing = [""] if above and start and not present else []
         return Splice(self._rows[start], self._rows[gap.gone.stop], spacing + texts[above:] + [""] * below)
