@@ -171,3 +171,14 @@ async def test_huge_output_does_not_cost_the_rest_its_undo(open_workspace, in_re
     await workspace.journal.undo()
     assert [(root / name).read_text() for name in "ab"] == ["a\n", "b\n"]
     assert (root / "huge").exists()
+
+
+async def test_the_sandboxs_placeholder_is_no_change_to_undo(workspace, root, in_request):
+    async with in_request() as shell:
+        await shell("mkdir .tenon")
+    assert workspace.journal.steps() == []
+    (root / ".tenon").rmdir()
+    async with in_request() as shell:
+        await shell("mkdir .tenon && touch .tenon/settings.toml")
+    await workspace.journal.undo()
+    assert not (root / ".tenon/settings.toml").exists()

@@ -120,9 +120,11 @@ class Checkpoint:
             if record.request == request:
                 result.changes += record.changes
                 result.supersedes.append(record.id)
-        for path in sorted(expected.keys() | now.entries.keys()):
+        actual = {path: each.state for path, each in now.entries.items()}
+        differing = [path for path in expected | actual if expected.get(path) != actual.get(path)]
+        for path in sorted(differing):
             old, new = self._baseline.entries.get(path), now.entries.get(path)
-            found = new.state if new else None
+            found = actual.get(path)
             if same(expected.get(path), found) or not self._may_claim(path, found, now):
                 continue
             if new and kind_of(found) != "folder" and self._no_command_ran_at(new.changed_ns):

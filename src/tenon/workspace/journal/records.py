@@ -1,8 +1,8 @@
 """The journal's log, and the undo steps that it adds up to."""
 
-import json  # unlike msgspec's, it can hold file names that are not valid Unicode
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -45,11 +45,20 @@ class Step(Struct):
 
 
 def encode(value: object) -> bytes:
-    return json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        import json  # slower, but it can hold file names that are not valid Unicode
+
+        return json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()
 
 
 def decode(data: bytes, kind: type[T]) -> T | None:
     """None if the data is damaged."""
+    with suppress(ValueError, msgspec.DecodeError):
+        return msgspec.json.decode(data, type=kind)
+    import json  # see `encode`
+
     try:
         return msgspec.convert(json.loads(data), kind)
     except (ValueError, msgspec.ValidationError):

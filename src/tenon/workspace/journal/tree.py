@@ -4,6 +4,8 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cache
 from itertools import islice
 from typing import TypeVar
 
@@ -65,6 +67,13 @@ def _is_visible(path: str, visible: set[str]) -> bool:
     return path in visible or without_surrogates(path) != path  # the walker drops names that are not Unicode
 
 
+def _is_placeholder(path: str, entry: os.DirEntry[str]) -> bool:
+    """The empty folder that the sandbox keeps in place of a missing one for as long as any command lives."""
+    with suppress(OSError):
+        return path in (".git", ".tenon") and entry.is_dir(follow_symlinks=False) and not os.listdir(entry)
+    return False
+
+
 class Scanner:
     """Reads trees into the store, remembering the last one on disk."""
 
@@ -98,16 +107,25 @@ class Scanner:
 
     def since(self, baseline: Tree, started_ns: int, max_bytes: int) -> Tree:
         """The tree now. What the baseline left out stays out, even if renamed or ignored no more."""
-        visible = self._visible(2 * MAX_ENTRIES, lambda: False)
         strangers = set(baseline.left_out.values())
 
+        @cache
+        def visible() -> set[str]:  # a second walk, which only a new name makes necessary
+            return self._visible(2 * MAX_ENTRIES, lambda: False)
+
         def wanted(path: str, entry: os.DirEntry[str]) -> bool:
+            if path in baseline.entries:
+                return True
             if entry.inode() in strangers and entry.stat(follow_symlinks=False).st_mtime_ns < started_ns:
-                return path in baseline.entries
-            return path in baseline.entries or (_is_visible(path, visible) and path not in baseline.left_out)
+                return False
+            return (
+                path not in baseline.left_out
+                and not _is_placeholder(path, entry)
+                and _is_visible(path, visible())
+            )
 
         tree = Tree()
-        return self._read(tree, list(self._list(tree, wanted)), baseline, max_bytes)
+        return self._read(tree, self._list(tree, wanted), baseline, max_bytes)
 
     def _visible(self, limit: int, cancelled: Callable[[], bool]) -> set[str]:
         root, skip = self._store.root, len(self._prefix)
