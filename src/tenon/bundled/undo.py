@@ -12,13 +12,13 @@ def setup(ctx: ExtensionContext) -> None:
 
 async def _undo(cmd: ExtensionContext) -> str:
     await cmd.wait_for_idle()
-    edits = await cmd.workspace.journal.undo(cmd.session.id)
+    edits = await cmd.workspace.journal.undo(cmd.session.id, diffs=False)
     return _report(cmd, edits, "The user undid the file changes of the last request that made any.")
 
 
 async def _redo(cmd: ExtensionContext) -> str:
     await cmd.wait_for_idle()
-    edits = await cmd.workspace.journal.redo(cmd.session.id)
+    edits = await cmd.workspace.journal.redo(cmd.session.id, diffs=False)
     return _report(cmd, edits, "The user brought back the file changes that they had last undone.")
 
 

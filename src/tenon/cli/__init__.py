@@ -47,8 +47,14 @@ def _fill_closed_streams() -> None:
 
 def _run(arguments: list[str]) -> int:
     if arguments and arguments[0] in SUBCOMMANDS:
-        return int(import_module(f"{__name__}.{SUBCOMMANDS[arguments[0]]}").run(arguments))
+        return _run_module(SUBCOMMANDS[arguments[0]], arguments)
     from tenon.cli.launch import Launch
 
     launch = Launch(arguments)
-    return int(import_module(f"{__name__}.{launch.runner}").run(launch))
+    return _run_module(launch.runner, launch)
+
+
+def _run_module(name: str, given: object) -> int:
+    module = import_module(f"{__name__}.{name}")
+    gc.freeze()  # what was imported stays, so no collection needs to look at it
+    return int(module.run(given))

@@ -21,5 +21,6 @@ def run(arguments: list[str]) -> int:
     Parser(f"tenon {verb}", description=_DESCRIPTIONS[verb]).parse_args(rest)
     root = project_root(Path.cwd().resolve())
     journal = Journal(root, load_settings(root, trusted=False, overrides={}))
-    print(harmless(summary(asyncio.run(journal.undo() if verb == "undo" else journal.redo()))))
+    travel = journal.undo if verb == "undo" else journal.redo
+    print(harmless(summary(asyncio.run(travel(diffs=False)))))
     return 0

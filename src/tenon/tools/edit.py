@@ -31,7 +31,6 @@ async def edit(
     from tenon.mapper.refusal import MergeRefused
     from tenon.mapper.replace import replace
     from tenon.tools.advice import meant_instead, with_places
-    from tenon.workspace.mapping import map_edit
 
     if bool(edits) == bool(snippet):
         raise TenonError("Give either `edits` or `snippet`" + (", not both." if edits else "."))
@@ -53,6 +52,8 @@ async def edit(
             changed = await in_thread(lambda: replace(text, pairs, name))
         else:
             working_set = [workspace.project_path(each) for each in workspace.seen]
+            from tenon.workspace.mapping import map_edit
+
             changed = await map_edit(
                 workspace.events, workspace.project_path(file), text, snippet, working_set
             )

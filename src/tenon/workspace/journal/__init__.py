@@ -74,16 +74,16 @@ class Journal:
         """Note that a command runs, until the result is called. What changes in between is the user's."""
         return self._checkpoint.command_started() if self._checkpoint else lambda: None
 
-    async def undo(self, session_id: str | None = None) -> list[FileEdit]:
-        """Take back the session's last step, or with None the project's."""
+    async def undo(self, session_id: str | None = None, *, diffs: bool = True) -> list[FileEdit]:
+        """Take back the session's last step, or with None the project's. `diffs` take most of the time."""
         from tenon.workspace.journal.history import undo
 
-        return await self._run(lambda: undo(self._store, session_id))
+        return await self._run(lambda: undo(self._store, session_id, diffs))
 
-    async def redo(self, session_id: str | None = None) -> list[FileEdit]:
+    async def redo(self, session_id: str | None = None, *, diffs: bool = True) -> list[FileEdit]:
         from tenon.workspace.journal.history import redo
 
-        return await self._run(lambda: redo(self._store, session_id))
+        return await self._run(lambda: redo(self._store, session_id, diffs))
 
     async def rewind(
         self, session_id: str, undo_entry_ids: Collection[str], redo_entry_ids: Collection[str]

@@ -23,20 +23,20 @@ def steps(store: Store, session_id: str | None) -> list[Step]:
     return [step for step in every if session_id in (None, step.request.session_id) and joined(step.changes)]
 
 
-def undo(store: Store, session_id: str | None) -> list[FileEdit]:
+def undo(store: Store, session_id: str | None, diffs: bool) -> list[FileEdit]:
     applied = [step for step in steps(store, session_id) if not step.undone]
     if not applied:
         raise TenonError("Nothing to undo.")
-    return _travel(store, "undo", applied[-1:], [])
+    return _travel(store, "undo", applied[-1:], [], diffs)
 
 
-def redo(store: Store, session_id: str | None) -> list[FileEdit]:
+def redo(store: Store, session_id: str | None, diffs: bool) -> list[FileEdit]:
     known = steps(store, session_id)
     last_edit = max((step.edited_at for step in known if not step.undone), default=-1)
     undone = [step for step in known if step.undone and step.moved_at > last_edit]
     if not undone:
         raise TenonError("Nothing to redo.")
-    return _travel(store, "redo", [], [max(undone, key=lambda step: (step.moved_at, -step.edited_at))])
+    return _travel(store, "redo", [], [max(undone, key=lambda step: (step.moved_at, -step.edited_at))], diffs)
 
 
 def rewind(store: Store, session_id: str, left: Collection[str], entered: Collection[str]) -> list[FileEdit]:
@@ -54,7 +54,9 @@ def summary(edits: list[FileEdit], limit: int | None = None) -> str:
     return "\n".join(lines) or "The files were already that way."
 
 
-def _travel(store: Store, verb: str, back: list[Step], forth: list[Step]) -> list[FileEdit]:
+def _travel(
+    store: Store, verb: str, back: list[Step], forth: list[Step], diffs: bool = True
+) -> list[FileEdit]:
     changes = [change.reversed() for step in back for change in reversed(step.changes)]
     changes += [change for step in forth for change in step.changes]
     try:
@@ -64,7 +66,9 @@ def _travel(store: Store, verb: str, back: list[Step], forth: list[Step]) -> lis
     store.apply(Record("undo", plan, undone=[step.id for step in back], redone=[step.id for step in forth]))
     files = [change for change in plan if {kind_of(change.before), kind_of(change.after)} & {"file", "link"}]
     files.sort(key=lambda change: change.path)
-    return [_describe(store, change, number < _MAX_DIFFS) for number, change in enumerate(files or plan)]
+    return [
+        _describe(store, change, diffs and number < _MAX_DIFFS) for number, change in enumerate(files or plan)
+    ]
 
 
 def _describe(store: Store, change: Change, with_diff: bool) -> FileEdit:
