@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from statistics import median
@@ -26,15 +27,19 @@ def conversation(length: int) -> list[Message]:
     return messages
 
 
-def milliseconds(messages: list[Message], budget: int) -> float:
-    start = time.process_time()
-    render(Group(System("You are a coding agent."), History(messages)), budget)
-    return (time.process_time() - start) * 1000
+def milliseconds(messages: list[Message], budget: int) -> Iterator[float]:
+    """Of the first render and of the next, as the loop makes them."""
+    history = None
+    for _ in range(2):
+        start = time.process_time()
+        history = History(messages, earlier=history)
+        render(Group(System("You are a coding agent."), history), budget)
+        yield (time.process_time() - start) * 1000
 
 
 for length in (1000, 10_000):
     for label, budget in (("fits", 10**8), ("cut to 100,000", 100_000), ("cut to 8,000", 8000)):
         runs = [conversation(length) for _ in range(15)]
-        times = [(milliseconds(each, budget), milliseconds(each, budget)) for each in runs]
+        times = [list(milliseconds(each, budget)) for each in runs]
         first, again = map(median, zip(*times, strict=True))
         print(f"{length:6,} messages, {label:15} first {first:5.1f} ms, again {again:5.1f} ms")

@@ -216,3 +216,12 @@ def test_any_conversation_fits_with_its_request_and_whole_rounds(before, after, 
     assert [each for each in messages if id(each) not in kept] == [
         d.message for d in prompt.dropped if d.message
     ]
+
+
+@pytest.mark.parametrize("budget", [200, 10_000])
+def test_an_earlier_history_changes_nothing_but_the_cost(budget):
+    turns = [UserMessage("First"), AssistantMessage([Text(words(300))]), CustomMessage("note", words(20))]
+    grown = [*turns, UserMessage("Second"), AssistantMessage([Text(words(30))])]
+    earlier = History(turns)
+    for messages in (grown, grown[2:], turns[:1], turns):
+        assert render(History(messages, earlier=earlier), budget) == render(History(messages), budget)

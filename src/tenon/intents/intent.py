@@ -44,6 +44,7 @@ class Invocation:
         self.intent, self.request, self.services = intent, request, request.services
         self.system_prompt = ""  # `write_system_prompt`'s, after `before_agent_start` handlers
         self._parts: dict[str, str] = {}
+        self._history: History | None = None
 
     async def write_system_prompt(self) -> str:
         self._parts = {name: text for name, text in (await self.system_parts()).items() if text}
@@ -74,7 +75,9 @@ class Invocation:
         as_written = self.system_prompt == "\n\n".join(self._parts.values())
         parts = self._parts if as_written else {"system": self.system_prompt}
         system = (System(text, name=name) for name, text in parts.items())
-        return Group(*system, History(self.services.session.context(), request=self.request.message))
+        messages = self.services.session.context()
+        self._history = History(messages, request=self.request.message, earlier=self._history)
+        return Group(*system, self._history)
 
     def begin_reply(self) -> None:
         """A reply starts, or starts over after a retry."""

@@ -16,24 +16,38 @@ class History(Element):
     """The conversation. Old turns give way first, then old tool rounds, then the largest messages are cut.
 
     The request (by default the last UserMessage) and the user's messages after it stay whole.
+    With `earlier`, the History of the previous round, only the messages added since are measured.
     """
 
     name = "conversation"
     holds_request = True
 
     def __init__(
-        self, messages: Iterable[Message], *, request: Message | None = None, **options: Unpack[Options]
+        self,
+        messages: Iterable[Message],
+        *,
+        request: Message | None = None,
+        earlier: "History | None" = None,
+        **options: Unpack[Options],
     ) -> None:
         super().__init__(**options)
         self.messages = list(messages)
-        self._sizes = list(map(count_message, self.messages))
+        self._sizes: list[int] = []
+        self._sections: dict[str, int] = {}
+        self._asked: list[int] = []  # where the user's messages are
+        if (
+            earlier
+            and earlier.name == self.name
+            and self.messages[: len(earlier.messages)] == earlier.messages
+        ):
+            self._sizes += earlier._sizes
+            self._sections |= earlier._sections
+            self._asked += earlier._asked
+        for message in self.messages[len(self._sizes) :]:
+            self._measure(message)
         self._request = self._locate(request)
-        self.size = sum(self._sizes)
-        asked = sum(
-            self._sizes[index]
-            for index in range(self._request, len(self.messages))
-            if isinstance(self.messages[index], UserMessage)
-        )
+        self.size = sum(self._sections.values())
+        asked = sum(self._sizes[index] for index in self._asked if index >= self._request)
         self.least = min(self.size, asked + _NOTES * count_message(_GAP))
 
     def required(self) -> Iterator[tuple[str, int]]:
@@ -42,8 +56,8 @@ class History(Element):
     def write(self, prompt: RenderedPrompt, room: int) -> None:
         if self.size <= room:
             prompt.messages += self.messages
-            for message, size in zip(self.messages, self._sizes, strict=True):
-                prompt.charge(self._section(message), size)
+            for section, size in self._sections.items():
+                prompt.charge(section, size)
             return
         from tenon.prompt.pruning import prune
 
@@ -63,6 +77,13 @@ class History(Element):
             if allowed[index] < size:
                 prompt.dropped.append(Dropped(section, size - kept, not kept, original))
 
+    def _measure(self, message: Message) -> None:
+        if isinstance(message, UserMessage):
+            self._asked.append(len(self._sizes))
+        section, size = self._section(message), count_message(message)
+        self._sizes.append(size)
+        self._sections[section] = self._sections.get(section, 0) + size
+
     def _section(self, message: Message) -> str:
         if isinstance(message, ToolResultMessage):
             return "tool results"
@@ -70,6 +91,5 @@ class History(Element):
 
     def _locate(self, request: Message | None) -> int:
         """A request that is not there, having been compacted, gives its place to the last UserMessage."""
-        asked = [index for index, message in enumerate(self.messages) if isinstance(message, UserMessage)]
-        named = [index for index in asked if self.messages[index] == request]
-        return (named or asked or [0])[-1]
+        named = [index for index in self._asked if self.messages[index] == request]
+        return (named or self._asked or [0])[-1]
