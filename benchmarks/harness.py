@@ -74,13 +74,19 @@ def converse(
     through: str = "-p",
     agents: int = 1,
     last: str = "",
+    expect: str = "",
 ) -> Run:
-    """One request, answered by `replies` and a last word, through -p, json, rpc or the library."""
+    """One request, answered by `replies` and a last word, through -p, json, rpc or the library.
+
+    The last message that the model gets, usually a tool's result, must hold `expect`.
+    """
     arrivals: list[float] = []
+    heard: list[str] = []
     script = [*replies, *[last + "Finito"] * agents]
 
     def answer(request: dict) -> object:
         arrivals.append(perf_counter())
+        heard.append(request["messages"][-1]["content"])
         request.clear()  # or the model would keep every copy of a long history
         return script[len(arrivals) - 1]
 
@@ -94,6 +100,7 @@ def converse(
         }[through]
         done = run(argv, project, stdin)
     assert len(arrivals) == len(script) and "Finito" in done.output, done.output[-1000:]
+    assert expect in heard[-1], heard[-1][-1000:]
     done.requests = [(arrival - done.began) * 1000 for arrival in arrivals]
     return done
 

@@ -22,12 +22,12 @@ def tree(folder, size):
 
 
 def command_in_tree(folder, size):
-    return converse(tree(folder, size), [call("bash", command="touch note.txt")])
+    return converse(tree(folder, size), [call("bash", command="touch note.txt && echo ok")], expect="ok")
 
 
 def read(folder, text, **arguments):
     project = make_project(folder / "read", {"big.txt": text})
-    return converse(project, [call("read", path="big.txt", **arguments)])
+    return converse(project, [call("read", path="big.txt", **arguments)], expect=text[:20])
 
 
 def log(folder, megabytes):
@@ -40,7 +40,9 @@ def one_line(folder, megabytes):
 
 
 def output(folder, megabytes):
-    return converse(tree(folder, 0), [call("bash", command=f"yes | head -c {megabytes}000000")])
+    return converse(
+        tree(folder, 0), [call("bash", command=f"yes | head -c {megabytes}000000")], expect="y\ny\n"
+    )
 
 
 def argument(folder, kilobytes, through):
@@ -59,10 +61,10 @@ def edit(folder, lines):
     return done
 
 
-def rounds(folder, count, through="-p"):
+def rounds(folder, count, through="-p", options=()):
     calls = [call("bash", command=f"cat note.txt # {n}") for n in range(count)]
     project = make_project(folder / "rounds", {".tenon/settings.toml": f"max_rounds = {count + 1}\n"})
-    return converse(project, calls, "--trust", through=through)
+    return converse(project, calls, "--trust", *options, through=through, expect="plain text")
 
 
 def agents(folder, count):
@@ -79,8 +81,10 @@ CASES = [
     ("A {:,} kB argument in 16-byte deltas", (100, 1000), partial(argument, through="-p")),
     ("A {:,} kB argument, through rpc", (100, 1000), partial(argument, through="rpc")),
     ("A snippet in a file of {:,} lines", (4_000, 40_000), edit),
-    ("{:,} sandboxed rounds", (200, 2_000), rounds),
+    ("{:,} rounds, with --yes", (200, 2_000), partial(rounds, options=["--yes"])),
+    ("{:,} sandboxed rounds", (200,), rounds),
     ("{:,} sandboxed rounds, through json", (200,), partial(rounds, through="json")),
+    ("{:,} sandboxed rounds, through rpc", (200,), partial(rounds, through="rpc")),
     ("{:,} Agents in one process", (10, 100), agents),
 ]
 
@@ -107,12 +111,14 @@ def interrupt_ms(project, replies, sign):
 
 
 def interrupts(folder):
-    stalled, touch = Reply("Thinking", stall=True), call("bash", command="touch note.txt")
+    stalled = Reply("Thinking", stall=True)
+    touch, create = (call("bash", command=f"touch {name}") for name in ("note.txt", "new.txt"))
     endless = call("bash", command="touch note.txt; echo started; sleep 60")
     for name, replies, sign in [
         ("a stream", [stalled], "message_update"),
         ("a command", [endless], "tool_execution_update"),
         ("a stream, after a command", [touch, stalled], "tool_execution_end"),
+        ("a stream, after a command that made a file", [create, stalled], "tool_execution_end"),
     ]:
         yield f"Interrupting {name}", *(interrupt_ms(tree(folder, n), replies, sign) for n in (0, 10_000))
 

@@ -71,7 +71,8 @@ def job_cases(folder):
         assert (project / "app.py").read_text() == source
         return done
 
-    yield "-p, one sandboxed command", partial(converse, project, [call("bash", command="cat note.txt")])
+    cat = call("bash", command="cat note.txt; echo $TENON_SANDBOX")
+    yield "-p, one sandboxed command", partial(converse, project, [cat], expect="plain text\n1")
     read, line = call("read", path="app.py"), "def function_50(value):\n"
     exact = call("edit", path="app.py", edits=[{"old": line, "new": line + "    assert value\n"}])
     edits = {"an exact edit": exact, "a snippet": call("edit", path="app.py", snippet=snippet(50))}
