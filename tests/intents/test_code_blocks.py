@@ -376,3 +376,11 @@ async def test_a_final_block_may_add_to_what_a_tool_edited(start_agent, calc):
     fix = call("edit", path="calc.py", edits=[{"old": "a - b", "new": "a + b"}])
     await (await start_agent(fix, headed(HALF), yes=True)).prompt("fix")
     assert "a + b" in calc.read_text() and "a / 2" in calc.read_text()
+
+
+async def test_code_that_names_no_file_fails_an_edit_request(start_agent, project):
+    (project / "a.py").write_text("x = 1\n")
+    agent = await start_agent("```python\nx = 2\n```\n", intent="edit")
+    result = await agent.prompt("@a.py make it two")
+    assert (result.stop_reason, (project / "a.py").read_text()) == ("edit_refused", "x = 1\n")
+    assert "/apply FILE" in result.error

@@ -37,7 +37,10 @@ class ResponseStage:
                 "A code block was not applied: it" if self._named else "No file was changed: the reply's code"
             )
             notice = f"{lead} has no `filepath:` comment or heading. /apply FILE merges it into FILE."
-            await self._step.services.notify(notice, "warning")
+            if not self._named and any(block.is_code for block in self._unnamed):
+                self._request.outcome.fail("edit_refused", notice)
+            else:
+                await self._step.services.notify(notice, "warning")
         return self._named and await self._applier.apply(complete=reply.stop_reason in ("stop", "tool_use"))
 
     async def abandon(self) -> list[str]:
