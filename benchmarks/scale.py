@@ -85,6 +85,7 @@ CASES = [
     ("{:,} sandboxed rounds", (200,), rounds),
     ("{:,} sandboxed rounds, through json", (200,), partial(rounds, through="json")),
     ("{:,} sandboxed rounds, through rpc", (200,), partial(rounds, through="rpc")),
+    ("{:,} sandboxed rounds, through the library", (200,), partial(rounds, through="library")),
     ("{:,} Agents in one process", (10, 100), agents),
 ]
 
