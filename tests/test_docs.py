@@ -1,0 +1,66 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from tenon import Settings
+from tenon.core.settings_file import load_settings
+from tenon.frontends.rpc.server import COMMANDS
+from tenon.testing import Harness, call
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]
+
+
+def text(page):
+    return (ROOT / page).read_text("utf-8")
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text(page))
+
+
+def holds(whole, part):
+    return all(holds(whole[key], part[key]) for key in part) if isinstance(part, dict) else whole == part
+
+
+@pytest.mark.parametrize("code", blocks("docs/library.md", "python"))
+def test_the_library_examples(code, project, monkeypatch):
+    monkeypatch.chdir(project)
+    exec(code, {})
+
+
+@pytest.mark.parametrize("table", [each for page in PAGES for each in blocks(page, "toml")])
+def test_the_settings_examples(table, home, project):
+    (home / "settings.toml").write_text(table, "utf-8")
+    settings = msgspec.to_builtins(load_settings(project, False, {}))
+    assert holds(settings, tomllib.loads(table))
+
+
+def test_every_setting_and_rpc_command_is_documented():
+    assert [name for name in Settings.__struct_fields__ if f"`{name}" not in text("docs/usage.md")] == []
+    assert [name for name in COMMANDS if f"`{name}`" not in text("docs/library.md")] == []
+
+
+@pytest.mark.parametrize("page", ["README.md", "README.zh.md"])
+def test_the_readmes_extension(page):
+    exec(blocks(page, "python")[0], names := {})
+    replies = [[call("todos"), call("write", path="uv.lock", content="x")], "ok"]
+    with Harness(names["setup"], replies=replies, files={"a.py": "# TODO tidy\n"}) as tenon:
+        tenon.prompt("go")
+        found, refused = (each["content"] for each in tenon.model.requests[1]["messages"][-2:])
+        assert "TODO tidy" in found and not (tenon.cwd / "uv.lock").exists(), refused
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text(page)):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            titles = re.findall(r"(?m)^#+ (.+)", text(linked))
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in titles]
