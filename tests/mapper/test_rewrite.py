@@ -35,3 +35,11 @@ def test_an_example_in_a_document_may_leave_code_out():
     assert rewrite("", text, "README.md") == text
     with pytest.raises(MergeRefused, match="placeholder"):
         rewrite("", text + "\n<!-- ... rest unchanged ... -->\n", "README.md")
+
+
+def test_a_comment_that_stands_in_for_lost_code_is_refused_in_any_words():
+    original = "import os\n\ndef a():\n    return 1\n\ndef b():\n    return 2\n"
+    comment = "# TODO: keep the two helpers like they were\n"
+    with pytest.raises(MergeRefused, match="placeholder"):
+        rewrite(original, f"import os\n{comment}", "a.py")
+    assert rewrite(original, original + comment, "a.py") == original + comment

@@ -128,3 +128,31 @@ def test_a_lone_line_that_is_like_two_others_is_refused():
 def test_a_new_block_after_the_imports_has_a_blank_line_on_both_sides():
     imports, block, rest = "import a from 'a';\n\n", "interface Props {\n  size: number;\n}\n\n", "run(a);\n"
     assert merge(imports + rest, M + block + rest, "a.ts") == imports + block + rest
+
+
+@pytest.mark.parametrize(
+    ("path", "original", "old", "new"),
+    [
+        (
+            "a.rb",
+            "def go\n  if ready && armed\n    launch\n  end\nend\n",
+            "  if ready && armed\n",
+            "  if ready || armed\n",
+        ),
+        (
+            "a.jsx",
+            "<a\n  className={cx({on: tab === 1})}>\n    Active\n</a>\n",
+            "  className={cx({on: tab === 1})}>\n",
+            "  className={cx({on: tab !== 1})}>\n",
+        ),
+        (
+            "a.py",
+            "def a(word):\n    return word.replace('_', '+')\n\n\ndef b(word):\n"
+            '    word = word.replace("-", "_")\n    return word.lower()\n',
+            "    return word.replace('_', '+')\n",
+            "    return word.replace('_', '-')\n",
+        ),
+    ],
+)
+def test_a_lone_line_with_one_token_changed_replaces_just_its_old_self(path, original, old, new):
+    assert merge(original, M + new + M, path) == original.replace(old, new)

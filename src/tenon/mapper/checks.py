@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tenon.mapper import shape
 from tenon.mapper.indent import width_of
 from tenon.mapper.languages import language_of
-from tenon.mapper.markers import embedded_marker, is_marker, removal_subject
+from tenon.mapper.markers import embedded_marker, hints_at_elision, is_marker, removal_subject
 from tenon.mapper.matcher import common_lines
 from tenon.mapper.refusal import MergeRefused
 from tenon.mapper.source import Source, check_size, split_lines, squeeze
@@ -41,10 +41,28 @@ def check_markers(original: str, merged: str, path: str = "") -> None:
             line
         )
         if is_new_marker and not (language_of(path) == "prose" and _is_in_an_example(line, merged)):
-            raise MergeRefused(
-                f"The new text has the placeholder {line!r}, which would be written into the file "
-                "in place of code. Write that code out in full, or reword the comment if it is a real one."
-            )
+            raise _placeholder(line)
+
+
+def check_stand_ins(original: str, merged: str) -> None:
+    """Refuse a comment that is a marker in other words: it is all that is left where several lines were."""
+    hints = {squeeze(line) for line in _added_lines(original, merged) if hints_at_elision(line)}
+    if not hints or not original:
+        return
+    old, new = Source(original).keys, Source(merged).keys
+    place = index = 0
+    for kept_place, kept_index in [*common_lines(old, new), (len(old), len(new))]:
+        is_lone_hint = kept_index == index + 1 and new[index] in hints
+        if is_lone_hint and sum(not shape.is_comment(key) for key in old[place:kept_place]) > 2:
+            raise _placeholder(new[index])
+        place, index = kept_place + 1, kept_index + 1
+
+
+def _placeholder(line: str) -> MergeRefused:
+    return MergeRefused(
+        f"The new text has the placeholder {line!r}, which would be written into the file "
+        "in place of code. Write that code out in full, or reword the comment if it is a real one."
+    )
 
 
 def _is_in_an_example(line: str, text: str) -> bool:

@@ -1,6 +1,6 @@
 """Replaces a file's whole content."""
 
-from tenon.mapper.checks import check_markers
+from tenon.mapper.checks import check_markers, check_stand_ins
 from tenon.mapper.matcher import common_lines
 from tenon.mapper.source import BOM, Source, Splice, check_size, split_lines
 
@@ -9,6 +9,7 @@ def rewrite(original: str, content: str, path: str = "") -> str:
     """`content` with the line endings of `original`. Refuses content that leaves code out."""
     check_size(original, content)
     check_markers(original, content, path)
+    check_stand_ins(original, content)
     return with_endings_of(original, content)
 
 

@@ -22,6 +22,7 @@ MOST_SEEDS = 120
 REACH = 150  # how far beyond its hunk's unique lines a changed line is sought
 LOOSE_LINES = 25  # at each end of a hunk, the lines sought as changed copies; further in, it decides nothing
 MOST_PAIRS = 4_000
+NEARLY_THE_SAME = 0.8
 LOOSE_COMPARISONS = 600_000
 
 
@@ -125,6 +126,10 @@ def _changed_copies(
         place: changed_gain(layout, line.key, place, is_alone)
         for place in _some(sorted(filter(window.__contains__, places)), near)
     }
+    if is_alone and gains:  # with no context, a line is most likely a change to the one that it is most like
+        likeness = {place: letters(probe, shape.uncommented(layout.keys[place])) for place in gains}
+        if (best := max(likeness.values())) > NEARLY_THE_SAME:
+            gains = {at: gain - weights.LESS_ALIKE * (best - likeness[at]) for at, gain in gains.items()}
     if line.sign == "+":  # new by its own account, unless it plainly restates a line
         return {
             place: gain - 4 for place, gain in gains.items() if gain > 4 and layout.keys[place] != line.key

@@ -1,7 +1,5 @@
 """Statements that a snippet writes on more lines than the file does, or on fewer."""
 
-import re
-
 from msgspec.structs import replace
 
 from tenon.mapper import shape
@@ -11,8 +9,6 @@ from tenon.mapper.snippet.layout import Layout
 from tenon.mapper.snippet.likeness import SAMPLE, kept_share
 
 LONGEST_WRAPPED = 14
-
-_CONDITION_ALONE = re.compile(r"(?:else )?(?:if|for|while) ?\(.*\)|else")  # its body or brace is below
 
 
 def unwrapped(hunk: Hunk, index: int) -> Line | None:
@@ -38,15 +34,26 @@ def leftover(layout: Layout, hunk: Hunk, index: int, place: int) -> range:
     if shape.opens(line.key):
         is_header = _is_cut_short(old) and not _is_cut_short(line.key)
         return range(place + 1, _header_stop(layout, place)) if is_header else range(0)
-    if _CONDITION_ALONE.fullmatch(shape.code(line.key)):
-        return range(0)
     goes_on = following[0].depth > line.depth if following else hunk.goes_on(line.depth)
     is_whole = not goes_on and shape.balance(line.key) <= 0 and shape.closes(line.key) == shape.closes(old)
-    return range(place + 1, layout.block_stop(place)) if is_whole else range(0)
+    return (
+        range(place + 1, layout.block_stop(place))
+        if is_whole and _has_ended(layout, line.key, place)
+        else range(0)
+    )
 
 
 def shortening_cost(layout: Layout, line: Line, rest: range) -> float:
     return weights.SHORTENED * (1 - 2 * kept_share(layout, [line], rest)) + 0.1 * len(rest)
+
+
+def _has_ended(layout: Layout, new: str, place: int) -> bool:
+    """Whether `new` plainly ends where the old line goes on. Deeper lines alone may be the body of both."""
+    old, following = layout.keys[place : place + 2]
+    end, old_end = shape.code(new)[-1:], shape.code(old)[-1:]
+    if shape.opens(old) or shape.balance(old) > max(shape.balance(new), 0):
+        return True
+    return end != old_end and (old_end in set("|&+.=\\") or (end == ";" and following[0] in ".?:&|+"))
 
 
 def _is_cut_short(key: str) -> bool:

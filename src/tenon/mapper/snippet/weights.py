@@ -69,6 +69,7 @@ APPENDING = 2.3  # on top of that, in a hunk that has the usual form of an addit
 OTHER_NAME = 2.5
 IN_SERIES = 2.5  # a changed line that is as like its neighbours as like the line it replaces
 IN_SERIES_ALONE = 1.3
+LESS_ALIKE = 12.0  # times the share of letters by which a lone line is more like some other line
 RESPACED = 1.0  # a blank line that only one side has
 REINDENTED = 1.2
 SHORTENED = 1.5  # the rest of a statement that is now one line, if none of its words stay
