@@ -9,7 +9,11 @@ from tenon.testing import Reply, call
 
 ASKING = """
 def setup(ctx):
-    @ctx.register_command("/where")
+    @ctx.register_keybinding("ctrl+y")
+    async def show(cmd):
+        cmd.ui.notify(f"{cmd.ui.get_editor_text()}: {(await cmd.get_system_prompt())[:13]}")
+
+    @ctx.register_command("/where", complete=lambda typed: [typed + "aging"])
     async def where(cmd, args):
         print("stray")
         return f"To {await cmd.ui.select('Where?', ['staging', 'prod'], timeout=float(args or 30))}"
@@ -72,6 +76,20 @@ def test_a_conversation_with_an_approval_an_interrupt_and_a_move(client, model, 
     assert client.ask("get_messages")["data"]["messages"][-1]["content"][0]["text"] == "Done"
     assert client.ask("get_state")["data"]["is_idle"]
     assert client.ask("bash", command="echo hi")["data"]["output"].strip() == "hi"
+
+
+def test_keys_completion_and_settings_reach_the_agent(client):
+    assert client.ask("complete_argument", name="/where", text="st")["data"] == {"candidates": ["staging"]}
+    client.ask("set_editor_text", text="draft")
+    client.send(type="press_key", key="ctrl+y")
+    assert client.until("notice")["message"] == "draft: You are Tenon"
+    client.ask("set_model", model="other")
+    client.ask("set_thinking", level="high")
+    client.ask("set_intent", intent="ask")
+    client.ask("set_session_name", name="trial")
+    state = client.ask("get_state")["data"]
+    chosen = (state["model"], state["thinking"], state["intent"], state["session"]["name"])
+    assert chosen == ("custom/other", "high", "ask", "trial")
 
 
 def test_a_dialog_that_times_out_is_withdrawn(client):
