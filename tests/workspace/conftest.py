@@ -9,8 +9,7 @@ from tenon.workspace.workspace import Workspace
 
 
 @pytest.fixture
-def root(tmp_path, monkeypatch):
-    monkeypatch.setenv("TENON_HOME", str(tmp_path / "state"))
+def root(tmp_path):
     (tmp_path / "root").mkdir()
     return tmp_path / "root"
 

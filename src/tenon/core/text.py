@@ -10,6 +10,12 @@ def harmless(text: str) -> str:
     return re.sub(_CONTROL, lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def code_block(body: str, language: str = "", shortest: int = 3) -> str:
+    """A Markdown code block whose fence is longer than any inside it."""
+    fence = "`" * max([shortest, *(len(run) + 1 for run in re.findall("`{3,}", body))])
+    return f"{fence}{language}\n{body}\n{fence}"
+
+
 def without_surrogates(text: str) -> str:
     """Replace unpaired surrogates, which JSON encoders and providers reject."""
     if text.isascii():

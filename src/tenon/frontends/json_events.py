@@ -1,6 +1,5 @@
 """`--mode json`: every event as a line of JSON, and last the result."""
 
-from threading import Lock
 from typing import BinaryIO
 
 import msgspec
@@ -10,7 +9,7 @@ from tenon.events.agent import NoticeEvent
 from tenon.events.base import Event
 from tenon.extensions.ui import UI, Level
 from tenon.frontends.printing import say
-from tenon.frontends.stdio import event_line, json_line, write_all
+from tenon.frontends.stdio import LineWriter, event_line, json_line
 from tenon.runtime.agent import Agent
 
 
@@ -18,9 +17,8 @@ class JsonFrontend(UI):
     mode = "json"
 
     def __init__(self, stdout: BinaryIO) -> None:
-        self._stdout = stdout
+        self._stdout = LineWriter(stdout, self._abandon)
         self._agent: Agent | None = None
-        self._writing = Lock()  # a sync tool may notify from its own thread
 
     def attach(self, agent: Agent) -> None:
         self._agent = agent
@@ -28,21 +26,19 @@ class JsonFrontend(UI):
 
     def finish(self, outcome: Outcome) -> None:
         session = self._agent.services.session.id if self._agent else None
-        self._write(json_line({"type": "result", **msgspec.structs.asdict(outcome), "session_id": session}))
+        self._stdout.write(
+            json_line({"type": "result", **msgspec.structs.asdict(outcome), "session_id": session})
+        )
 
     def notify(self, message: str, level: Level) -> None:
-        self._write(event_line(NoticeEvent(message, level)))
+        self._stdout.write(event_line(NoticeEvent(message, level)))
         if level != "info":
             say(f"tenon: {message}")
 
     def _show(self, event: Event) -> None:
         if not isinstance(event, NoticeEvent):  # those come through `notify`
-            self._write(event_line(event))
+            self._stdout.write(event_line(event))
 
-    def _write(self, line: bytes) -> None:
-        try:
-            with self._writing:
-                write_all(self._stdout, line)
-        except BrokenPipeError:  # the reader has gone, so the work is for nobody
-            if self._agent:
-                self._agent.abort()
+    def _abandon(self) -> None:
+        if self._agent:  # the reader has gone, so the work is for nobody
+            self._agent.abort()

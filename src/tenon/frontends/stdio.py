@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from threading import Lock
 from typing import Any, BinaryIO
 
 import msgspec
@@ -11,6 +12,8 @@ import msgspec
 from tenon.core.text import without_surrogates
 from tenon.events.agent import MessageUpdateEvent
 from tenon.events.base import Event
+
+MAX_LINE_BYTES = 64_000_000
 
 _encoder = msgspec.json.Encoder(enc_hook=str)
 
@@ -42,6 +45,21 @@ def write_all(stream: BinaryIO, data: bytes) -> None:
     view = memoryview(data)
     while view:
         view = view[stream.write(view) or 0 :]
+
+
+class LineWriter:
+    """Keeps each line whole, since a sync tool may notify from its own thread."""
+
+    def __init__(self, stream: BinaryIO, on_reader_gone: Callable[[], object]) -> None:
+        self._stream, self._on_reader_gone = stream, on_reader_gone
+        self._writing = Lock()
+
+    def write(self, line: bytes) -> None:
+        try:
+            with self._writing:
+                write_all(self._stream, line)
+        except BrokenPipeError:
+            self._on_reader_gone()
 
 
 def json_line(value: Any) -> bytes:

@@ -1,13 +1,13 @@
 """A session's file: locked while open, only appended to, and patient with a failing disk."""
 
 import os
-import sys
 from collections.abc import Iterator
 from io import FileIO
 from pathlib import Path
 
 from tenon.core.entries import MessageEntry, UnknownEntry
 from tenon.core.errors import TenonError
+from tenon.core.locks import lock_descriptor
 from tenon.core.paths import make_private, project_state
 from tenon.session import records
 from tenon.session.records import Header, Record
@@ -107,28 +107,11 @@ class SessionFile:
 
 def _open_locked(path: Path, flags: int) -> FileIO:
     file = FileIO(os.open(path, os.O_RDWR | os.O_APPEND | flags, 0o600), "r+")
-    if not _try_lock(file.fileno()):
+    try:
+        taken = not lock_descriptor(file.fileno())
+    except OSError:
+        taken = False  # a file system without locks is no reason to keep nothing
+    if taken:
         file.close()
         raise SessionInUse(f"Session {path.stem} is in use by another Tenon. Close that one first.")
     return file
-
-
-def _try_lock(descriptor: int) -> bool:
-    """The system drops the lock with the process, so a crash leaves none behind."""
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            os.lseek(
-                descriptor, 2**31 - 2, os.SEEK_SET
-            )  # a locked byte cannot be read: take one past the end
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    except OSError:
-        pass  # a file system without locks is no reason to keep nothing
-    return True

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from tenon.core.errors import TenonError
 from tenon.core.messages import CustomMessage, Image
-from tenon.core.text import without_surrogates
+from tenon.core.text import code_block, without_surrogates
 from tenon.llm.images import load_image
 
 
@@ -42,8 +42,7 @@ def read_prompt(blocks: Sequence[object]) -> Prompt:
 
 def fenced(text: str, language: str = "") -> str:
     """Clients show text as Markdown, and this keeps it as it is."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text.rstrip(chr(10))}\n{fence}"
+    return code_block(text.rstrip("\n"), language)
 
 
 def text_content(text: str) -> schema.ContentToolCallContent:

@@ -9,30 +9,21 @@ from typing import Any, BinaryIO
 import msgspec
 from acp import RequestError
 
-from tenon.frontends.stdio import json_line, write_all
-
-MAX_LINE_BYTES = 64_000_000
+from tenon.frontends.stdio import MAX_LINE_BYTES, LineWriter, json_line
 
 
 class Wire:
     def __init__(self, stdin: BinaryIO, stdout: BinaryIO, on_result: Callable[[Any], None]) -> None:
-        self._stdout, self._on_result = stdout, on_result
+        self._stdout, self._on_result = LineWriter(stdout, self._hang_up_soon), on_result
         self._loop = asyncio.get_running_loop()
         self._lines: asyncio.Queue[bytes | None] = asyncio.Queue()
-        self._writing = threading.Lock()
         self._unanswered = 0
         self.answered = asyncio.Event()  # no request of the client's is waiting for its response
         self.answered.set()
         threading.Thread(target=self._read, args=(stdin,), daemon=True).start()
 
     def write(self, message: dict[str, Any]) -> None:
-        line = json_line({"jsonrpc": "2.0", **message})
-        try:
-            with self._writing:
-                write_all(self._stdout, line)
-        except BrokenPipeError:
-            with suppress(RuntimeError):  # the loop has closed
-                self._loop.call_soon_threadsafe(self.hang_up)
+        self._stdout.write(json_line({"jsonrpc": "2.0", **message}))
 
     async def send(self, message: dict[str, Any]) -> None:
         self.write(message)
@@ -65,6 +56,10 @@ class Wire:
 
     def hang_up(self) -> None:
         self._lines.put_nowait(None)
+
+    def _hang_up_soon(self) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            self._loop.call_soon_threadsafe(self.hang_up)
 
     def _read(self, stdin: BinaryIO) -> None:
         with suppress(RuntimeError):  # the loop has closed

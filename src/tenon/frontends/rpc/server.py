@@ -18,18 +18,17 @@ from tenon.events.agent import NoticeEvent
 from tenon.events.base import Event
 from tenon.frontends.rpc.methods import Methods
 from tenon.frontends.rpc.ui import Answer, RpcUI
-from tenon.frontends.stdio import event_line, json_line, write_all
+from tenon.frontends.stdio import MAX_LINE_BYTES, LineWriter, event_line, json_line
 from tenon.runtime.agent import Agent
 
-MAX_LINE_BYTES = 64_000_000
 COMMANDS = [name for name in vars(Methods) if not name.startswith("_")]
 
 
 class Server:
     def __init__(self, stdin: BinaryIO, stdout: BinaryIO) -> None:
-        self._stdin, self._stdout = stdin, stdout
+        self._stdin = stdin
         self._loop = asyncio.get_running_loop()
-        self._writing = threading.Lock()  # a sync tool may notify from its own thread
+        self._stdout = LineWriter(stdout, lambda: self._loop.call_soon_threadsafe(self._abandon))
         self._ended, self._started = asyncio.Event(), asyncio.Event()
         self._running: set[asyncio.Task[None]] = set()
         self.ui = RpcUI(self.send, self._ended.set)
@@ -51,12 +50,7 @@ class Server:
         await agent.wait_for_idle()
 
     def send(self, record: Any) -> None:
-        line = event_line(record) if isinstance(record, Event) else json_line(record)
-        try:
-            with self._writing:
-                write_all(self._stdout, line)
-        except BrokenPipeError:
-            self._loop.call_soon_threadsafe(self._abandon)
+        self._stdout.write(event_line(record) if isinstance(record, Event) else json_line(record))
 
     def _show(self, event: Event) -> None:
         if not isinstance(event, NoticeEvent):  # those come through the UI

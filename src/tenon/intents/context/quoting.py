@@ -3,15 +3,13 @@
 import re
 from collections.abc import Iterable
 
+from tenon.core.text import code_block
 from tenon.prompt.tokens import count_text
 from tenon.workspace.working_set import Lines
 
 
 def fenced(text: str) -> str:
-    """In a fence longer than any inside it."""
-    fence = "`" * max([4, *(len(run) + 1 for run in re.findall("`{4,}", text))])
-    body = text.removesuffix("\n")
-    return f"{fence}\n{body}\n{fence}"
+    return code_block(text.removesuffix("\n"), shortest=4)
 
 
 def fitted_excerpt(text: str, path: str, query: str, tokens: int) -> str:

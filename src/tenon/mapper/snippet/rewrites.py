@@ -41,7 +41,7 @@ class End:
     def scores(self) -> dict[int, float]:
         """The log-likelihood that just so many old lines go, for each count that ends on a statement."""
         scores, total, count = {}, 0.0, self._skipped
-        for statement, signs in self.statements():
+        for statement, signs in self._statements():
             odds = sum(weights.REWRITE[name] * value for name, value in signs.items())
             scores[count] = total - weights.REWRITE_SCALE * log1p(exp(odds))
             total -= weights.REWRITE_SCALE * log1p(exp(-odds))
@@ -50,7 +50,7 @@ class End:
                 return scores
         return scores | {count: total}
 
-    def statements(self) -> Iterator[tuple[range, dict[str, float]]]:
+    def _statements(self) -> Iterator[tuple[range, dict[str, float]]]:
         """The statements that could go, nearest first, each with its signs."""
         layout, spent = self._layout, _own_words(self._layout.keys[self._place])
         if not self._novel or layout.prose:

@@ -5,6 +5,7 @@ import re
 from markdown_it import MarkdownIt
 from markdown_it.common.normalize_url import validateLink
 
+from tenon.core.text import code_block
 from tenon.session.export.transcript import MARK, Block, transcribe
 from tenon.session.session import Session
 
@@ -33,7 +34,7 @@ def _parts(block: Block) -> list[str]:
     if block.kind == "assistant":
         texts = [_reply(text) for text in block.texts]
     else:
-        texts = [_fenced(text, "diff" if block.kind == "diff" else "text") for text in block.texts]
+        texts = [code_block(text, "diff" if block.kind == "diff" else "text") for text in block.texts]
     return [heading, *texts, *(f"*(image, {_escaped(image.media_type)})*" for image in block.images)]
 
 
@@ -49,12 +50,7 @@ def _reply(text: str) -> str:
         or not validateLink(str(token.attrs.get("href", "")))
         for token in tokens
     )
-    return _fenced(text, "markdown") if reaches_out else quoted
-
-
-def _fenced(text: str, language: str) -> str:
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}{language}\n{text}\n{fence}"
+    return code_block(text, "markdown") if reaches_out else quoted
 
 
 def _escaped(text: str) -> str:

@@ -2,11 +2,11 @@
 
 import asyncio
 import os
-import sys
 import time
 from pathlib import Path
 
 from tenon.core.errors import TenonError
+from tenon.core.locks import lock_descriptor
 
 _PATIENCE_SECONDS = 60
 
@@ -15,20 +15,13 @@ def try_lock(path: Path) -> int | None:
     """A descriptor that holds the lock until it is closed, or None if it is taken."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
+        if lock_descriptor(descriptor):
+            return descriptor
+    except OSError:
         os.close(descriptor)
-        if isinstance(error, BlockingIOError | PermissionError):
-            return None
         raise
-    return descriptor
+    os.close(descriptor)
+    return None
 
 
 async def wait_for_lock(path: Path) -> int:
