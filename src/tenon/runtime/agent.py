@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from tenon.bundled import bundled_sources
 from tenon.core.entries import Moved
 from tenon.core.errors import UsageError
 from tenon.core.messages import Image, Message
@@ -33,6 +32,7 @@ from tenon.intents.services import Services
 from tenon.llm.models import Models
 from tenon.runtime import inspection
 from tenon.runtime.commands import Commands
+from tenon.runtime.features import bundled_sources
 from tenon.runtime.model_choice import ModelChoice
 from tenon.runtime.runner import Runner
 from tenon.runtime.session_control import SessionControl

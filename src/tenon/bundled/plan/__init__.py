@@ -71,7 +71,7 @@ def _only_looks(ctx: ExtensionContext, call: ToolCallEvent) -> bool:
     """Child agents' calls come here too, and they are offered more than the plan's own tools."""
     if call.tool_name != "bash":
         return any(tool.read_only and tool.name == call.tool_name for tool in ctx.get_all_tools())
-    from tenon.bundled.permissions.read_only import is_read_only
+    from tenon.permissions.read_only import is_read_only
 
     return is_read_only(call.input["command"]) and not call.input.get("access")
 

@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from tenon.bundled.permissions.asking import Verdict, ask, denied
-from tenon.bundled.permissions.rules import Effect, Rule, Rules, escape_path
 from tenon.core.approval import ApprovalRequest
 from tenon.core.secrets import Secrets
 from tenon.events.files import BeforeEditEvent, BeforeReadEvent, FileAccess
 from tenon.extensions.context import ExtensionContext
+from tenon.permissions.asking import Verdict, ask, denied
+from tenon.permissions.rules import Effect, Rule, Rules, escape_path
 
 Kind = Literal["read", "edit"]
 

@@ -3,9 +3,9 @@
 import shlex
 from typing import Any
 
-from tenon.bundled.permissions.rules import Rule, Rules
 from tenon.core.approval import ApprovalRequest
 from tenon.extensions.context import ExtensionContext
+from tenon.permissions.rules import Rule, Rules
 
 Verdict = Any  # what a guard returns: None, or the result type of its event
 

@@ -14,12 +14,12 @@ from tenon.tools.tool import ToolResult, ToolRun
 from tenon.workspace.shell.programs import find_program
 
 if TYPE_CHECKING:
-    from tenon.bundled.permissions.asking import Verdict
-    from tenon.bundled.permissions.guard import Guard
     from tenon.events.agent import ToolCallEvent
     from tenon.events.files import BeforeEditEvent, BeforeReadEvent
     from tenon.events.session import SessionShutdownEvent
     from tenon.extensions.context import ExtensionContext
+    from tenon.permissions.asking import Verdict
+    from tenon.permissions.guard import Guard
 
 Access = Literal["network", "git", "unconfined"]
 
@@ -29,7 +29,7 @@ def setup(ctx: ExtensionContext) -> None:
 
     @cache
     def guard() -> Guard:
-        from tenon.bundled.permissions.guard import Guard
+        from tenon.permissions.guard import Guard
 
         return Guard(ctx, sandboxed_bash)
 
@@ -86,7 +86,7 @@ def setup(ctx: ExtensionContext) -> None:
     @ctx.on("session_start")
     def check_rules() -> None:
         if texts := settings.permissions.allow + settings.permissions.ask + settings.permissions.deny:
-            from tenon.bundled.permissions.rules import parse_rule
+            from tenon.permissions.rules import parse_rule
 
             for text in texts:
                 parse_rule(text)

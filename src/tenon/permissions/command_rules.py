@@ -6,10 +6,10 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Literal
 
-from tenon.bundled.permissions.command_line import Command, Word
-from tenon.bundled.permissions.rules import Rule
-from tenon.bundled.permissions.wrappers import is_wrapper
 from tenon.core.errors import TenonError
+from tenon.permissions.command_line import Command, Word
+from tenon.permissions.rules import Rule
+from tenon.permissions.wrappers import is_wrapper
 
 Likelihood = Literal["no", "maybe", "yes"]
 

@@ -5,20 +5,20 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from tenon.bundled.permissions.asking import Verdict, ask, denied
-from tenon.bundled.permissions.command_line import Command, CommandLine, Redirect, parse
-from tenon.bundled.permissions.command_paths import destination, folders_of, mentioned_files, paths_of
-from tenon.bundled.permissions.command_rules import allows, catches, narrow_pattern
-from tenon.bundled.permissions.deletes import lost_file, may_delete, mentions_deleting
-from tenon.bundled.permissions.files import FileGuard, Kind
-from tenon.bundled.permissions.read_only import is_read_only, only_looks
-from tenon.bundled.permissions.rules import Effect, Rule, Rules
-from tenon.bundled.permissions.sandbox.sandbox import Sandbox
-from tenon.bundled.permissions.wrappers import UNKNOWN, unwrapped
 from tenon.core.approval import ApprovalRequest
 from tenon.core.errors import TenonError
 from tenon.events.agent import ToolCallEvent
 from tenon.extensions.context import ExtensionContext
+from tenon.permissions.asking import Verdict, ask, denied
+from tenon.permissions.command_line import Command, CommandLine, Redirect, parse
+from tenon.permissions.command_paths import destination, folders_of, mentioned_files, paths_of
+from tenon.permissions.command_rules import allows, catches, narrow_pattern
+from tenon.permissions.deletes import lost_file, may_delete, mentions_deleting
+from tenon.permissions.files import FileGuard, Kind
+from tenon.permissions.read_only import is_read_only, only_looks
+from tenon.permissions.rules import Effect, Rule, Rules
+from tenon.permissions.sandbox.sandbox import Sandbox
+from tenon.permissions.wrappers import UNKNOWN, unwrapped
 from tenon.tools.threads import in_thread
 
 _WANTS = {"network": "asks for the network", "git": "asks to write to .git"}

@@ -2,7 +2,7 @@ import re
 import tomllib
 from pathlib import Path
 
-PAGE = (Path(__file__).parents[3] / "docs/safety.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/safety.md").read_text("utf-8")
 
 
 def blocks(language):

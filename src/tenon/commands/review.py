@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 
-from tenon.bundled.files import entries_named, name_of, split_words
+from tenon.commands.attach import entries_named, name_of, split_words
 from tenon.core.entries import CustomEntry, MessageEntry
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.messages import AssistantMessage

@@ -2,7 +2,7 @@
 
 import re
 
-from tenon.bundled.permissions.command_line import Command, parse
+from tenon.permissions.command_line import Command, parse
 
 _WITH_ANY_ARGUMENTS = (
     r"basename|cat|cd|cmp|column|comm|cut|df|diff|dirname|du|echo|egrep|false|fgrep|fold|grep|head|id|jq"

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tenon.bundled.permissions.read_only import is_read_only
+from tenon.permissions.read_only import is_read_only
 from tenon.testing.model import call
 
 

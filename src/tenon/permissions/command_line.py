@@ -9,7 +9,7 @@ import tree_sitter_bash
 from msgspec import Struct
 from tree_sitter import Language, Node, Parser
 
-from tenon.bundled.permissions.heredocs import Heredoc, lifted, were_real
+from tenon.permissions.heredocs import Heredoc, lifted, were_real
 
 _LONGEST = 2**17  # more than Linux passes to a shell
 # These only arrange commands. Any other construct can set variables or evaluate text, and counts as a part.

@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from tenon.bundled.permissions.asking import Verdict, ask, denied
-from tenon.bundled.permissions.files import FileGuard
-from tenon.bundled.permissions.rules import Rules
-from tenon.bundled.permissions.sandbox.sandbox import Sandbox
 from tenon.core.approval import ApprovalRequest
 from tenon.core.errors import UsageError
 from tenon.events.agent import ToolCallEvent
 from tenon.extensions.context import ExtensionContext
+from tenon.permissions.asking import Verdict, ask, denied
+from tenon.permissions.files import FileGuard
+from tenon.permissions.rules import Rules
+from tenon.permissions.sandbox.sandbox import Sandbox
 from tenon.tools.tool import Tool
 
 if TYPE_CHECKING:
-    from tenon.bundled.permissions.commands import CommandGuard
+    from tenon.permissions.commands import CommandGuard
 
 
 class Guard:
@@ -30,7 +30,7 @@ class Guard:
 
     @cached_property
     def _commands(self) -> CommandGuard:
-        from tenon.bundled.permissions.commands import CommandGuard
+        from tenon.permissions.commands import CommandGuard
 
         return CommandGuard(self._ctx, self._rules, self.files)
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tenon.bundled.permissions.files import FileGuard
-from tenon.bundled.permissions.project_files import scan
-from tenon.bundled.permissions.rules import Effect, Rule, Rules
 from tenon.core.errors import TenonError
 from tenon.core.paths import project_state, tenon_home
+from tenon.permissions.files import FileGuard
+from tenon.permissions.project_files import scan
+from tenon.permissions.rules import Effect, Rule, Rules
 
 GUARDED = (".git", ".tenon")
 

@@ -1,4 +1,4 @@
-"""What the session commands do. With no argument they ask or, if nobody is there, list the choices."""
+"""The session commands. With no argument they ask or, if nobody is there, list the choices."""
 
 import time
 from collections.abc import Mapping
@@ -166,3 +166,18 @@ def _here(cmd: ExtensionContext, points: Mapping[str, str]) -> int:
     """The place in an outline of the current branch's last point."""
     on_branch = {entry.id for entry in cmd.session.branch()}
     return max((index for index, point in enumerate(points.values()) if point in on_branch), default=0)
+
+
+def setup(ctx: ExtensionContext) -> None:
+    for handler, args, description in (
+        (new, "", "Start a new session"),
+        (resume, "[SESSION]", "Open another session of this project"),
+        (fork, "[ENTRY]", "Start a new session from an earlier message"),
+        (tree, "[ENTRY] [--rewind] [--summarize [FOCUS]]", "Go to another point of this session"),
+        (name, "[NAME]", "Name this session"),
+        (label, "[ENTRY] [LABEL]", "Mark a point to come back to"),
+        (compact, "[INSTRUCTIONS]", "Replace older messages with a summary"),
+        (export, "[FILE.md|FILE.html]", "Write this session as a document"),
+        (session, "", "Show this session's file, size and cost"),
+    ):
+        ctx.register_command(handler.__name__, handler, args=args, description=description)

@@ -5,10 +5,10 @@ import re
 from fnmatch import fnmatch
 from pathlib import Path
 
-from tenon.bundled.permissions.command_line import Command, CommandLine, Word
-from tenon.bundled.permissions.command_paths import folders_of, paths_of
-from tenon.bundled.permissions.project_files import is_build_output, scan
-from tenon.bundled.permissions.wrappers import UNKNOWN
+from tenon.permissions.command_line import Command, CommandLine, Word
+from tenon.permissions.command_paths import folders_of, paths_of
+from tenon.permissions.project_files import is_build_output, scan
+from tenon.permissions.wrappers import UNKNOWN
 from tenon.workspace.walk import entries
 
 

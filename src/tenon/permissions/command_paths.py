@@ -5,7 +5,7 @@ import os
 from itertools import islice
 from pathlib import Path
 
-from tenon.bundled.permissions.command_line import Command, CommandLine, Word
+from tenon.permissions.command_line import Command, CommandLine, Word
 
 _MOST_FOLDERS = 16
 _MOST_MATCHES = 2_000

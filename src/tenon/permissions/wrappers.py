@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tenon.bundled.permissions.command_line import Command, CommandLine, Word, parse
+from tenon.permissions.command_line import Command, CommandLine, Word, parse
 
 UNKNOWN = Word("…", dynamic=True)
 

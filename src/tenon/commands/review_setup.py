@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from tenon.bundled.files import name_of
+from tenon.commands.attach import name_of
 from tenon.extensions.context import ExtensionContext
 
 _COMMANDS = (
@@ -25,7 +25,7 @@ def setup(ctx: ExtensionContext) -> None:
 
 def _handler(name: str) -> Callable[[ExtensionContext, str], Awaitable[str]]:
     async def run(cmd: ExtensionContext, args: str) -> str:
-        from tenon.bundled.review_commands import COMMANDS
+        from tenon.commands.review import COMMANDS
 
         await cmd.wait_for_idle()
         return await COMMANDS[name](cmd, args)

@@ -1,0 +1,22 @@
+"""The built-in features that register themselves through a `setup` function, in load order."""
+
+from tenon.extensions.discovery import Source
+
+_MODULES = {
+    "plan": "tenon.bundled.plan",  # before permissions, so that nobody approves what it would refuse
+    "permissions": "tenon.permissions",
+    "background": "tenon.commands.jobs",
+    "files": "tenon.commands.attach",
+    "review": "tenon.commands.review_setup",
+    "undo": "tenon.commands.undo",
+    "sessions": "tenon.commands.sessions",
+    "models": "tenon.commands.model",
+    "reload": "tenon.commands.reload",
+    "verify": "tenon.bundled.verify",
+    "subagents": "tenon.bundled.subagents",
+    "mcp": "tenon.bundled.mcp",
+}
+
+
+def bundled_sources() -> list[Source]:
+    return [Source(name, module=module, bundled=True) for name, module in _MODULES.items()]
