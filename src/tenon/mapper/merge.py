@@ -51,6 +51,15 @@ def merge(original: str, edit: str, path: str = "") -> str:
     return merge_snippet(source, lines, path)
 
 
+def explain(original: str, edit: str, path: str = "") -> str:
+    """Lines for a person that say how `merge` reads this edit: why one reading won, or what is in doubt."""
+    try:
+        merge(original, edit, path)
+    except MergeRefused as refusal:
+        return str(refusal)
+    return "The edit has one reading."
+
+
 def _new_file(source: Source, content: str, path: str) -> str:
     try:
         return rewrite(source.bom, content, path)

@@ -10,13 +10,21 @@ LISTED_CANDIDATES = 10
 
 
 class MergeRefused(TenonError):
-    """An edit could not be placed with confidence. The message tells a model how to repair it."""
+    """An edit could not be placed with certainty. The message tells a model how to repair it.
 
-    def __init__(self, reason: str, hunk: str = "", candidates: Sequence[int] = ()) -> None:
+    `reason` says what is unclear, `hunk` is the part of the edit at fault, and `candidates` are the
+    numbers of the lines where it might go. If the edit makes sense in one or more ways but none is certain,
+    `readings` has up to three whole merged texts, best first, for its author to choose from.
+    """
+
+    def __init__(
+        self, reason: str, hunk: str = "", candidates: Sequence[int] = (), readings: Sequence[str] = ()
+    ) -> None:
         super().__init__(reason)
         self.reason = reason
         self.hunk = hunk
         self.candidates = list(candidates)
+        self.readings = list(readings)
         self._others: Sequence[MergeRefused] = ()
 
     @classmethod

@@ -58,7 +58,10 @@ def merge_snippet(source: Source, lines: list[str], path: str) -> str:
     if merged is None or any(
         _differs(layout, merged, _text(layout, rival)) and judge.allows(rival) for rival in close[1:]
     ):
-        raise _undecided(layout, close)
+        refusal = _undecided(layout, close)
+        texts = (_text(layout, reading) for reading in close[:3] if judge.allows(reading))
+        refusal.readings = list(dict.fromkeys(filter(None, texts)))
+        raise refusal
     for hunk, placement in best.placed:
         check_intent(layout, hunk, placement)
     if merged == source.bom + source.text:
