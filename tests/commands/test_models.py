@@ -68,5 +68,5 @@ def test_login_stores_a_key_that_reaches_the_provider_and_nothing_else(model, tw
         assert "Saved" in tenon.prompt("/login").text
         tenon.prompt("Hello")
         assert "stays out of your history" in tenon.prompt("/login mine sk-0123456789").error
-        assert "sk-0123" not in tenon.agent.services.session.path.read_text()
+        assert "sk-0123" not in tenon.agent.session.path.read_text()
     assert model.headers[0]["authorization"] == "Bearer sk-0123456789"

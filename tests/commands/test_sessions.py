@@ -24,7 +24,7 @@ class User(UI):
 
 
 def said(agent):
-    return [m.text for m in agent.services.session.context() if m.role == "user"]
+    return [m.text for m in agent.session.context() if m.role == "user"]
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ async def test_the_tree_picker_offers_a_rewind_and_a_summary(two_requests, user,
     await agent.prompt("/tree")
 
     assert (said(agent), user.editor_text) == (["question one"], "question two")
-    assert "What happened." in agent.services.session.context()[-1].text
+    assert "What happened." in agent.session.context()[-1].text
     assert not (project / "made.txt").exists()
 
 
@@ -72,7 +72,7 @@ async def test_pickers_name_label_fork_and_resume(two_requests, user):
     await agent.prompt("/fork")
     assert (said(agent), user.editor_text) == (["question one"], "question two")
     await agent.prompt("/resume")
-    assert len(said(agent)) == 2 and "opening" in agent.services.session.labels.values()
+    assert len(said(agent)) == 2 and "opening" in agent.session.labels.values()
 
 
 async def test_headless_the_tree_is_listed_and_arguments_move(two_requests, project):

@@ -2,7 +2,7 @@ import pytest
 
 from tenon import UsageError
 from tenon.events.agent import InputEvent, ToolCallEvent
-from tenon.events.dispatcher import Dispatcher
+from tenon.events.dispatcher import Dispatcher, Phase
 from tenon.events.session import SessionBeforeCompactEvent
 
 
@@ -18,8 +18,8 @@ async def test_results_chain_until_one_settles_the_event(events):
     async def second(event):
         return {"action": "transform", "text": event.text + "b"}
 
-    events.on("input", lambda event: {"action": "handled"}, phase=1)
-    events.on("input", lambda event: {"text": "never"}, phase=2)
+    events.on("input", lambda event: {"action": "handled"}, phase=Phase.GUARD)
+    events.on("input", lambda event: {"text": "never"}, phase=Phase.LAST)
     events.on("input", lambda event: {"action": "transform", "text": event.text + "a"})
     events.on("input", second)
     event = await events.emit(InputEvent("", [], "user"))

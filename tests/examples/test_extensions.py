@@ -18,7 +18,7 @@ def last_sent(tenon):
 
 
 def texts(tenon):
-    return [message.text for message in tenon.agent.services.session.context()]
+    return [message.text for message in tenon.agent.session.context()]
 
 
 @pytest.fixture
@@ -101,7 +101,7 @@ def test_protected_paths():
 def test_todo_follows_the_session():
     with example("todo", replies=[call("todo", open_items=["b"], done_items=["a"]), "ok"]) as tenon:
         tenon.prompt("go")
-        first = tenon.agent.services.session.id
+        first = tenon.agent.session.id
         tenon.prompt("/new")
         assert tenon.ui.widgets == {}
         tenon.run(lambda: tenon.agent.switch_session(first))

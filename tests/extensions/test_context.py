@@ -43,7 +43,7 @@ def test_session_control_sends_its_events():
         agent = tenon.agent
         tenon.prompt("one")
         tenon.prompt("two")
-        first = agent.services.session.branch()[1].id
+        first = agent.session.branch()[1].id
         heard.clear()
         for action in (
             agent.compact,

@@ -98,21 +98,21 @@ def theirs(project):
 
 async def test_an_untrusted_project_does_nothing_and_says_so(start_agent, theirs, caplog):
     agent = await start_agent()
-    assert ("theirs" in agent.registry.commands, agent.services.settings.max_rounds) == (False, 500)
+    assert ("theirs" in agent.registry.commands, agent.settings.max_rounds) == (False, 500)
     assert ".tenon/extensions, .tenon/settings.toml" in caplog.text
     assert await output(await start_agent(trust=True), "/theirs") == "ran"
 
 
 async def test_trust_is_remembered_until_the_content_changes(start_agent, theirs):
     agent = await start_agent(ui=ScriptedUI(REMEMBER))
-    assert agent.services.settings.max_rounds == 3
+    assert agent.settings.max_rounds == 3
     assert await output(await start_agent(), "/theirs") == "ran"
     (theirs.parent / "_helper.py").write_text("")
     assert not (await start_agent()).trusted
     agent.ui.answers.append(DECLINE)
     await agent.reload()
     assert "changed" in agent.ui.questions[1]
-    assert ("theirs" in agent.registry.commands, agent.services.settings.max_rounds) == (False, 500)
+    assert ("theirs" in agent.registry.commands, agent.settings.max_rounds) == (False, 500)
 
 
 async def test_trust_for_the_session_outlasts_edits_and_is_not_stored(start_agent, theirs):

@@ -60,7 +60,7 @@ async def test_the_edit_intent_applies_every_format(start_agent, calc, reply):
     agent = await start_agent(reply)
     result = await agent.prompt("@calc.py fix", intent="edit")
     assert (result.error, calc.read_text()) == (None, before.replace("a - b", "a + b"))
-    assert agent.services.session.custom("tenon.request")[-1]["mapper"][-1]["path"] == "calc.py"
+    assert agent.session.custom("tenon.request")[-1]["mapper"][-1]["path"] == "calc.py"
 
 
 async def test_a_patch_adds_moves_and_deletes(start_agent, project, calc):
@@ -71,7 +71,7 @@ async def test_a_patch_adds_moves_and_deletes(start_agent, project, calc):
     agent = await start_agent(f"*** Begin Patch\n{patch}*** End Patch")
     await agent.prompt("@calc.py go", intent="edit")
     assert sorted(path.name for path in project.glob("*.*") if path.is_file()) == ["c.py", "new.txt"]
-    assert {entry.path for entry in agent.services.working_set} == {"c.py", "new.txt", "old.txt"}
+    assert {entry.path for entry in agent.working_set} == {"c.py", "new.txt", "old.txt"}
 
 
 async def test_blocks_for_different_parts_all_land(start_agent, calc):
@@ -240,7 +240,7 @@ async def test_an_agent_with_no_editing_tool_applies_no_block(start_agent, calc)
 async def test_a_model_without_tools_is_moved_to_the_edit_intent(start_agent, model, notices, calc):
     agent = await start_agent(headed(ADD))
     heard = notices(agent)
-    (await agent.services.current_model()).supports_tools = False
+    (await agent.current_model()).supports_tools = False
     await agent.prompt("@calc.py fix")
     assert "a + b" in calc.read_text() and "tools" not in model.requests[0] and "edit intent" in heard[0]
 
@@ -251,7 +251,7 @@ async def test_a_repair_asks_only_for_the_unplaced_hunk(start_agent, sent, calc)
     assert result.error is None and "a + b" in calc.read_text() and "    total += 1\n" in calc.read_text()
     left = sent(1).partition("What is left to place")[2]
     assert "total += 1" in left and "a + b" not in left
-    assert agent.services.session.custom("tenon.request")[-1]["mapper"][0]["result"] == "repaired"
+    assert agent.session.custom("tenon.request")[-1]["mapper"][0]["result"] == "repaired"
 
 
 @pytest.mark.parametrize(

@@ -119,7 +119,7 @@ async def test_the_first_request_is_small(start_agent, model):
 async def test_a_request_is_recorded_in_the_session(start_agent):
     agent = await start_agent(call("write", path="a", content="1\n"), "ok")
     await agent.prompt("go")
-    [record] = agent.services.session.custom("tenon.request")
+    [record] = agent.session.custom("tenon.request")
     assert (record["intent"], record["rounds"], record["stop_reason"]) == ("agent", 2, "done")
     assert record["edits"][0]["path"] == "a"
     assert record["usage"]["input"] > 0

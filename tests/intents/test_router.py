@@ -11,7 +11,7 @@ class Poet(AskIntent):
 
 
 def intents_used(agent):
-    return [record["intent"] for record in agent.services.session.custom("tenon.request")]
+    return [record["intent"] for record in agent.session.custom("tenon.request")]
 
 
 async def test_a_command_beats_a_claim_and_a_claim_beats_the_default(start_agent, model):

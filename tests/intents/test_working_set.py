@@ -29,7 +29,7 @@ def write(project, name, text):
 
 
 def paths(agent):
-    return [entry.path for entry in agent.services.working_set]
+    return [entry.path for entry in agent.working_set]
 
 
 def summarising(ctx):

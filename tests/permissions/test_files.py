@@ -51,7 +51,7 @@ async def test_secrets_need_approval_and_stay_out_of_searches(drive, project, na
     )
     assert [result.is_error for result in results] == [True, True, False, True, True]
     assert not any("hunter2" in result.content for result in results)
-    assert not await driver.agent.services.workspace.may_read(project / name)
+    assert not await driver.agent.workspace.may_read(project / name)
 
     allowed = await drive(allow=driver.user.asked[0].rules)
     assert "hunter2" in (await allowed.use("read", path=name)).content
@@ -79,7 +79,7 @@ async def test_approving_a_folder_lets_that_request_search_it(drive, outside):
     assert (
         await driver.use("grep", pattern="hunter", path=str(outside))
     ).content == f"{outside}/notes.txt:1:hunter2"
-    assert not await driver.agent.services.workspace.may_read(outside / "notes.txt")
+    assert not await driver.agent.workspace.may_read(outside / "notes.txt")
 
 
 async def test_path_deny_rules_hold_under_yes_for_every_tool(drive, project):

@@ -27,6 +27,6 @@ async def test_a_child_has_a_fresh_context_and_its_parents_guards_undo_and_bill(
     assert [tool["function"]["name"] for tool in first["tools"]] == ["write"]
     assert model.requests[3]["messages"][-1]["content"] == "Made"
     assert ([edit.path for edit in result.edits], result.usage.cost) == (["made"], 2)
-    assert agent.services.session.usage().cost == 2
+    assert agent.session.usage().cost == 2
     await agent.prompt("/undo")
     assert not (project / "made").exists()

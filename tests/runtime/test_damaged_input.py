@@ -45,7 +45,7 @@ async def test_a_damaged_line_loses_no_other_message(start_agent, tmp_path, seed
     agent = await start_agent("reply-0", "reply-1", "reply-2")
     for number in range(3):
         await agent.prompt(f"prompt-{number}")
-    lines = agent.services.session.path.read_text().splitlines()
+    lines = agent.session.path.read_text().splitlines()
     texts = [f"{kind}-{number}" for number in range(3) for kind in ("prompt", "reply")]
     copy = tmp_path / "copy.jsonl"
     for _ in range(60):

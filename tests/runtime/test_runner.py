@@ -47,7 +47,7 @@ async def test_an_interrupt_keeps_the_partial_reply_and_gives_back_the_queue(sta
     result = await agent.prompt("go")
     assert (result.stop_reason, result.exit_code, result.text) == ("interrupted", 130, "Half a tho")
     assert returned == ["later"]
-    last = agent.services.session.context()[-1]
+    last = agent.session.context()[-1]
     assert isinstance(last, AssistantMessage) and last.stop_reason == "aborted"
     assert (await agent.prompt("again")).text == "fine"
 
@@ -99,10 +99,10 @@ async def test_session_control_inside_a_request_waits_for_idle(start_agent, sour
 
     replies = ["ok"] if source == "handler" else [call("restart"), "ok"]
     agent = await start_agent(*replies, extensions=[setup])
-    before = agent.services.session
+    before = agent.session
     assert (await asyncio.wait_for(agent.prompt("go"), 10)).text == "ok"
     assert before.context()[-1].text == "ok"
-    assert agent.services.session.context() == []
+    assert agent.session.context() == []
 
 
 async def test_a_command_waits_for_the_request_that_it_starts(start_agent):

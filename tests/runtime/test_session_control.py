@@ -22,16 +22,16 @@ async def agent(start_agent):
 
 
 async def test_new_and_switch_announce_themselves_and_release_the_old_file(agent):
-    first, heard = agent.services.session, []
+    first, heard = agent.session, []
     agent.events.on("session_switch", lambda event: heard.append((event.reason, event.previous_file)))
 
     assert await agent.new_session()
-    second = agent.services.session
+    second = agent.session
     assert said(second) == []
     assert await agent.switch_session(first.path)
     assert await agent.switch_session(first.id[:6])  # already there
 
-    assert said(agent.services.session) == ["one", "1", "two", "2"]
+    assert said(agent.session) == ["one", "1", "two", "2"]
     assert heard == [("new", str(first.path)), ("resume", str(second.path))]
     assert not second.path.exists()
 
@@ -40,41 +40,41 @@ async def test_a_switch_that_fails_changes_nothing(agent, start_agent):
     other = await start_agent("ok")
     await other.prompt("hello")
     with pytest.raises(TenonError, match="in use"):
-        await other.switch_session(agent.services.session.path)
-    assert said(other.services.session) == ["hello", "ok"]
+        await other.switch_session(agent.session.path)
+    assert said(other.session) == ["hello", "ok"]
 
 
 async def test_handlers_can_cancel_each_action(agent):
-    session = agent.services.session
+    session = agent.session
     before, target = session.path.read_bytes(), request_id(session, "two")
     for name in ("switch", "fork", "tree"):
         agent.events.on(f"session_before_{name}", lambda event: {"cancel": True})
     assert not any([await agent.new_session(), await agent.fork(target), await agent.navigate_tree(target)])
-    assert agent.services.session is session and session.path.read_bytes() == before
+    assert agent.session is session and session.path.read_bytes() == before
 
 
 async def test_a_fork_copies_the_ancestors_and_leaves_its_source_alone(agent):
-    source = agent.services.session
+    source = agent.session
     source.set_label(request_id(source, "one"), "start")
     before = source.path.read_bytes()
 
     moved = await agent.fork(request_id(source, "two"))
 
-    fork = Session.open(agent.services.session.path, read_only=True)
+    fork = Session.open(agent.session.path, read_only=True)
     assert (moved.editor_text, said(fork), list(fork.labels.values())) == ("two", ["one", "1"], ["start"])
     assert fork.header.parent == str(source.path) and source.path.read_bytes() == before
 
 
 async def test_a_fork_can_keep_the_whole_conversation(agent):
     agent.events.on("session_before_fork", lambda event: {"skip_conversation_restore": True})
-    await agent.fork(request_id(agent.services.session, "one"))
-    assert said(agent.services.session) == ["one", "1", "two", "2"]
+    await agent.fork(request_id(agent.session, "one"))
+    assert said(agent.session) == ["one", "1", "two", "2"]
 
 
 async def test_an_unkept_session_stays_unkept(start_agent, home):
     agent = await start_agent("1", "2", "3", keep_session=False)
     await agent.prompt("one")
-    await agent.fork(agent.services.session.leaf_id)
+    await agent.fork(agent.session.leaf_id)
     await agent.prompt("two")
     await agent.new_session()
     await agent.prompt("three")
@@ -82,7 +82,7 @@ async def test_an_unkept_session_stays_unkept(start_agent, home):
 
 
 async def test_a_summary_of_the_branch_left_reaches_the_model(agent, model):
-    session = agent.services.session
+    session = agent.session
     model.add("It went badly.", "3")
     await agent.navigate_tree(request_id(session, "two"), summarize=True, instructions="Be brief", label="x")
     await agent.prompt("three")
@@ -96,8 +96,8 @@ async def test_a_summary_of_the_branch_left_reaches_the_model(agent, model):
 async def test_a_failed_summary_cancels_the_move(agent, model):
     model.add(Reply("no", status=400))
     with pytest.raises(TenonError):
-        await agent.navigate_tree(request_id(agent.services.session, "two"), summarize=True)
-    assert said(agent.services.session) == ["one", "1", "two", "2"]
+        await agent.navigate_tree(request_id(agent.session, "two"), summarize=True)
+    assert said(agent.session) == ["one", "1", "two", "2"]
 
 
 async def test_files_follow_the_conversation_across_branches(start_agent, project):
@@ -108,7 +108,7 @@ async def test_files_follow_the_conversation_across_branches(start_agent, projec
         return sorted(path.stem for path in project.glob("*.txt"))
 
     agent = await start_agent(*writes("a"), *writes("b"), *writes("c"))
-    session = agent.services.session
+    session = agent.session
     await agent.prompt("a")
     await agent.prompt("b")
     end_of_b = session.leaf_id
@@ -130,6 +130,6 @@ async def test_taking_a_message_back_takes_its_attachment_too(start_agent, proje
         (project / "sub" / name).write_text("ATTACHED")
     agent = await start_agent("1", "2")
     await agent.prompt("see @sub/notes.txt")
-    await agent.navigate_tree(request_id(agent.services.session, "see @sub/notes.txt"))
+    await agent.navigate_tree(request_id(agent.session, "see @sub/notes.txt"))
     await agent.prompt("never mind")
     assert [str(request).count("ATTACHED") for request in model.requests] == [2, 0]

@@ -101,7 +101,7 @@ async def test_calls_left_without_results_are_answered(start_agent, model, crash
     agent = await start_agent(commands, "Resumed.", yes=True)
     running = asyncio.create_task(agent.prompt("run"))
     await when(agent, "tool_execution_update")
-    path = agent.services.session.path
+    path = agent.session.path
     while_running = path.read_bytes()
     agent.abort()
     await running
@@ -122,4 +122,4 @@ async def test_an_interrupted_compaction_changes_nothing(start_agent):
     await when(agent, "compaction_start")
     agent.abort()
     assert (await running).stop_reason == "interrupted"
-    assert [message.text for message in agent.services.session.context()][-2:] == ["one", "1"]
+    assert [message.text for message in agent.session.context()][-2:] == ["one", "1"]

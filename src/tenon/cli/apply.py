@@ -83,7 +83,7 @@ async def _run(options: Namespace, text: str, frontend: PrintFrontend) -> str:
     frontend.attach(agent)
     try:
         await agent.load()
-        return await _apply(agent.services.workspace, text, options.file, dry_run=options.dry_run)
+        return await _apply(agent.workspace, text, options.file, dry_run=options.dry_run)
     finally:
         await agent.aclose()
 

@@ -63,7 +63,7 @@ def _project(agent: Agent) -> Finding:
 
 async def _model(agent: Agent) -> Finding:
     try:
-        model = await agent.services.current_model()
+        model = await agent.current_model()
     except TenonError as error:
         return "note", str(error)
     return "ok", f"model {model.name}, {model.context_window:,} tokens (no request was sent to it)"

@@ -30,4 +30,4 @@ async def _list_models(launch: Launch) -> None:
     from tenon.cli.list_models import list_models
 
     async with launch.loaded_agent() as agent:
-        await list_models(agent.services.models, launch.options.list_models)
+        await list_models(agent.models, launch.options.list_models)

@@ -40,10 +40,10 @@ def _ask_for_model(agent: "Agent", console: Console) -> None:
     from tenon.llm.models import Models
     from tenon.runtime.model_choice import ENTRY
 
-    services, settings = agent.services, agent.services.settings
-    if settings.model or settings.base_url or services.session.custom(ENTRY):
+    settings = agent.settings
+    if settings.model or settings.base_url or agent.session.custom(ENTRY):
         return
-    if services.models.providers.keys() <= Models(settings).providers.keys():
+    if agent.models.providers.keys() <= Models(settings).providers.keys():
         from tenon.cli.first_run import ensure_model
 
         with console.suspended():

@@ -2,6 +2,7 @@
 
 from asyncio import CancelledError, current_task
 from collections.abc import Callable, Iterable, Mapping
+from enum import IntEnum
 from inspect import isawaitable
 from typing import Any, TypeVar
 
@@ -30,10 +31,20 @@ def event_type(name: str) -> type[Event]:
     return EVENT_TYPES[name]
 
 
+class Phase(IntEnum):
+    """When a handler runs among those of its event."""
+
+    FIRST = 0  # sees the event as it was sent
+    ORDINARY = 1  # may rewrite it
+    GUARD = 2  # an extension's guard, which judges what the rewriting left
+    BUILT_IN_GUARD = 3  # plan mode and permissions, which have the last word
+    LAST = 4  # sees what every guard let through
+
+
 class _Subscription(Struct, eq=False):
     handler: Callable[[Any], Any]
     owner: str
-    phase: int
+    phase: Phase
 
 
 class Dispatcher:
@@ -42,7 +53,7 @@ class Dispatcher:
         self._subscriptions: dict[type[Event], tuple[_Subscription, ...]] = {}
 
     def on(
-        self, name: str, handler: Callable[[Any], Any], *, owner: str = "", phase: int = 0
+        self, name: str, handler: Callable[[Any], Any], *, owner: str = "", phase: Phase = Phase.ORDINARY
     ) -> Callable[[], None]:
         """Call `handler(event)`, in order of phase and then of subscription. Returns its undoing."""
         kind, added = event_type(name), _Subscription(handler, owner, phase)

@@ -21,6 +21,7 @@ from tenon.extensions.extension_ui import ExtensionUI
 from tenon.extensions.host import ContextReport, ContextUsage, Delivery, Host
 from tenon.extensions.registration import Registration
 from tenon.extensions.registry import Command
+from tenon.intents.conversation import Conversation
 from tenon.intents.queues import Input
 from tenon.llm.model import Model, ModelRequest
 from tenon.llm.models import Models
@@ -37,9 +38,9 @@ T = TypeVar("T")
 
 
 class ExtensionContext(Registration):
-    def __init__(self, host: Host, extension: Extension) -> None:
-        super().__init__(host, extension)
-        self._services, self._loop = host.services, asyncio.get_running_loop()
+    def __init__(self, host: Host, conversation: Conversation, extension: Extension) -> None:
+        super().__init__(host, conversation, extension)
+        self._loop = asyncio.get_running_loop()
         self.ui = ExtensionUI(host.ui, extension)
         self.events = Bus(host, extension, self.create_task)
 
@@ -51,19 +52,19 @@ class ExtensionContext(Registration):
 
     @property
     def workspace(self) -> Workspace:
-        return self._services.workspace
+        return self._conversation.workspace
 
     @property
     def working_set(self) -> WorkingSet:
-        return self._services.working_set
+        return self._conversation.working_set
 
     @property
     def session(self) -> Session:
-        return self._services.session
+        return self._conversation.session
 
     @property
     def settings(self) -> Settings:
-        return self._services.settings
+        return self._conversation.settings
 
     @property
     def config(self) -> dict[str, Any]:
@@ -96,18 +97,18 @@ class ExtensionContext(Registration):
 
     @property
     def model(self) -> Model | None:
-        return self._services.model
+        return self._conversation.model
 
     @property
     def models(self) -> Models:
-        return self._services.models
+        return self._conversation.models
 
     async def set_model(self, name: str) -> None:
         await self._host.set_model(name)
 
     @property
     def thinking(self) -> ThinkingLevel | None:
-        return self._services.thinking
+        return self._conversation.thinking
 
     def set_thinking(self, level: ThinkingLevel | None) -> None:
         self._host.set_thinking(level)
@@ -115,27 +116,27 @@ class ExtensionContext(Registration):
     @property
     def intent(self) -> str | None:
         """The intent that the user chose for all requests, if any."""
-        return self._services.intent
+        return self._conversation.intent
 
     def set_intent(self, name: str | None) -> None:
         self._host.set_intent(name)
 
     def get_all_tools(self) -> list[Tool]:
-        return list(self._services.tools.values())
+        return list(self._conversation.tools.values())
 
     def get_active_tools(self) -> list[str]:
-        return [tool.name for tool in self._services.active_tools()]
+        return [tool.name for tool in self._conversation.active_tools()]
 
     def set_active_tools(self, names: Sequence[str] | None) -> None:
         """Offer the model only these tools. None offers all again."""
-        services = self._services
+        conversation = self._conversation
 
         def apply() -> Callable[[], None]:
-            services.allowed_tools = None if names is None else frozenset(names)
-            return lambda: setattr(services, "allowed_tools", None)
+            conversation.allow_tools(names)
+            return lambda: conversation.allow_tools(None)
 
-        for name in set(names or ()) - services.tools.keys() if self._extension.active else ():
-            raise UsageError(f"There is no tool {name!r}.{did_you_mean(name, services.tools)}")
+        for name in set(names or ()) - conversation.tools.keys() if self._extension.active else ():
+            raise UsageError(f"There is no tool {name!r}.{did_you_mean(name, conversation.tools)}")
         self._extension.hold(apply, "active tools")
 
     async def complete(
@@ -149,8 +150,8 @@ class ExtensionContext(Registration):
         """Ask a model something outside the conversation. Its cost is counted."""
         messages = [UserMessage(prompt)] if isinstance(prompt, str) else prompt
         request = ModelRequest(system=system, messages=messages, max_tokens=max_tokens)
-        return await self._services.complete(
-            request, await self._services.open_model(model) if model else None
+        return await self._conversation.complete(
+            request, await self._conversation.open_model(model) if model else None
         )
 
     async def spawn(
@@ -207,7 +208,7 @@ class ExtensionContext(Registration):
 
     @property
     def has_pending_messages(self) -> bool:
-        return bool(self._services.queues.steering or self._services.queues.follow_up)
+        return bool(self._conversation.queues.steering or self._conversation.queues.follow_up)
 
     async def wait_for_idle(self) -> None:
         """Returns at once in a tool or handler, since the agent is waiting for that."""
@@ -265,7 +266,7 @@ class ExtensionContext(Registration):
 
         transaction = self.workspace.transaction()
         original = await transaction.read(path) or ""
-        await transaction.write(path, await map_edit(self._services.events, path, original, edit))
+        await transaction.write(path, await map_edit(self._conversation.events, path, original, edit))
         return await transaction.commit()
 
     async def exec(self, command: str | Sequence[str], *, timeout: float | None = None) -> "ShellResult":

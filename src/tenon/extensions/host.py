@@ -13,7 +13,6 @@ from tenon.core.outcome import Outcome
 from tenon.extensions.registry import Command, Registry
 from tenon.extensions.ui import UI
 from tenon.intents.queues import Input
-from tenon.intents.services import Services
 
 Delivery = Literal["steer", "follow_up", "next_turn"]
 
@@ -33,7 +32,6 @@ class ContextReport(Struct, frozen=True):
 
 
 class Host(Protocol):
-    services: Services
     registry: Registry
     ui: UI
 

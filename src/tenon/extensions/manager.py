@@ -17,22 +17,27 @@ from tenon.extensions.host import Host
 from tenon.extensions.importing import forget, import_setup
 from tenon.extensions.resources import Resources
 from tenon.extensions.trust import Project
+from tenon.intents.conversation import Conversation
 
 
 class ExtensionManager:
     def __init__(
         self,
         host: Host,
+        conversation: Conversation,
         project: Project,
         bundled: Sequence[Source],
         named: Sequence[str | os.PathLike[str] | Setup],
         discover: bool,
     ) -> None:
-        self._host, self._project, self._discover = host, project, discover
+        self._host = host
+        self._conversation = conversation
+        self._project = project
+        self._discover = discover
         self.bundled, self._named = list(bundled), [discovery.named_source(each) for each in named]
         self.loaded: dict[Source, Extension] = {}
         self.failures: dict[Source, str] = {}
-        self.resources = Resources(host, project)
+        self.resources = Resources(host, conversation, project)
         self._state: Literal["new", "loaded", "started"] = "new"
 
     async def load(self) -> None:
@@ -50,7 +55,7 @@ class ExtensionManager:
 
     async def start(self, reason: Literal["startup", "reload"]) -> None:
         self._state = "started"
-        await self._host.services.events.emit(SessionStartEvent(reason))
+        await self._conversation.events.emit(SessionStartEvent(reason))
         await self.resources.discover(reason)
 
     async def reload(self) -> bool:
@@ -65,7 +70,7 @@ class ExtensionManager:
             extension = None if source.bundled else await self._load(source, again=True)
             if extension := extension or old.get(source):
                 fresh[source] = extension
-        await self._host.services.events.emit(SessionShutdownEvent("reload"))
+        await self._conversation.events.emit(SessionShutdownEvent("reload"))
         for source, extension in reversed(old.items()):
             if fresh.get(source) is not extension:
                 await self._unload(extension)
@@ -80,19 +85,19 @@ class ExtensionManager:
 
     async def close(self) -> None:
         if self._state == "started":
-            await self._host.services.events.emit(SessionShutdownEvent("exit"))
+            await self._conversation.events.emit(SessionShutdownEvent("exit"))
         self._state = "loaded"
         while self.loaded:
             await self._unload(self.loaded.popitem()[1])
 
     def _apply_settings(self) -> None:
-        services, settings = self._host.services, self._project.settings
+        conversation, settings = self._conversation, self._project.settings
         intent, thinking = settings.intent, settings.thinking
         self._project.reread_settings()
         if settings.intent != intent:
-            services.intent = settings.intent
+            conversation.choose_intent(settings.intent)
         if settings.thinking != thinking:
-            services.thinking = settings.thinking
+            conversation.choose_thinking(settings.thinking)
 
     def _sources(self) -> list[Source]:
         """In load order. One that is reached twice loads once."""
@@ -108,7 +113,7 @@ class ExtensionManager:
         extension, began = Extension(source.name, source.path, source.bundled), perf_counter()
         try:
             setup, extension.module = import_setup(source, again)
-            await resolved(setup(ExtensionContext(self._host, extension)))
+            await resolved(setup(ExtensionContext(self._host, self._conversation, extension)))
         except (Exception, SystemExit) as error:
             await self._unload(extension)
             message = f"The extension {source.name} failed to load: {describe(error)}"

@@ -13,10 +13,11 @@ from tenon.core.catalog import Catalog
 from tenon.core.errors import UsageError
 from tenon.core.provider import Provider
 from tenon.core.spelling import did_you_mean
-from tenon.events.dispatcher import event_type
+from tenon.events.dispatcher import Phase, event_type
 from tenon.extensions.extension import Extension, Undo
 from tenon.extensions.host import Host
 from tenon.extensions.registry import Command, Flag, Keybinding, ToolRenderer
+from tenon.intents.conversation import Conversation
 from tenon.intents.intent import Intent
 from tenon.tools.function import tool_from_function
 from tenon.tools.tool import Tool
@@ -34,8 +35,10 @@ _TOOL_OPTIONS = ("name", "label", "description", "parameters", "read_only", "ren
 
 
 class Registration:
-    def __init__(self, host: Host, extension: Extension) -> None:
-        self._host, self._extension = host, extension
+    def __init__(self, host: Host, conversation: Conversation, extension: Extension) -> None:
+        self._host = host
+        self._conversation = conversation
+        self._extension = extension
         self._releases: dict[tuple[str, str], list[Undo]] = {}
 
     @property
@@ -45,8 +48,10 @@ class Registration:
 
     def _on(self, name: str, handler: Function | None = None, *, guard: bool = False) -> Any:
         event_type(name)
-        extension, events = self._extension, self._host.services.events
-        phase = guard + (guard and extension.bundled)  # so that permissions have the very last word
+        extension, events = self._extension, self._conversation.events
+        phase = Phase.ORDINARY
+        if guard:
+            phase = Phase.BUILT_IN_GUARD if extension.bundled else Phase.GUARD
 
         def add(function: Function) -> None:
             call = with_trailing(function, 1, self)
@@ -100,7 +105,7 @@ class Registration:
                 if isinstance(given, Tool)
                 else tool_from_function(given, inject={"ctx": self}, **details)
             )
-            self._add("tool", self._host.services.tools, tool.name, tool)
+            self._add("tool", self._conversation.tools, tool.name, tool)
             if render_call or render_result:
                 self.register_tool_renderer(tool.name, render_call=render_call, render_result=render_result)
 
@@ -190,7 +195,7 @@ class Registration:
             given = provider or msgspec.convert(fields, Provider)
         except msgspec.ValidationError as error:
             raise UsageError(f"register_provider({name!r}): {error}") from None
-        return self._extension.hold(lambda: self._host.services.models.register(name, given))
+        return self._extension.hold(lambda: self._conversation.models.register(name, given))
 
     def register_intent(self, intent: IntentLike) -> IntentLike:
         """Add an `Intent`, or a subclass of one. It gets `/name` and `--intent name`."""
@@ -207,7 +212,7 @@ class Registration:
 
         def add(source: str | Function) -> None:
             write = (lambda: source) if isinstance(source, str) else with_trailing(source, 0, self)
-            sections = self._host.services.sections
+            sections = self._conversation.sections
             self._add(
                 "prompt section", sections, name, lambda i: write() if not intents or i in intents else None
             )

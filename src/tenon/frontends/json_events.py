@@ -25,7 +25,7 @@ class JsonFrontend(UI):
         agent.subscribe(self._show)
 
     def finish(self, outcome: Outcome) -> None:
-        session = self._agent.services.session.id if self._agent else None
+        session = self._agent.session.id if self._agent else None
         self._stdout.write(
             json_line({"type": "result", **msgspec.structs.asdict(outcome), "session_id": session})
         )

@@ -28,7 +28,7 @@ class AgentInvocation(EditInvocation):
         return parts
 
     def tools(self) -> list[Tool]:
-        return self.services.active_tools()
+        return self.conversation.active_tools()
 
     def applies_blocks(self) -> bool:
         """A model that was given no tool to edit with may not edit with a code block either."""
@@ -37,19 +37,23 @@ class AgentInvocation(EditInvocation):
     async def review_result(self, call: ToolCall, result: ToolResultMessage) -> None:
         self.step.note_result(call, result)
         for path in self.checks.edited:
-            self.step.guidance.touch((self.services.workspace.root / path).parent)
+            self.step.guidance.touch((self.conversation.workspace.root / path).parent)
         if problems := await self.checks.new_problems():
             result.content += f"\n\nThis brought in new problems.\n{problems}"
         response, self.response = self.response, None
         if response and (paths := ", ".join(await response.abandon())):
             result.content += f"\n\n{_NOT_APPLIED.format(paths=paths)}"
-            await self.services.notify(f"Not applied, as its reply also called tools: the block for {paths}.")
+            await self.conversation.notify(
+                f"Not applied, as its reply also called tools: the block for {paths}."
+            )
 
 
 class _WithoutTools(EditInvocation):
     async def gather_context(self, message: Message) -> list[Message]:
         if message is self.request.message:
-            await self.services.notify("This model cannot call tools, so the edit intent is used.", "warning")
+            await self.conversation.notify(
+                "This model cannot call tools, so the edit intent is used.", "warning"
+            )
         return await super().gather_context(message)
 
 
@@ -59,12 +63,12 @@ class AgentIntent(EditIntent):
     instructions = load_prompt("agent") + _BLOCKS
 
     def invoke(self, request: Request) -> Invocation:
-        services = request.services
-        if services.model is None or services.model.supports_tools:
+        conversation = request.conversation
+        if conversation.model is None or conversation.model.supports_tools:
             return AgentInvocation(self, request)
-        if self.name != AgentIntent.name or services.allowed_tools is not None:
+        if self.name != AgentIntent.name or conversation.allowed_tools is not None:
             raise ToolsUnsupported(
-                f"{services.model.name} cannot call tools. Use the edit intent (--intent edit, or /edit)."
+                f"{conversation.model.name} cannot call tools. Use the edit intent (--intent edit, or /edit)."
             )
         request.record["intent"] = EditIntent.name
         return _WithoutTools(EditIntent(), request)

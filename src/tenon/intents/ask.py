@@ -15,7 +15,7 @@ class AskInvocation(Invocation):
 
     def __init__(self, intent: Intent, request: Request) -> None:
         super().__init__(intent, request)
-        self.step = EditCodeStep(self.services, has_tools=self.has_tools)
+        self.step = EditCodeStep(self.conversation, has_tools=self.has_tools)
 
     async def system_parts(self) -> dict[str, str]:
         guidance = self.step.guidance
@@ -35,7 +35,7 @@ class AskInvocation(Invocation):
         return await self.step.refresh(prompt)
 
     async def finish(self) -> None:
-        await self.services.working_set.save()
+        await self.conversation.working_set.save()
 
 
 class AskIntent(Intent):

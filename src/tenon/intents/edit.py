@@ -22,7 +22,7 @@ class EditInvocation(AskInvocation):
 
     def __init__(self, intent: Intent, request: Request) -> None:
         super().__init__(intent, request)
-        self.checks = EditChecks(self.services)
+        self.checks = EditChecks(self.conversation)
         self.response: ResponseStage | None = None  # of the current reply, once it may hold a block
         self._unread: list[str] = []
 
@@ -50,7 +50,7 @@ class EditInvocation(AskInvocation):
         if not problems:
             return None
         for message in await self.step.update():
-            await self.services.record(message)
+            await self.conversation.record(message)
         return CustomMessage("feedback", f"{_FIX}\n\n{problems}", display=True)
 
     async def finish(self) -> None:

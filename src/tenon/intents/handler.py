@@ -22,21 +22,21 @@ from tenon.intents.router import route
 class RequestHandler:
     def __init__(self, request: Request, intents: Mapping[str, Intent], chosen: str | None) -> None:
         self._request, self._intents, self._chosen = request, intents, chosen
-        self._services = request.services
+        self._conversation = request.conversation
         self._messages: list[Message] = []
         self._started = False
 
     async def run(self) -> Outcome:
         """Failures and cancellation become the outcome; nothing is raised."""
-        services, outcome = self._services, self._request.outcome
-        began, spent = perf_counter(), services.spent
-        services.outcome = outcome
-        time_limit = asyncio.timeout(services.settings.max_time)
+        conversation, outcome = self._conversation, self._request.outcome
+        began, spent = perf_counter(), conversation.spent
+        time_limit = asyncio.timeout(conversation.settings.max_time)
         try:
             async with AsyncExitStack() as cleanup, time_limit:
-                cleanup.callback(services.events.on("after_edit", self._note_edit))
+                cleanup.enter_context(conversation.serving(outcome))
+                cleanup.callback(conversation.events.on("after_edit", self._note_edit))
                 cleanup.callback(
-                    services.events.on("message_end", lambda e: self._messages.append(e.message))
+                    conversation.events.on("message_end", lambda e: self._messages.append(e.message))
                 )
                 await run_loop(await self._start(cleanup))
         except asyncio.CancelledError:
@@ -45,57 +45,58 @@ class RequestHandler:
             outcome.text = replies[-1].text if replies else ""
         except Exception as error:
             if time_limit.expired():
-                outcome.fail("max_time", f"Stopped at the time limit of {services.settings.max_time:g} s.")
+                outcome.fail(
+                    "max_time", f"Stopped at the time limit of {conversation.settings.max_time:g} s."
+                )
             else:
                 fail_with(outcome, error)
-        services.outcome = None
-        outcome.usage = services.spent - spent
+        outcome.usage = conversation.spent - spent
         await self._end(perf_counter() - began)
         return outcome
 
     async def _start(self, cleanup: AsyncExitStack) -> Invocation:
-        request, services = self._request, self._services
-        await services.current_model()
-        await services.workspace.journal.recover()
+        request, conversation = self._request, self._conversation
+        await conversation.current_model()
+        await conversation.workspace.journal.recover()
         intent = await route(request, self._intents, self._chosen)
         request.record["intent"] = intent.name
         invocation = intent.invoke(request)
         cleanup.push_async_callback(invocation.finish)
         context = await invocation.gather_context(request.message)
         images = request.message.images if isinstance(request.message, UserMessage) else []
-        start = await services.events.emit(
+        start = await conversation.events.emit(
             BeforeAgentStartEvent(request.text, images, intent.name, await invocation.write_system_prompt())
         )
         invocation.system_prompt = start.system_prompt
         self._started = True
-        await services.events.emit(AgentStartEvent(intent.name))
-        while services.queues.asides:
-            await services.record(services.queues.asides.popleft())
+        await conversation.events.emit(AgentStartEvent(intent.name))
+        while conversation.queues.asides:
+            await conversation.record(conversation.queues.asides.popleft())
         for message in context:
-            await services.record(message)
-        services.queues.in_hand = None
-        entry_id = await services.record(request.message)
-        if services.parent is None:  # a child's changes belong to its parent's undo step
-            services.workspace.journal.begin(services.session.id, entry_id, request.text)
-            cleanup.push_async_callback(services.workspace.journal.end)
+            await conversation.record(message)
+        conversation.queues.being_delivered = None
+        entry_id = await conversation.record(request.message)
+        if conversation.parent is None:  # a child's changes belong to its parent's undo step
+            conversation.workspace.journal.begin(conversation.session.id, entry_id, request.text)
+            cleanup.push_async_callback(conversation.workspace.journal.end)
         for message in start.messages:
-            await services.record(message)
+            await conversation.record(message)
         return invocation
 
     def _note_edit(self, event: AfterEditEvent) -> None:
         self._request.outcome.edits.append(FileEdit(event.path, event.action, event.diff, event.moved_from))
 
     async def _end(self, seconds: float) -> None:
-        services, outcome = self._services, self._request.outcome
+        conversation, outcome = self._conversation, self._request.outcome
         if outcome.error:
-            outcome.error = services.models.redact(outcome.error)
-            await services.notify(outcome.error, "error" if outcome.exit_code == 1 else "warning")
+            outcome.error = conversation.models.redact(outcome.error)
+            await conversation.notify(outcome.error, "error" if outcome.exit_code == 1 else "warning")
         if self._started:
             facts = {"stop_reason": outcome.stop_reason, "edits": outcome.edits, "usage": outcome.usage}
             record = {**self._request.record, **facts, "seconds": round(seconds, 3)}
-            services.session.append_custom("tenon.request", msgspec.to_builtins(record))
-            await services.report_repairs()
-            await services.events.emit(AgentEndEvent(self._messages, outcome))
+            conversation.session.append_custom("tenon.request", msgspec.to_builtins(record))
+            await conversation.report_repairs()
+            await conversation.events.emit(AgentEndEvent(self._messages, outcome))
 
 
 def fail_with(outcome: Outcome, error: BaseException) -> None:

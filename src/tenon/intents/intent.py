@@ -8,14 +8,14 @@ from tenon.core.callbacks import resolved
 from tenon.core.failures import describe
 from tenon.core.messages import AssistantMessage, Message, ToolCall, ToolResultMessage
 from tenon.core.outcome import Outcome
-from tenon.intents.services import Services
+from tenon.intents.conversation import Conversation
 from tenon.prompt import Element, Group, History, RenderedPrompt, System
 from tenon.tools.tool import Tool
 
 
 class Request(Struct):
     message: Message  # usually the user's
-    services: Services
+    conversation: Conversation
     outcome: Outcome = field(default_factory=Outcome)
     record: dict[str, Any] = {}  # JSON that is stored in the session when the request ends
 
@@ -41,7 +41,7 @@ class Invocation:
     """A plain conversation with no files and no tools. The methods stand in the order of their calls."""
 
     def __init__(self, intent: Intent, request: Request) -> None:
-        self.intent, self.request, self.services = intent, request, request.services
+        self.intent, self.request, self.conversation = intent, request, request.conversation
         self.system_prompt = ""  # `write_system_prompt`'s, after `before_agent_start` handlers
         self._parts: dict[str, str] = {}
         self._history: History | None = None
@@ -53,11 +53,13 @@ class Invocation:
     async def system_parts(self) -> dict[str, str]:
         """The parts of the system prompt by name. They must not vary between requests without need."""
         parts = {"instructions": self.intent.instructions}
-        for name, section in list(self.services.sections.items()):
+        for name, section in list(self.conversation.sections.items()):
             try:
                 parts[name] = str(await resolved(section(self.intent.name)) or "")
             except Exception as error:
-                await self.services.notify(f"The prompt section {name!r} failed: {describe(error)}", "error")
+                await self.conversation.notify(
+                    f"The prompt section {name!r} failed: {describe(error)}", "error"
+                )
         return parts
 
     async def gather_context(self, message: Message) -> list[Message]:
@@ -75,7 +77,7 @@ class Invocation:
         as_written = self.system_prompt == "\n\n".join(self._parts.values())
         parts = self._parts if as_written else {"system": self.system_prompt}
         system = (System(text, name=name) for name, text in parts.items())
-        messages = self.services.session.context()
+        messages = self.conversation.session.context()
         self._history = History(messages, request=self.request.message, earlier=self._history)
         return Group(*system, self._history)
 

@@ -5,19 +5,19 @@ from time import time
 from tenon.core.errors import TenonError
 from tenon.core.messages import AssistantMessage, CustomMessage, Message
 from tenon.events.agent import BeforeAgentEndEvent, TurnEndEvent, TurnStartEvent
+from tenon.intents.conversation import Conversation
 from tenon.intents.intent import Invocation
 from tenon.intents.model_call import ModelCaller
 from tenon.intents.queues import Input
-from tenon.intents.services import Services
 from tenon.intents.tool_calls import ToolCalls
 
 
 async def run_loop(invocation: Invocation) -> None:
-    services, outcome = invocation.services, invocation.request.outcome
-    events, settings = services.events, services.settings
+    conversation, outcome = invocation.conversation, invocation.request.outcome
+    events, settings = conversation.events, conversation.settings
     model, tools = ModelCaller(invocation), ToolCalls(invocation)
     for index in range(settings.max_rounds):
-        if settings.max_cost is not None and _total_cost(services) >= settings.max_cost:
+        if settings.max_cost is not None and _total_cost(conversation) >= settings.max_cost:
             outcome.fail("max_cost", f"Stopped at the cost limit of ${settings.max_cost:g} (--max-cost).")
             return
         await _deliver_queued(invocation)
@@ -28,42 +28,42 @@ async def run_loop(invocation: Invocation) -> None:
         results = await tools.run(reply) if reply.tool_calls else []
         feedback = None if results else await invocation.process_response(reply)
         await events.emit(TurnEndEvent(index, reply, results))
-        if not (results or feedback or services.queues.steering):
+        if not (results or feedback or conversation.queues.steering):
             feedback = await _last_word(invocation, reply)
-            if not (feedback or services.queues.steering):
+            if not (feedback or conversation.queues.steering):
                 return
         if feedback:
-            await services.record(feedback)
+            await conversation.record(feedback)
     outcome.fail(
         "max_rounds",
         f"Stopped after {settings.max_rounds} rounds (the max_rounds setting). Send a message to go on.",
     )
 
 
-def _total_cost(services: Services) -> float:
-    return _total_cost(services.parent) if services.parent else services.spent.cost
+def _total_cost(conversation: Conversation) -> float:
+    return _total_cost(conversation.parent) if conversation.parent else conversation.spent.cost
 
 
 async def _deliver_queued(invocation: Invocation) -> None:
-    services, queues = invocation.services, invocation.services.queues
+    conversation, queues = invocation.conversation, invocation.conversation.queues
     while queues.asides:
-        await services.record(queues.asides.popleft())
+        await conversation.record(queues.asides.popleft())
     while queues.steering:
-        item = queues.in_hand = queues.steering.popleft()
-        await services.events.emit(queues.update())
-        message = await item.to_message(services.events) if isinstance(item, Input) else item
+        item = queues.being_delivered = queues.steering.popleft()
+        await conversation.events.emit(queues.update())
+        message = await item.to_message(conversation.events) if isinstance(item, Input) else item
         if message is None:
-            queues.in_hand = None
+            queues.being_delivered = None
             continue
         try:
             context = await invocation.gather_context(message)
         except TenonError as error:  # a bad attachment must not end the work in progress
             context = []
-            await services.notify(str(error), "error")
+            await conversation.notify(str(error), "error")
         for each in context:
-            await services.record(each)
-        queues.in_hand = None
-        await services.record(message)
+            await conversation.record(each)
+        queues.being_delivered = None
+        await conversation.record(message)
 
 
 async def _last_word(invocation: Invocation, reply: AssistantMessage) -> Message | None:
@@ -74,7 +74,7 @@ async def _last_word(invocation: Invocation, reply: AssistantMessage) -> Message
     elif reply.stop_reason == "refusal":
         outcome.fail("error", "The model refused the request.")
     else:
-        event = await invocation.services.events.emit(BeforeAgentEndEvent(reply, invocation.intent.name))
+        event = await invocation.conversation.events.emit(BeforeAgentEndEvent(reply, invocation.intent.name))
         if event.error:
             outcome.fail("error", event.error)
         elif event.feedback:

@@ -24,7 +24,7 @@ MAX_OVERFLOWS = 2
 
 class ModelCaller:
     def __init__(self, invocation: Invocation) -> None:
-        self._invocation, self._services = invocation, invocation.services
+        self._invocation, self._conversation = invocation, invocation.conversation
         self._specs: list[ToolSpec] = []
         self.tool_tokens = 0
         self._ceiling: int | None = None  # set once the provider shows that our estimate ran low
@@ -35,20 +35,21 @@ class ModelCaller:
         specs = [tool.spec for tool in self._invocation.tools()]
         if specs != self._specs:
             self._specs, self.tool_tokens = specs, count_tools(specs)
-        self._services.overhead = count_text(self._invocation.system_prompt) + self.tool_tokens
-        return self._services.overhead
+        overhead = count_text(self._invocation.system_prompt) + self.tool_tokens
+        self._conversation.note_overhead(overhead)
+        return overhead
 
     def render(self, model: Model) -> RenderedPrompt:
         self.overhead()
         window = model.context_window
-        reply_room = min(self._services.settings.compaction.reserve_tokens, window // 4) // 2
+        reply_room = min(self._conversation.settings.compaction.reserve_tokens, window // 4) // 2
         budget = window - reply_room - self.tool_tokens
         return render(self._invocation.build_prompt(), min(budget, self._ceiling or budget))
 
     async def call(self) -> AssistantMessage:
-        services = self._services
-        model = await services.current_model()
-        if services.compactor.due(services.session, model.context_window, self.overhead()):
+        conversation = self._conversation
+        model = await conversation.current_model()
+        if conversation.compactor.due(conversation.session, model.context_window, self.overhead()):
             await self._compact(model, "threshold")
         overflows = 0
         while True:
@@ -63,25 +64,25 @@ class ModelCaller:
                     self._ceiling = max(prompt.tokens * 2 // 3, 2 * self.overhead())
 
     async def _compact(self, model: Model, reason: Literal["threshold", "overflow"]) -> bool:
-        services = self._services
-        return services.settings.compaction.auto and await services.compactor.compact(
-            services.session, model.context_window, self.overhead(), reason
+        conversation = self._conversation
+        return conversation.settings.compaction.auto and await conversation.compactor.compact(
+            conversation.session, model.context_window, self.overhead(), reason
         )
 
     async def _prompt(self, model: Model) -> RenderedPrompt:
         prompt = self.render(model)
         while missing := await self._invocation.refresh_context(prompt):
             for message in missing:
-                await self._services.record(message)
+                await self._conversation.record(message)
             prompt = self.render(model)
         if prompt.dropped and not self._told_of_drops:
             self._told_of_drops = True
             notice = "Some context was left out to fit the model's window; /context shows what."
-            await self._services.notify(notice, "warning")
+            await self._conversation.notify(notice, "warning")
         return prompt
 
     async def _messages(self, prompt: RenderedPrompt) -> list[Message]:
-        events = self._services.events
+        events = self._conversation.events
         if not events.wants(ContextEvent):
             return prompt.messages
         from copy import deepcopy
@@ -89,17 +90,17 @@ class ModelCaller:
         event = await events.emit(ContextEvent(deepcopy(prompt.messages)))
         if strays := [each for each in event.messages if not isinstance(each, Message)]:
             notice = f"A context handler added a {type(strays[0]).__name__}, not a message; it was ignored."
-            await self._services.notify(notice, "error")
+            await self._conversation.notify(notice, "error")
         return [each for each in event.messages if isinstance(each, Message)]
 
     async def _stream(self, model: Model, prompt: RenderedPrompt) -> AssistantMessage:
-        services, events, invocation = self._services, self._services.events, self._invocation
+        conversation, events, invocation = self._conversation, self._conversation.events, self._invocation
         request = ModelRequest(
             system=prompt.system,
             messages=await self._messages(prompt),
             tools=self._specs,
-            thinking=services.thinking,
-            cache_key=services.session.id,
+            thinking=conversation.thinking,
+            cache_key=conversation.session.id,
         )
         reply = AssistantMessage()
 
@@ -119,17 +120,17 @@ class ModelCaller:
         await events.emit(MessageStartEvent(reply))
         try:
             editor = edit_payload if events.wants(BeforeProviderRequestEvent) else None
-            return await services.models.complete(
+            return await conversation.models.complete(
                 model, request, reply=reply, on_event=on_event, edit_payload=editor
             )
         except CancelledError:
             reply.stop_reason = "aborted"
             raise
         except Exception as error:
-            reply.stop_reason, reply.error = "error", services.models.redact(str(error))
+            reply.stop_reason, reply.error = "error", conversation.models.redact(str(error))
             raise
         finally:
-            services.charge(reply.usage, in_conversation=True)
+            conversation.charge(reply.usage, in_conversation=True)
             if reply.content or reply.stop_reason not in ("error", "aborted"):
-                services.session.append_message(reply)
+                conversation.session.append_message(reply)
             await events.emit(MessageEndEvent(reply))

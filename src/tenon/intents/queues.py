@@ -33,7 +33,9 @@ class Queues:
         self.steering: deque[Input | Message] = deque()  # delivered before the next model call
         self.follow_up: deque[Input | Message] = deque()  # each starts a request when the agent would stop
         self.asides: deque[Message] = deque()  # ride along with the next model call, and never cause one
-        self.in_hand: Input | Message | None = None  # out of its queue, but not yet in the conversation
+        self.being_delivered: Input | Message | None = (
+            None  # out of its queue, but not yet in the conversation
+        )
 
     @property
     def user_is_steering(self) -> bool:
@@ -45,9 +47,9 @@ class Queues:
     def take_back(self, interrupted: bool) -> list[str]:
         """Empty the queues, and return what had been typed. Other messages wait for the next request."""
         waiting = [*self.steering, *self.follow_up]
-        if interrupted and self.in_hand:
-            waiting.insert(0, self.in_hand)
-            self.in_hand = None
+        if interrupted and self.being_delivered:
+            waiting.insert(0, self.being_delivered)
+            self.being_delivered = None
         self.steering.clear()
         self.follow_up.clear()
         self.asides.extend(item for item in waiting if not isinstance(item, Input))

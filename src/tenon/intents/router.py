@@ -32,7 +32,9 @@ async def route(request: Request, intents: Mapping[str, Intent], chosen: str | N
             if await resolved(intent.claims(request)):
                 return intent
         except Exception as error:
-            await request.services.notify(f"The intent {intent.name!r} failed: {describe(error)}", "error")
+            await request.conversation.notify(
+                f"The intent {intent.name!r} failed: {describe(error)}", "error"
+            )
     return intents[await _classify(request, intents) if chosen == AUTO else DEFAULT]
 
 
@@ -45,6 +47,6 @@ async def _classify(request: Request, intents: Mapping[str, Intent]) -> str:
     question = ModelRequest(
         system=system, messages=[UserMessage(request.text[:CLASSIFIED_CHARS])], max_tokens=1_024
     )
-    words = re.findall(r"[\w-]+", (await request.services.complete(question)).text.lower())
+    words = re.findall(r"[\w-]+", (await request.conversation.complete(question)).text.lower())
     named = {name for name in intents if name.lower() in words}
     return named.pop() if len(named) == 1 else DEFAULT

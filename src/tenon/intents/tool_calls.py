@@ -45,7 +45,7 @@ class _Job:
 
 class ToolCalls:
     def __init__(self, invocation: Invocation) -> None:
-        self._invocation, self._services = invocation, invocation.services
+        self._invocation, self._conversation = invocation, invocation.conversation
         self._failures: Counter[bytes] = Counter()
         self._refusals: set[str] = set()
 
@@ -71,11 +71,11 @@ class ToolCalls:
         return results
 
     async def _vet(self, job: _Job, tools: dict[str, Tool]) -> None:
-        call, events = job.call, self._services.events
+        call, events = job.call, self._conversation.events
         job.announced = True
         await events.emit(ToolExecutionStartEvent(call.id, call.name, call.arguments))
         try:
-            if self._services.queues.user_is_steering:
+            if self._conversation.queues.user_is_steering:
                 raise TenonError(SKIPPED)
             if job.cut_off:
                 raise TenonError(CUT_OFF)
@@ -99,18 +99,18 @@ class ToolCalls:
 
     async def _execute(self, job: _Job) -> None:
         assert job.tool is not None
-        call, services = job.call, self._services
+        call, conversation = job.call, self._conversation
         job.began = perf_counter()
         try:
-            async with Progress(services.events, call) as progress:
-                window = services.model.context_window if services.model else 0
-                run = ToolRun(call.id, services.workspace, services.settings, progress.update, window)
+            async with Progress(conversation.events, call) as progress:
+                window = conversation.model.context_window if conversation.model else 0
+                run = ToolRun(call.id, conversation.workspace, conversation.settings, progress.update, window)
                 result = await job.tool.execute(job.input, run)
         except (Exception, SystemExit) as error:
             result = await self._failure(error)
         finally:
             job.seconds = perf_counter() - job.began
-        event = await services.events.emit(
+        event = await conversation.events.emit(
             ToolResultEvent(
                 call.id, call.name, job.input, result.content, result.images, result.details, result.is_error
             )
@@ -123,13 +123,13 @@ class ToolCalls:
             outcome.fail("not_approved", refusal)
             if refusal != outcome.error and refusal not in self._refusals:  # the outcome names only one
                 self._refusals.add(refusal)
-                await self._services.notify(refusal, "warning")
+                await self._conversation.notify(refusal, "warning")
         return ToolResult(explain(error), is_error=True)
 
     async def _report(self, job: _Job, results: list[ToolResultMessage]) -> None:
-        call, services = job.call, self._services
+        call, conversation = job.call, self._conversation
         result = job.result or ToolResult(NOT_STARTED if job.began is None else INTERRUPTED, is_error=True)
-        content = services.models.redact(without_surrogates(result.content))
+        content = conversation.models.redact(without_surrogates(result.content))
         message = ToolResultMessage(
             call.id, call.name, content, result.is_error, result.images, result.details
         )
@@ -140,9 +140,11 @@ class ToolCalls:
         results.append(message)
         try:
             if job.announced:
-                await services.events.emit(ToolExecutionEndEvent(call.id, call.name, message, job.seconds))
+                await conversation.events.emit(
+                    ToolExecutionEndEvent(call.id, call.name, message, job.seconds)
+                )
         finally:
-            await services.record(message)
+            await conversation.record(message)
 
     def _repetition_warning(self, job: _Job, result: ToolResult) -> str:
         if not result.is_error:

@@ -9,12 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from tenon.core.debug import redact_with
 from tenon.core.entries import Moved
 from tenon.core.errors import UsageError
 from tenon.core.messages import Image, Message
 from tenon.core.outcome import Outcome
 from tenon.core.paths import project_root
 from tenon.core.provider import ThinkingLevel
+from tenon.core.settings import Settings
 from tenon.events.base import Event
 from tenon.events.dispatcher import Dispatcher
 from tenon.extensions.discovery import Setup, Source
@@ -25,10 +27,11 @@ from tenon.extensions.trust import Project
 from tenon.extensions.ui import UI, HeadlessUI
 from tenon.intents.agent import AgentIntent
 from tenon.intents.ask import AskIntent
+from tenon.intents.conversation import Conversation
 from tenon.intents.edit import EditIntent
 from tenon.intents.queues import Input
 from tenon.intents.router import check_intent
-from tenon.intents.services import Services
+from tenon.llm.model import Model
 from tenon.llm.models import Models
 from tenon.runtime import inspection
 from tenon.runtime.commands import Commands
@@ -37,7 +40,11 @@ from tenon.runtime.model_choice import ModelChoice
 from tenon.runtime.runner import Runner
 from tenon.runtime.session_control import SessionControl
 from tenon.runtime.startup_session import open_session
+from tenon.session.session import Session
 from tenon.tools.builtin import builtin_tools
+from tenon.tools.tool import Tool
+from tenon.workspace.working_set import WorkingSet
+from tenon.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from tenon.workspace.shell.shell import ShellResult
@@ -71,20 +78,28 @@ class Agent:
         self.project = Project(project_root(folder), trust, settings, allow)
         models = Models(self.project.settings, api_key)
         opened = open_session(self.project.root, session, continue_session, keep_session)
-        self.services = Services(folder, self.project.settings, self.events, models, opened, self.ui.approve)
-        self.services.on_progress = partial(self.ui.notify, level="info")
-        self._runner = Runner(self.services, self.registry.intents)
-        self._commands = Commands(self.services, self.registry, self._runner)
-        self._sessions = SessionControl(self.services)
-        self._model = ModelChoice(self.services, pinned=settings.get("model") is not None)
+        redact_with(models.redact)
+        self._conversation = Conversation(
+            folder,
+            self.project.settings,
+            self.events,
+            models,
+            opened,
+            self.ui.approve,
+            partial(self.ui.notify, level="info"),
+        )
+        self._runner = Runner(self._conversation, self.registry.intents)
+        self._commands = Commands(self._conversation, self.registry, self._runner)
+        self._sessions = SessionControl(self._conversation)
+        self._model = ModelChoice(self._conversation, pinned=settings.get("model") is not None)
         self.extensions = ExtensionManager(
-            self, self.project, bundled_sources(), extensions, discover_extensions
+            self, self._conversation, self.project, bundled_sources(), extensions, discover_extensions
         )
         self._started = False
         self.events.on("notice", lambda event: self.ui.notify(event.message, event.level))
         self.events.on("session_switch", self._model.restore)
         for tool in builtin_tools():
-            self.services.tools.add(tool.name, tool)
+            self._conversation.tools.add(tool.name, tool)
         for intent in (AgentIntent(), EditIntent(), AskIntent()):
             self.registry.intents.add(intent.name, intent)
 
@@ -101,16 +116,16 @@ class Agent:
     async def start(self) -> None:
         await self.load()
         if not self._started:
-            check_intent(self.services.intent, self.registry.intents)
+            check_intent(self._conversation.intent, self.registry.intents)
             self._started, self._runner.loop = True, asyncio.get_running_loop()
-            await self.services.report_repairs()
+            await self._conversation.report_repairs()
             await self._model.restore()
             await self.extensions.start("startup")
 
     async def aclose(self) -> None:
         async with AsyncExitStack() as closing:
-            closing.push_async_callback(self.services.models.aclose)
-            closing.push_async_callback(self.services.aclose)
+            closing.push_async_callback(self._conversation.models.aclose)
+            closing.push_async_callback(self._conversation.aclose)
             closing.push_async_callback(self.extensions.close)
             self.abort()
             self._runner.loop = None
@@ -167,15 +182,68 @@ class Agent:
         """The user's own `!command`. None if it was interrupted."""
         from tenon.runtime.user_shell import run_user_shell
 
-        work = run_user_shell(self.services, command, exclude_from_context, on_output)
+        work = run_user_shell(self._conversation, command, exclude_from_context, on_output)
         return await self._runner.interruptibly(work)
 
     async def spawn(self, prompt: str, **options: Any) -> Outcome:
         from tenon.runtime.child import run_child
 
-        return await run_child(self.services, self.registry.intents, prompt, **options)
+        return await run_child(self._conversation, self.registry.intents, prompt, **options)
 
     # State
+
+    @property
+    def session(self) -> Session:
+        """The current session. Another takes its place after `new_session`, `switch_session` or `fork`."""
+        return self._conversation.session
+
+    @property
+    def model(self) -> Model | None:
+        """The model in use. None before the start, or if none could be opened."""
+        return self._conversation.model
+
+    @property
+    def workspace(self) -> Workspace:
+        """The project's files, as the agent sees them."""
+        return self._conversation.workspace
+
+    @property
+    def working_set(self) -> WorkingSet:
+        """The files that are attached to the conversation."""
+        return self._conversation.working_set
+
+    @property
+    def settings(self) -> Settings:
+        """The settings in force: the user's, the trusted project's and this agent's arguments."""
+        return self._conversation.settings
+
+    @property
+    def models(self) -> Models:
+        """The providers, and the models that they offer."""
+        return self._conversation.models
+
+    @property
+    def thinking(self) -> ThinkingLevel | None:
+        """The thinking level. None leaves it to the provider."""
+        return self._conversation.thinking
+
+    @property
+    def intent(self) -> str | None:
+        """The intent that was chosen for all requests, if any."""
+        return self._conversation.intent
+
+    @property
+    def tools(self) -> Mapping[str, Tool]:
+        """Every registered tool, by name."""
+        return self._conversation.tools
+
+    def active_tools(self) -> list[Tool]:
+        """The tools that the model is offered."""
+        return self._conversation.active_tools()
+
+    async def current_model(self) -> Model:
+        """The model in use, opened if need be. Raises `TenonError` if it cannot be."""
+        return await self._conversation.current_model()
 
     @property
     def is_idle(self) -> bool:
@@ -199,10 +267,10 @@ class Agent:
         return self._commands.all()
 
     def context_usage(self) -> ContextUsage:
-        return inspection.context_usage(self.services)
+        return inspection.context_usage(self._conversation)
 
     async def context_report(self) -> ContextReport:
-        return await inspection.context_report(self.services, self.registry.intents)
+        return await inspection.context_report(self._conversation, self.registry.intents)
 
     async def set_model(self, name: str, source: Literal["set", "cycle"] = "set") -> None:
         await self._model.set_model(name, source)
@@ -212,7 +280,7 @@ class Agent:
 
     def set_intent(self, name: str | None) -> None:
         check_intent(name, self.registry.intents)
-        self.services.intent = name
+        self._conversation.choose_intent(name)
 
     # Session control: each of these waits until the agent is idle
 
@@ -230,7 +298,7 @@ class Agent:
 
     def compact(self, instructions: str = "") -> Awaitable[bool | None]:
         return self._runner.enqueue(
-            partial(inspection.compact, self.services, self.registry.intents, instructions)
+            partial(inspection.compact, self._conversation, self.registry.intents, instructions)
         )
 
     def reload(self) -> Awaitable[bool | None]:

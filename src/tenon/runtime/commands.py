@@ -11,15 +11,15 @@ from tenon.core.messages import Image
 from tenon.core.spelling import did_you_mean
 from tenon.events.agent import CommandOutputEvent
 from tenon.extensions.registry import Command, Registry
+from tenon.intents.conversation import Conversation
 from tenon.intents.queues import Input
 from tenon.intents.router import AUTO
-from tenon.intents.services import Services
 from tenon.runtime.runner import Runner
 
 
 class Commands:
-    def __init__(self, services: Services, registry: Registry, runner: Runner) -> None:
-        self._services, self._registry, self._runner = services, registry, runner
+    def __init__(self, conversation: Conversation, registry: Registry, runner: Runner) -> None:
+        self._conversation, self._registry, self._runner = conversation, registry, runner
 
     def all(self) -> list[Command]:
         intents = {name: intent.description for name, intent in self._registry.intents.items()}
@@ -46,7 +46,7 @@ class Commands:
 
     async def _announce(self, name: str, output: str | None) -> str:
         if output:
-            await self._services.events.emit(CommandOutputEvent(name, output))
+            await self._conversation.events.emit(CommandOutputEvent(name, output))
         return output or ""
 
     async def _run(self, command: Command, arguments: str) -> str | None:
@@ -62,7 +62,7 @@ class Commands:
         if prompt:
             self._runner.submit(Input(prompt, list(images), intent=name))
             return None
-        self._services.intent = name
+        self._conversation.choose_intent(name)
         return f"Requests now use the {name} intent."
 
     async def _claim(self, typed: str, text: str) -> bool:

@@ -12,10 +12,10 @@ from tenon.core.messages import Message, UserMessage
 from tenon.core.outcome import Outcome
 from tenon.events.agent import AgentSettledEvent
 from tenon.extensions.host import Delivery
+from tenon.intents.conversation import Conversation
 from tenon.intents.handler import RequestHandler, fail_with
 from tenon.intents.intent import Intent, Request
 from tenon.intents.queues import Input
-from tenon.intents.services import Services
 from tenon.tools.threads import on_loop
 
 T = TypeVar("T")
@@ -53,8 +53,8 @@ class Job(Generic[T]):
 
 
 class Runner:
-    def __init__(self, services: Services, intents: Mapping[str, Intent]) -> None:
-        self._services, self._intents = services, intents
+    def __init__(self, conversation: Conversation, intents: Mapping[str, Intent]) -> None:
+        self._conversation, self._intents = conversation, intents
         self._jobs: deque[Job[Any]] = deque()
         self._driver: asyncio.Task[None] | None = None
         self._working: asyncio.Task[None] | None = None
@@ -125,28 +125,28 @@ class Runner:
         return on_loop(self.loop, deliver) if self.loop else deliver()
 
     def _send(self, item: Input | Message, deliver_as: Delivery, trigger_turn: bool) -> None:
-        queues = self._services.queues
+        queues = self._conversation.queues
         if deliver_as not in ("steer", "follow_up", "next_turn"):
             raise UsageError(f"deliver_as is 'steer', 'follow_up' or 'next_turn', not {deliver_as!r}")
         if deliver_as == "next_turn":
             queues.asides.append(UserMessage(item.text, item.images) if isinstance(item, Input) else item)
-        elif isinstance(item, Input) or trigger_turn or self._services.outcome:
+        elif isinstance(item, Input) or trigger_turn or self._conversation.in_request:
             if self.is_idle:
                 self.submit(item)
                 return
             (queues.steering if deliver_as == "steer" else queues.follow_up).append(item)
             self._announce_queues()
         else:
-            self.enqueue(partial(self._services.record, item))
+            self.enqueue(partial(self._conversation.record, item))
 
     def take_queued(self, *, interrupted: bool = False) -> list[str]:
-        if texts := self._services.queues.take_back(interrupted):
+        if texts := self._conversation.queues.take_back(interrupted):
             self._announce_queues()
         return texts
 
     def _announce_queues(self) -> None:
         def announce() -> None:
-            task = asyncio.create_task(self._services.events.emit(self._services.queues.update()))
+            task = asyncio.create_task(self._conversation.events.emit(self._conversation.queues.update()))
             self._announcing.add(task)
             task.add_done_callback(self._announcing.discard)
 
@@ -204,15 +204,15 @@ class Runner:
         assert task
         self._interruptible.add(task)
         task.add_done_callback(self._interruptible.discard)
-        await self._services.events.emit(AgentSettledEvent())
+        await self._conversation.events.emit(AgentSettledEvent())
 
     def _next(self, tally: Tally) -> Job[Any] | None:
         if self._jobs:
             return self._jobs.popleft()
-        queues = self._services.queues
+        queues = self._conversation.queues
         if not (waiting := queues.steering or queues.follow_up):
             return None
-        item = queues.in_hand = waiting.popleft()
+        item = queues.being_delivered = waiting.popleft()
         job = Job(partial(self._request, item), tally, can_wait=False)
         self._announce_queues()
         return job
@@ -223,7 +223,7 @@ class Runner:
         await asyncio.wait([task])
         if task.cancelled():
             job.tally.outcome.fail("interrupted", "Interrupted.")
-        self._working = self._services.queues.in_hand = None
+        self._working = self._conversation.queues.being_delivered = None
         job.done.set()
 
     async def _perform(self, job: Job[Any]) -> None:
@@ -239,15 +239,15 @@ class Runner:
         failure = Outcome()
         fail_with(failure, error)
         (_tally.get() or Tally()).outcome.absorb(failure)
-        await self._services.notify(str(failure.error), "error")
+        await self._conversation.notify(str(failure.error), "error")
 
     async def _request(self, item: Input | Message) -> None:
-        services, tally = self._services, _tally.get() or Tally()
-        message = await item.to_message(services.events) if isinstance(item, Input) else item
+        conversation, tally = self._conversation, _tally.get() or Tally()
+        message = await item.to_message(conversation.events) if isinstance(item, Input) else item
         if message is not None:
             self._unsettled = True
-            chosen = (item.intent if isinstance(item, Input) else None) or services.intent
-            request = Request(message, services)
+            chosen = (item.intent if isinstance(item, Input) else None) or conversation.intent
+            request = Request(message, conversation)
             try:
                 await RequestHandler(request, self._intents, chosen).run()
             finally:  # an interrupt during `agent_end` must not hide what was done

@@ -4,15 +4,18 @@ from collections.abc import Callable
 
 from tenon.core.messages import CustomMessage
 from tenon.events.agent import UserBashEvent
-from tenon.intents.services import Services
+from tenon.intents.conversation import Conversation
 from tenon.workspace.shell.shell import ShellResult
 
 
 async def run_user_shell(
-    services: Services, command: str, exclude_from_context: bool, on_output: Callable[[str], None] | None
+    conversation: Conversation,
+    command: str,
+    exclude_from_context: bool,
+    on_output: Callable[[str], None] | None,
 ) -> ShellResult:
-    workspace = services.workspace
-    event = await services.events.emit(UserBashEvent(command, str(workspace.cwd), exclude_from_context))
+    workspace = conversation.workspace
+    event = await conversation.events.emit(UserBashEvent(command, str(workspace.cwd), exclude_from_context))
     if event.output is None:
         result = await workspace.shell.run(event.command, on_output=on_output)
     else:
@@ -20,5 +23,7 @@ async def run_user_shell(
     if not exclude_from_context:
         text = f"I ran `{command}` in the shell (exit code {result.exit_code}):\n{result.output}"
         details = {"command": command, "exit_code": result.exit_code}
-        await services.record_aside(CustomMessage("bash", services.models.redact(text), details=details))
+        await conversation.record_aside(
+            CustomMessage("bash", conversation.models.redact(text), details=details)
+        )
     return result

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from tenon.core.errors import TenonError
-from tenon.events.dispatcher import Dispatcher
+from tenon.events.dispatcher import Dispatcher, Phase
 from tenon.events.files import AfterEditEvent, BeforeEditEvent
 from tenon.workspace.workspace import Workspace
 
@@ -17,8 +17,6 @@ Verdict = Literal["accepted", "rejected"]
 Origin = Literal["user", "folder", "search", "edit"]
 Lines = tuple[int, int]  # from 1, both ends included
 Texts = tuple[str | None, str | None]  # before and after; None is no file
-
-AFTER_GUARDS = 1_000  # the phase of a `before_edit` handler that only watches
 
 
 class Entry(Struct, omit_defaults=True):
@@ -63,7 +61,7 @@ class WorkingSet:
         self._stored: dict[str, bytes] = {}
         self._staged: dict[str, Texts] = {}
         self._edits: dict[str, list[Texts]] = {}  # written, and not yet made into proposals
-        events.on("before_edit", self._stage, phase=AFTER_GUARDS)
+        events.on("before_edit", self._stage, phase=Phase.LAST)
         events.on("after_edit", self._note_edit)
         events.on("session_shutdown", lambda _: self.save())
         for name in ("session_switch", "session_fork", "session_tree"):

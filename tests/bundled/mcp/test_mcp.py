@@ -131,7 +131,7 @@ async def test_a_projects_servers_run_only_while_it_is_trusted(start_agent, proj
     configure(project / ".mcp.json", peer=PEER, other=PEER)
     await agent.prompt("/reload")
     await until(lambda: not running(project))
-    assert not [name for name in [*agent.services.tools, *agent.registry.commands] if "mcp_" in name]
+    assert not [name for name in [*agent.tools, *agent.registry.commands] if "mcp_" in name]
 
 
 async def test_hundreds_of_tools_wait_behind_a_search_and_keep_their_names(start_agent, model, configure):
@@ -226,7 +226,7 @@ async def test_streamable_http_with_the_sdks_server(start_agent, model, configur
         configure(sums={"url": url, "headers": {"Authorization": "Bearer ${SUMS_TOKEN}"}}, shut={"url": url})
         agent = await start_agent(call("mcp__sums__add", a=2, b=3), "ok", yes=True)
         await agent.prompt("go")
-        await until(lambda: "mcp__sums__zero" in agent.services.tools)
+        await until(lambda: "mcp__sums__zero" in agent.tools)
         status = (await agent.prompt("/mcp")).text
         await agent.aclose()
         web.should_exit = True

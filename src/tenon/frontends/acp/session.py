@@ -37,10 +37,10 @@ class EditorSession:
         self.agent = agent = launcher.make_agent(
             AcpUI(peer, calls), cwd=cwd, session=saved_id, continue_session=False
         )
-        peer.session_id = saved_id or agent.services.session.id
+        peer.session_id = saved_id or agent.session.id
         self.state, self.transcript = State(agent, peer), Transcript(agent, peer, calls)
         self._buffers = Buffers(peer) if peer.files.read_text_file else None
-        agent.services.workspace.buffers = self._buffers
+        agent.workspace.buffers = self._buffers
         self._starting: asyncio.Task[None] | None = None
         self._listing: asyncio.Task[None] | None = None
         self._cancels = 0
@@ -59,7 +59,7 @@ class EditorSession:
             asking.cancel()
         if self._starting.done():
             self._starting.result()
-        if not self.agent.services.settings.base_url:
+        if not self.agent.settings.base_url:
             self._listing = asyncio.create_task(self._list_models())
 
     async def prompt(self, blocks: Sequence[object]) -> Outcome:
@@ -98,7 +98,7 @@ class EditorSession:
         self.state.restore_mode()
 
     async def _after_call(self, event: ToolExecutionEndEvent) -> None:
-        tool = self.agent.services.tools.get(event.tool_name)
+        tool = self.agent.tools.get(event.tool_name)
         if self._buffers and tool and not tool.read_only:
             await self._buffers.catch_up()
 

@@ -32,7 +32,7 @@ class State:
 
     def restore_mode(self) -> None:
         """A session that was left read-only must not come back able to edit."""
-        saved = self._agent.services.session.custom(_MODE_ENTRY)[-1:]
+        saved = self._agent.session.custom(_MODE_ENTRY)[-1:]
         if saved and saved[0] in [mode.id for mode in self._modes()]:
             self._agent.set_intent(saved[0])
         self._saved_mode = self._mode
@@ -41,14 +41,14 @@ class State:
         """Send whatever has changed."""
         if self._saved_mode not in (None, self._mode):
             self._saved_mode = self._mode
-            self._agent.services.session.append_custom(_MODE_ENTRY, self._mode)
+            self._agent.session.append_custom(_MODE_ENTRY, self._mode)
         for update in (*self._settings(), self._commands(), self._plan(), self._usage()):
             if update and self._told.get(type(update)) != update:
                 self._told[type(update)] = update
                 self._peer.update(update)
 
     async def list_models(self) -> None:
-        self._models = [model.name for model in await self._agent.services.models.available()]
+        self._models = [model.name for model in await self._agent.models.available()]
         self.tell()
 
     async def choose(self, option: str, value: str) -> None:
@@ -63,21 +63,21 @@ class State:
         self.tell()
 
     def options(self) -> list[Any]:
-        services = self._agent.services
-        model = services.model.name if services.model else _UNSET
+        agent = self._agent
+        model = agent.model.name if agent.model else _UNSET
         return [
             _select("mode", "mode", self._mode, [mode.id for mode in self._modes()]),
             _select(
                 "model", "model", model, self._models if model in self._models else [model, *self._models]
             ),
             _select(
-                "thinking", "thought_level", services.thinking or _UNSET, [_UNSET, *get_args(ThinkingLevel)]
+                "thinking", "thought_level", agent.thinking or _UNSET, [_UNSET, *get_args(ThinkingLevel)]
             ),
         ]
 
     @property
     def _mode(self) -> str:
-        return self._agent.services.intent or DEFAULT
+        return self._agent.intent or DEFAULT
 
     def _modes(self) -> list[schema.SessionMode]:
         intents = {name: intent.description for name, intent in self._agent.registry.intents.items()}
@@ -104,7 +104,7 @@ class State:
         return schema.AvailableCommandsUpdate.model_validate({"available_commands": commands})
 
     def _plan(self) -> BaseModel:
-        plan: dict[str, Any] = next(reversed(self._agent.services.session.custom(ENTRY)), {})
+        plan: dict[str, Any] = next(reversed(self._agent.session.custom(ENTRY)), {})
         entries = [
             schema.PlanEntry(
                 content=step, priority="medium", status="completed" if n in plan["done"] else "pending"
@@ -114,7 +114,7 @@ class State:
         return schema.AgentPlanUpdate(entries=entries)
 
     def _usage(self) -> BaseModel | None:
-        usage, cost = self._agent.context_usage(), self._agent.services.session.usage().cost
+        usage, cost = self._agent.context_usage(), self._agent.session.usage().cost
         if not (usage.tokens and usage.window):
             return None
         spent = schema.Cost(amount=cost, currency="USD") if cost else None

@@ -42,7 +42,7 @@ class Transcript:
     def replay(self) -> None:
         """The whole branch, including what a compaction has since taken from the model."""
         unanswered: dict[str, str] = {}
-        for entry in self._agent.services.session.branch():
+        for entry in self._agent.session.branch():
             message = entry.message if isinstance(entry, MessageEntry) else None
             if isinstance(message, UserMessage):
                 self._peer.stream(message.text, "user_message_chunk")

@@ -25,7 +25,9 @@ def _checked(pictures: list[Picture] | None) -> list[Image]:
 
 class Methods:
     def __init__(self, agent: Agent, ui: RpcUI, send: Callable[[Any], None]) -> None:
-        self._agent, self._services, self._ui, self._send = agent, agent.services, ui, send
+        self._agent = agent
+        self._ui = ui
+        self._send = send
 
     async def prompt(
         self, message: str, images: list[Picture] | None = None, intent: str | None = None
@@ -53,12 +55,13 @@ class Methods:
         return await self._agent.run_shell(command, exclude_from_context=exclude_from_context, on_output=show)
 
     def get_state(self) -> Any:
-        services, session = self._services, self._services.session
+        agent = self._agent
+        session = agent.session
         return {
-            "cwd": services.workspace.cwd,
-            "model": services.model.name if services.model else None,
-            "thinking": services.thinking,
-            "intent": services.intent,
+            "cwd": agent.workspace.cwd,
+            "model": agent.model.name if agent.model else None,
+            "thinking": agent.thinking,
+            "intent": agent.intent,
             "is_idle": self._agent.is_idle,
             "trusted": self._agent.trusted,
             "session": {
@@ -69,14 +72,14 @@ class Methods:
             },
             "context": self._agent.context_usage(),
             "usage": session.usage(),
-            "tools": [tool.name for tool in services.active_tools()],
+            "tools": [tool.name for tool in agent.active_tools()],
         }
 
     def get_messages(self) -> Any:
-        return {"messages": self._services.session.context()}
+        return {"messages": self._agent.session.context()}
 
     def get_entries(self) -> Any:
-        session = self._services.session
+        session = self._agent.session
         return {"entries": session.entries(), "leaf_id": session.leaf_id, "labels": session.labels}
 
     def get_commands(self) -> Any:
@@ -101,7 +104,7 @@ class Methods:
         self._ui.editor_text = text
 
     async def get_models(self) -> Any:
-        models = await self._services.models.available()
+        models = await self._agent.models.available()
         return {"models": [{"name": each.name, "context_window": each.context_window} for each in models]}
 
     async def set_model(self, model: str) -> None:
@@ -114,13 +117,13 @@ class Methods:
         self._agent.set_intent(intent)
 
     def list_sessions(self) -> Any:
-        return {"sessions": list_sessions(self._services.workspace.root)}
+        return {"sessions": list_sessions(self._agent.workspace.root)}
 
     def set_session_name(self, name: str | None) -> None:
-        self._services.session.set_name(name)
+        self._agent.session.set_name(name)
 
     def set_label(self, entry_id: str, label: str | None) -> None:
-        self._services.session.set_label(entry_id, label)
+        self._agent.session.set_label(entry_id, label)
 
     async def new_session(self) -> Any:
         return _verdict(await self._agent.new_session())

@@ -93,7 +93,7 @@ class Server:
             response |= {"success": True, "data": await resolved(getattr(self._methods, name)(**arguments))}
         except Exception as error:
             message = str(error) if isinstance(error, msgspec.ValidationError) else explain(error)
-            response |= {"success": False, "error": self._agent.services.models.redact(message)}
+            response |= {"success": False, "error": self._agent.models.redact(message)}
         self.send(response)
 
 

@@ -66,8 +66,8 @@ class App:
         self._stray.close()
         self._console.on_render = lambda: None
         self._show_stray()
-        if self._ui.conversation.requests and self._agent.services.session.path:
-            resume = f"To continue: tenon --session {self._agent.services.session.id}"
+        if self._ui.conversation.requests and self._agent.session.path:
+            resume = f"To continue: tenon --session {self._agent.session.id}"
             self._ui.conversation.show(Notice(resume, "info", self._console.theme))
         self._console.screen.paint(self._ui.transcript.take(), [])
 
@@ -82,7 +82,7 @@ class App:
 
     async def converse(self, prompt: str, *, pick_session: bool) -> None:
         """Never returns."""
-        self._ui.conversation.replay(self._agent.services.session.branch())
+        self._ui.conversation.replay(self._agent.session.branch())
         await self._agent.start()
         self._apply_settings()
         if pick_session:
@@ -104,11 +104,11 @@ class App:
     # Settings
 
     def _configure_keys(self) -> list[str]:
-        return self._console.keys.configure(self._agent.services.settings.keybindings)
+        return self._console.keys.configure(self._agent.settings.keybindings)
 
     def _apply_settings(self) -> None:
         """At the start and after /reload, once extensions have said where their themes are."""
-        if name := self._ui.themes.chosen or self._agent.services.settings.theme:
+        if name := self._ui.themes.chosen or self._agent.settings.theme:
             self._ui.set_theme(name)
         for warning in (*self._configure_keys(), *self._commands.key_warnings()):
             self._ui.notify(warning, "warning")
@@ -158,7 +158,7 @@ class App:
     def _replay(self, label: str) -> None:
         self._ui.conversation.requests = 0
         self._ui.conversation.show(Divider(label, self._console.theme))
-        self._ui.conversation.replay(self._agent.services.session.branch())
+        self._ui.conversation.replay(self._agent.session.branch())
 
     # The terminal
 

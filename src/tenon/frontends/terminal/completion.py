@@ -140,7 +140,7 @@ class Completion:
     async def _files(self, query: str) -> list[Choice]:
         from tenon.frontends.terminal.file_index import list_outside
 
-        cwd = self._agent.services.workspace.cwd
+        cwd = self._agent.workspace.cwd
         if query.startswith(("/", "~/", "../")):
             names = await in_thread(partial(list_outside, cwd, query, _MOST))
         else:
@@ -160,7 +160,7 @@ class Completion:
     async def _list(self) -> None:
         from tenon.frontends.terminal.file_index import FileIndex
 
-        workspace, began = self._agent.services.workspace, monotonic()
+        workspace, began = self._agent.workspace, monotonic()
         self._index = await in_thread(partial(FileIndex, workspace.cwd, workspace.root))
         self._fresh_until = began + (monotonic() - began) / _LISTING_SHARE
 

@@ -25,7 +25,7 @@ class Composer:
         self._ui, self._agent = ui, agent
         self.started = asyncio.Event()  # what is sent sooner waits for it
         self.tasks: set[asyncio.Task[None]] = set()
-        self._history = project_state(agent.services.workspace.root) / "history.jsonl"
+        self._history = project_state(agent.workspace.root) / "history.jsonl"
         ui.console.history += read_history(self._history)
 
     def start(self, work: Awaitable[object]) -> asyncio.Task[None]:
@@ -75,7 +75,7 @@ class Composer:
             await self._agent.prompt(text)
             return
         try:
-            workspace = self._agent.services.workspace
+            workspace = self._agent.workspace
             images = [await outside.read_image(workspace, path) for path in outside.image_paths(text)]
         except (TenonError, OSError):
             self.give_back([text])
@@ -112,8 +112,8 @@ class Composer:
         conversation.show(block)
 
     def _remember(self, text: str) -> None:
-        history, services = self._ui.console.history, self._agent.services
+        history = self._ui.console.history
         if history[-1:] != [text]:
             history.append(text)
-            if services.session.path and not text.lower().startswith("/login"):
-                append_history(self._history, services.models.redact(text))
+            if self._agent.session.path and not text.lower().startswith("/login"):
+                append_history(self._history, self._agent.models.redact(text))

@@ -177,4 +177,4 @@ class Controls:
 
     def _cycle_thinking(self) -> None:
         levels: list[ThinkingLevel | None] = [None, *get_args(ThinkingLevel)]
-        self._agent.set_thinking(levels[(levels.index(self._agent.services.thinking) + 1) % len(levels)])
+        self._agent.set_thinking(levels[(levels.index(self._agent.thinking) + 1) % len(levels)])

@@ -15,7 +15,8 @@ class Facts:
     """Extensions get it as `footer_data`."""
 
     def __init__(self, agent: Agent, statuses: dict[str, str]) -> None:
-        self._agent, self._services, self.statuses = agent, agent.services, statuses
+        self._agent = agent
+        self.statuses = statuses
         self.running_intent: str | None = None  # a request may have its own
 
     def refresh(self) -> None:
@@ -24,19 +25,19 @@ class Facts:
 
     @property
     def intent(self) -> str:
-        return self.running_intent or self._services.intent or DEFAULT
+        return self.running_intent or self._agent.intent or DEFAULT
 
     @property
     def model(self) -> str | None:
-        return self._services.model.id if self._services.model else None
+        return self._agent.model.id if self._agent.model else None
 
     @property
     def thinking(self) -> str | None:
-        return self._services.thinking
+        return self._agent.thinking
 
     @property
     def context_window(self) -> int:
-        return self._services.model.context_window if self._services.model else 0
+        return self._agent.model.context_window if self._agent.model else 0
 
     @cached_property
     def context_tokens(self) -> int:
@@ -44,11 +45,11 @@ class Facts:
 
     @cached_property
     def cost(self) -> float:
-        return self._services.session.usage().cost
+        return self._agent.session.usage().cost
 
     @cached_property
     def branch(self) -> str | None:
-        return _branch(self._services.workspace.root)
+        return _branch(self._agent.workspace.root)
 
 
 def _branch(root: Path) -> str | None:

@@ -48,8 +48,8 @@ class TerminalUI(UI):
         self.transcript.add(self.header)
 
     def attach(self, agent: Agent) -> None:
-        console, self._settings = self.console, agent.services.settings
-        self.view.registry, self.conversation.tools = agent.registry, agent.services.tools
+        console, self._settings = self.console, agent.settings
+        self.view.registry, self.conversation.tools = agent.registry, agent.tools
         self.themes = Themes(console.theme, lambda: agent.theme_paths)
         self.facts = facts = Facts(agent, self._statuses)
         self.footer = Slot(

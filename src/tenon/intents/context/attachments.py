@@ -33,12 +33,12 @@ _DROPPED = "dropped"
 
 class Attachments:
     def __init__(self, step: "EditCodeStep") -> None:
-        self._step, self._services, self._workspace = step, step.services, step.services.workspace
+        self._step, self._conversation, self._workspace = step, step.conversation, step.conversation.workspace
 
     async def message(self, entries: list[Entry], listings: list[str], *, complete: bool) -> list[Message]:
         """If `complete`, `entries` is the whole set: any other file that was sent has left it."""
         files = [each for entry in entries if (each := await self._examine(entry))]
-        window = (await self._services.current_model()).context_window
+        window = (await self._conversation.current_model()).context_window
         taken = count_text(self._step.query) // 2
         if not complete:  # they come back beside the attachments that were kept
             taken += sum(map(count_message, filter(is_attachment, self._step.shown.messages())))
@@ -61,7 +61,7 @@ class Attachments:
             return await self._attachment(entry)
         except TenonError as error:
             self._step.working_set.drop(entry.path)
-            await self._services.notify(f"{error} It has left the working set.", "warning")
+            await self._conversation.notify(f"{error} It has left the working set.", "warning")
             return None
 
     async def _attachment(self, entry: Entry) -> Attachment:
@@ -131,7 +131,9 @@ class Attachments:
     async def _crowded_out(self, files: list[Attachment]) -> list[str]:
         if not files:
             return []
-        await self._services.notify(f"There is no room for {len(files)} of the attached files.", "warning")
+        await self._conversation.notify(
+            f"There is no room for {len(files)} of the attached files.", "warning"
+        )
         return [f"Left out for lack of room: {', '.join(self._name(each.entry.path) for each in files)}"]
 
     def _section(self, file: Attachment) -> str:

@@ -10,7 +10,7 @@ from tenon.core.errors import TenonError
 from tenon.core.messages import CustomMessage, Message
 from tenon.core.paths import tenon_home
 from tenon.intents.context.shown import INSTRUCTIONS, Sent, Shown, files_message
-from tenon.intents.services import Services
+from tenon.intents.conversation import Conversation
 from tenon.prompt.cutting import cut_text
 from tenon.workspace.instructions import (
     folder_instructions,
@@ -32,8 +32,8 @@ class _Opening(msgspec.Struct):
 
 
 class Guidance:
-    def __init__(self, services: Services, shown: Shown) -> None:
-        self._services, self._workspace, self._shown = services, services.workspace, shown
+    def __init__(self, conversation: Conversation, shown: Shown) -> None:
+        self._conversation, self._workspace, self._shown = conversation, conversation.workspace, shown
         self._standing = list(folders_to(self._workspace, self._workspace.cwd))
         self._visited = set(self._standing)
         self._touched: list[Path] = []
@@ -57,7 +57,7 @@ class Guidance:
     def save(self) -> None:
         """Store what the system prompt was given, if this is the conversation's first request."""
         if self._is_first and self._opened and self._opened != _Opening():
-            self._services.session.append_custom(_OPENING, msgspec.to_builtins(self._opened))
+            self._conversation.session.append_custom(_OPENING, msgspec.to_builtins(self._opened))
 
     async def user_prompt(self, name: str) -> str:
         """SYSTEM.md or APPEND_SYSTEM.md."""
@@ -94,7 +94,7 @@ class Guidance:
 
     async def _opening(self) -> _Opening:
         if self._opened is None:
-            session = self._services.session
+            session = self._conversation.session
             if stored := session.custom(_OPENING):
                 self._opened = msgspec.convert(stored[-1], _Opening)
             elif session.custom("tenon.request"):  # there was nothing to store
@@ -144,15 +144,15 @@ class Guidance:
         try:
             text = read_instructions(path, name)
         except TenonError as error:
-            await self._services.notify(f"{error} Its instructions are left out.", "warning")
+            await self._conversation.notify(f"{error} Its instructions are left out.", "warning")
             return ""
         fitted = self._fitted(text)
         if fitted != text:
-            await self._services.notify(
+            await self._conversation.notify(
                 f"{name} is too long for this model: its middle is left out.", "warning"
             )
         return fitted
 
     def _fitted(self, text: str) -> str:
-        model = self._services.model
+        model = self._conversation.model
         return cut_text(text, model.context_window // _SHARE) if model else text

@@ -12,20 +12,20 @@ if TYPE_CHECKING:
 
 class Selection:
     def __init__(self, step: "EditCodeStep") -> None:
-        self._step, self._services = step, step.services
-        self._workspace, self._working_set = step.services.workspace, step.working_set
+        self._step, self._conversation = step, step.conversation
+        self._workspace, self._working_set = step.conversation.workspace, step.working_set
 
     async def add_mentioned(self, prompt: str) -> list[str]:
         """Add all of the prompt's files, or raise and add none. Returns listings of huge folders."""
         # A child agent's prompt is a model's: it may name only what that model could read unasked.
-        by_user = self._services.parent is None
+        by_user = self._conversation.parent is None
         mentions = list(find_mentions(self._workspace, prompt, strict=by_user))
         if not by_user:
             mentions = [each for each in mentions if await self._workspace.may_read(each.path)]
         added = await add_mentions(self._working_set, mentions, "user" if by_user else "folder")
         self._step.named.update(added.paths)
         for warning in added.warnings:
-            await self._services.notify(warning, "warning")
+            await self._conversation.notify(warning, "warning")
         return added.listings
 
     async def add_found(self, query: str) -> None:
@@ -34,7 +34,7 @@ class Selection:
         try:
             matches = await search_code(self._workspace, query)
         except TenonError as error:
-            await self._services.notify(f"The code search failed: {error}", "warning")
+            await self._conversation.notify(f"The code search failed: {error}", "warning")
             return
         matches = [match for match in matches if not is_instruction_file(match.path)]
         paths = [self._workspace.project_path(match.path) for match in matches]
@@ -45,4 +45,4 @@ class Selection:
             self._working_set.add(path, "search")
         self._step.named.update(paths)
         names = ", ".join(self._workspace.name(match.path) for match in matches)
-        await self._services.notify(f"Found {names}" if names else "The code search found no file.")
+        await self._conversation.notify(f"Found {names}" if names else "The code search found no file.")

@@ -6,7 +6,7 @@ from tenon.core.messages import Message, ToolCall, ToolResultMessage, UserMessag
 from tenon.events.agent import ContextEvent
 from tenon.intents.context.guidance import Guidance
 from tenon.intents.context.shown import Shown
-from tenon.intents.services import Services
+from tenon.intents.conversation import Conversation
 from tenon.prompt import RenderedPrompt
 from tenon.workspace.working_set import Entry
 
@@ -17,21 +17,25 @@ _REPEATED = "Unchanged: this text of {name} is already above, where it was {how}
 class EditCodeStep:
     """With `has_tools`, the model knows its own edits and can read what it needs, so less is sent."""
 
-    def __init__(self, services: Services, *, has_tools: bool) -> None:
-        self.services, self.working_set, self.has_tools = services, services.working_set, has_tools
-        self.shown = Shown(services.session)
-        self.guidance = Guidance(services, self.shown)
+    def __init__(self, conversation: Conversation, *, has_tools: bool) -> None:
+        self.conversation, self.working_set, self.has_tools = (
+            conversation,
+            conversation.working_set,
+            has_tools,
+        )
+        self.shown = Shown(conversation.session)
+        self.guidance = Guidance(conversation, self.shown)
         self.query = ""
         self.named: set[str] = set()  # paths that the latest message asked for
         self.relied: dict[str, Message] = {}  # the message in which the model is to find each file
         self._pointed_to: dict[str, Message] = {}  # likewise, for the last round's reads
-        self._context = services.session.context()
+        self._context = conversation.session.context()
         self._restored: set[str] = set()  # since the last compaction
         self._saved = False
         # After a resume, the model still goes by what it read. The working set remembers its own files.
         for path, version in self.shown.last_read().items():
             if not self.working_set.get(path):
-                services.workspace.seen.setdefault(services.workspace.root / path, version)
+                conversation.workspace.seen.setdefault(conversation.workspace.root / path, version)
 
     async def gather(self, message: Message, *, search: bool = False) -> list[Message]:
         """Take in what a message attaches. With `search`, a request that has no files looks for its own."""
@@ -59,8 +63,8 @@ class EditCodeStep:
         entries = list(self.working_set)
         self.relied.clear()
         for entry in entries:
-            self.guidance.touch((self.services.workspace.root / entry.path).parent)
-        attached = bool(self.services.session.custom("tenon.working_set"))
+            self.guidance.touch((self.conversation.workspace.root / entry.path).parent)
+        attached = bool(self.conversation.session.custom("tenon.working_set"))
         files = (
             await self._attach(entries, listings or [], complete=True)
             if entries or listings or attached
@@ -75,7 +79,7 @@ class EditCodeStep:
             self.guidance.save()
             await self.working_set.save()
         self.shown.note_prompt(prompt)
-        context = self.services.session.context()
+        context = self.conversation.session.context()
         compacted, self._context = context is not self._context, context
         pointed, self._pointed_to = self._pointed_to, {}
         if compacted:
@@ -95,7 +99,7 @@ class EditCodeStep:
 
     def note_result(self, call: ToolCall, result: ToolResultMessage) -> None:
         """Learn which folders a tool touched, and keep a read from repeating what the prompt holds."""
-        workspace = self.services.workspace
+        workspace = self.conversation.workspace
         if result.is_error:
             return
         if isinstance(path := call.arguments.get("path"), str) and "\0" not in path:
@@ -104,7 +108,7 @@ class EditCodeStep:
         if call.name == "read" and isinstance(details.get("path"), str):
             self.guidance.touch((workspace.root / details["path"]).parent)
             # A `context` handler may take any message out of the request.
-            if not self.services.events.wants(ContextEvent):
+            if not self.conversation.events.wants(ContextEvent):
                 self._shorten_repeated(result, details["path"], details.get("version"))
 
     def has_seen_whole(self, path: str) -> bool:
@@ -120,7 +124,7 @@ class EditCodeStep:
             is_read = isinstance(message, ToolResultMessage)
             attached = sent.whole and result.details.get("whole") and result.content.rstrip() in message.text
             if message.text == result.content if is_read else attached:
-                name = self.services.workspace.name(self.services.workspace.root / path)
+                name = self.conversation.workspace.name(self.conversation.workspace.root / path)
                 result.content = _REPEATED.format(name=name, how="read" if is_read else "attached")
                 result.details = {**result.details, "repeated": True}
                 self._pointed_to[path] = message

@@ -23,8 +23,8 @@ _SMALL_LOSS = 10  # lines
 
 class Applier:
     def __init__(self, request: Request, step: EditCodeStep) -> None:
-        self._request, self._step, self._services = request, step, request.services
-        self._proposal = Proposal(self._services.workspace, [entry.path for entry in step.working_set])
+        self._request, self._step, self._conversation = request, step, request.conversation
+        self._proposal = Proposal(self._conversation.workspace, [entry.path for entry in step.working_set])
         self._deliberate: list[Part] = []
         self._doubtful: list[Part] = []  # an agent also quotes code under a heading, and diffs, to explain
 
@@ -39,22 +39,22 @@ class Applier:
                 continue
             self._deliberate.append(part)
             if preview := await self._proposal.preview(part):
-                await self._services.events.emit(preview)
+                await self._conversation.events.emit(preview)
 
     async def apply(self, *, complete: bool) -> bool:
         """Write all the files or none. Returns whether any changed."""
         if not complete:  # the blocks that did close may be half of a change
-            if parts := self._deliberate + self._doubtful * self._services.settings.yes:
+            if parts := self._deliberate + self._doubtful * self._conversation.settings.yes:
                 await self._tell(f"No file was changed: the reply for {_names(parts)} was cut off.")
             return False
         parts = self._deliberate + await self._approved()
         if not parts:
             return False
-        transaction = self._services.workspace.transaction()
+        transaction = self._conversation.workspace.transaction()
         edits: list[FileEdit] = []
         try:
             self._check_losses(
-                parts, await self._proposal.stage(transaction, parts, partial(repair, self._services))
+                parts, await self._proposal.stage(transaction, parts, partial(repair, self._conversation))
             )
             edits = await transaction.commit()
         except TenonError as error:
@@ -72,19 +72,19 @@ class Applier:
             (part, preview) for part in self._doubtful if (preview := await self._proposal.preview(part))
         ]
         chosen = [(part, preview) for part, preview in previews if not self._is_quotation(part, preview)]
-        if chosen and not self._services.settings.yes:
+        if chosen and not self._conversation.settings.yes:
             placed = any(preview.refusal is None for _, preview in chosen)
             detail = "".join(
                 each.diff or f"{each.path}: {each.refusal or 'not shown'}\n" for _, each in chosen
             )
             title = f"Apply the reply's code for {_names(part for part, _ in chosen)}?"
             if not (
-                placed and (await self._services.approve(ApprovalRequest(title, detail, "diff"))).granted
+                placed and (await self._conversation.approve(ApprovalRequest(title, detail, "diff"))).granted
             ):
                 chosen = []
         elif chosen:
             for _, preview in chosen:
-                await self._services.events.emit(preview)
+                await self._conversation.events.emit(preview)
         parts = [part for part, _ in chosen]
         if shown := [part for part, _ in previews if part not in parts]:
             await self._tell(f"Shown but not applied: the code for {_names(shown)}.", " /apply applies it.")
@@ -101,7 +101,7 @@ class Applier:
 
     def _check_losses(self, parts: list[Part], texts: dict[str, Texts]) -> None:
         """A model that has not seen all of a file cannot mean to replace it."""
-        workspace = self._services.workspace
+        workspace = self._conversation.workspace
         for part in parts:
             path = workspace.project_path(workspace.resolve(part.path))
             old, new = texts.get(path, (None, None))
@@ -122,11 +122,11 @@ class Applier:
         line = " ".join(text.split())
         line = line if len(line) <= _LONGEST_ERROR else f"{line[:_LONGEST_ERROR]}…"
         self._request.outcome.fail("not_approved" if isinstance(error, NotApproved) else "edit_refused", line)
-        await self._services.record(CustomMessage("edit_result", text))
+        await self._conversation.record(CustomMessage("edit_result", text))
 
     async def _tell(self, news: str, advice: str = "") -> None:
-        await self._services.notify(news + advice, "info" if advice else "warning")
-        await self._services.record(CustomMessage("edit_result", news))
+        await self._conversation.notify(news + advice, "info" if advice else "warning")
+        await self._conversation.record(CustomMessage("edit_result", news))
 
 
 def _takes_back(diff: str, made: str) -> bool:

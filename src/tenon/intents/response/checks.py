@@ -3,9 +3,9 @@
 import asyncio
 from collections import Counter
 
+from tenon.events.dispatcher import Phase
 from tenon.events.files import AfterEditEvent, BeforeEditEvent
-from tenon.intents.services import Services
-from tenon.workspace.working_set import AFTER_GUARDS
+from tenon.intents.conversation import Conversation
 
 MOST_REPORTS = 3  # for one file in one request
 _MOST_LINES = 20
@@ -14,14 +14,16 @@ _MOST_LINES = 20
 class EditChecks:
     """Watches one request's edits, whatever makes them."""
 
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
         self._staged: dict[str, tuple[BeforeEditEvent, list[str]]] = {}  # with the findings before it
         self.edited: dict[str, tuple[str, str, list[str]]] = {}  # since the last check: old, new, findings
         self._reports: Counter[str] = Counter()
         self._removers = [
-            services.events.on("before_edit", self._stage, phase=AFTER_GUARDS),
-            services.events.on("after_edit", self._note_edit, phase=-1),  # before a handler edits it again
+            conversation.events.on("before_edit", self._stage, phase=Phase.LAST),
+            conversation.events.on(
+                "after_edit", self._note_edit, phase=Phase.FIRST
+            ),  # before a handler edits it again
         ]
 
     def close(self) -> None:
@@ -37,14 +39,14 @@ class EditChecks:
                 if self._reports[path] <= MOST_REPORTS:
                     reports += problems
                 else:
-                    await self._services.notify("\n".join(["Still not fixed:", *problems[:3]]), "warning")
+                    await self._conversation.notify("\n".join(["Still not fixed:", *problems[:3]]), "warning")
         more = [f"[{len(reports) - _MOST_LINES} more]"] if len(reports) > _MOST_LINES else []
         return "\n".join(reports[:_MOST_LINES] + more)
 
     async def _problems(self, path: str, old: str, new: str, known: list[str]) -> list[str]:
         from tenon.mapper.syntax import new_syntax_errors
 
-        workspace = self._services.workspace
+        workspace = self._conversation.workspace
         name = workspace.name(workspace.root / path)
         if errors := await asyncio.to_thread(new_syntax_errors, old, new, path):
             return [f"{name}: syntax error at {error}" for error in errors]
@@ -55,11 +57,11 @@ class EditChecks:
         return []
 
     async def _lint(self, path: str) -> list[str]:
-        if not self._services.settings.lint_command:
+        if not self._conversation.settings.lint_command:
             return []
         from tenon.intents.response.lint import lint
 
-        return await lint(self._services, path)
+        return await lint(self._conversation, path)
 
     async def _stage(self, event: BeforeEditEvent) -> None:
         allowed = event.approved or not event.needs_approval

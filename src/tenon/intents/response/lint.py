@@ -5,7 +5,7 @@ import shlex
 from collections import Counter
 
 from tenon.core.errors import TenonError
-from tenon.intents.services import Services
+from tenon.intents.conversation import Conversation
 
 _TIMEOUT = 60
 _CANNOT_RUN = (126, 127)
@@ -13,20 +13,20 @@ _LINE = r"(?::|\bline |\()(\d+)"
 _QUOTED_SOURCE = r"\s*\d*\s*[|│]"
 
 
-async def lint(services: Services, path: str) -> list[str]:
+async def lint(conversation: Conversation, path: str) -> list[str]:
     """The findings, one a line. A command that cannot run is the user's business, not the model's."""
-    workspace, command = services.workspace, services.settings.lint_command or ""
+    workspace, command = conversation.workspace, conversation.settings.lint_command or ""
     name = workspace.name(workspace.root / path)
     argument = shlex.quote(f"./{name}" if name.startswith("-") else name)
     line, named = re.subn(r"""(["']?)\{file\}\1""", lambda _: argument, command)
     try:
         result = await workspace.shell.run(line if named else f"{command} {argument}", timeout=_TIMEOUT)
     except TenonError as error:
-        await services.notify(f"lint_command failed: {error}", "warning")
+        await conversation.notify(f"lint_command failed: {error}", "warning")
         return []
     if result.timed_out or result.exit_code in _CANNOT_RUN:
         why = f"it took over {_TIMEOUT} s" if result.timed_out else result.output.strip()[-200:]
-        await services.notify(f"lint_command failed: {why}", "warning")
+        await conversation.notify(f"lint_command failed: {why}", "warning")
         return []
     output = result.spill.read_text(errors="replace") if result.spill else result.output
     return _findings(output) or [f"{name}: the lint command fails"] if result.exit_code else []

@@ -6,8 +6,8 @@ import re
 
 from tenon.core.messages import AssistantMessage, Message, UserMessage
 from tenon.intents.context.quoting import fenced, fitted_excerpt
+from tenon.intents.conversation import Conversation
 from tenon.intents.prompts import load_prompt
-from tenon.intents.services import Services
 from tenon.llm.errors import ModelError
 from tenon.llm.model import ModelRequest
 from tenon.mapper.checks import check_merge
@@ -23,21 +23,23 @@ from tenon.workspace.proposal import parts_of
 ATTEMPTS = 2
 
 
-async def repair(services: Services, path: str, original: str, edit: str, refusal: MergeRefused) -> str:
+async def repair(
+    conversation: Conversation, path: str, original: str, edit: str, refusal: MergeRefused
+) -> str:
     """The merged text. If the model cannot help, `refusal` is raised."""
     partial = await asyncio.to_thread(merge_partly, original, edit, path)
-    window = (await services.current_model()).context_window
+    window = (await conversation.current_model()).context_window
     question = UserMessage(await asyncio.to_thread(_question, path, partial, refusal, window // 3))
     messages: list[Message] = [question]
     for _ in range(ATTEMPTS):
-        await services.notify(f"An edit to {path} could not be placed. Asking the model to restate it.")
+        await conversation.notify(f"An edit to {path} could not be placed. Asking the model to restate it.")
         try:
             prompt = render(
                 Group(System(load_prompt("repair")), History(messages, request=question)), window * 3 // 4
             )
-            reply = await services.complete(ModelRequest(prompt.system, prompt.messages))
+            reply = await conversation.complete(ModelRequest(prompt.system, prompt.messages))
         except (ModelError, PromptTooLarge) as error:
-            await services.notify(f"That failed: {error}", "warning")
+            await conversation.notify(f"That failed: {error}", "warning")
             break
         try:
             return await asyncio.to_thread(_repaired, original, edit, path, partial, reply)

@@ -19,7 +19,7 @@ class ResponseStage:
     def __init__(self, request: Request, step: EditCodeStep) -> None:
         self._request, self._step = request, step
         self._parser = BlockParser(
-            lambda path: os.path.isfile(os.path.join(step.services.workspace.cwd, path))
+            lambda path: os.path.isfile(os.path.join(step.conversation.workspace.cwd, path))
         )
         self._named = False
         self._unnamed: list[CodeBlock] = []
@@ -40,7 +40,7 @@ class ResponseStage:
             if not self._named and any(block.is_code for block in self._unnamed):
                 self._request.outcome.fail("edit_refused", notice)
             else:
-                await self._step.services.notify(notice, "warning")
+                await self._step.conversation.notify(notice, "warning")
         return self._named and await self._applier.apply(complete=reply.stop_reason in ("stop", "tool_use"))
 
     async def abandon(self) -> list[str]:

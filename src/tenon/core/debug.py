@@ -1,0 +1,47 @@
+"""Files for whoever has to find a fault: saved tracebacks, and the log that `--debug` keeps."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from weakref import WeakMethod
+
+from tenon.core.paths import tenon_home, write_private
+
+KEPT_FILES = 50  # of each kind
+
+_redactors: list[WeakMethod[Callable[[str], str]]] = []
+
+
+def redact_with(method: Callable[[str], str]) -> None:
+    """Pass all that is written through this bound method, for as long as its object lives."""
+    _redactors.append(WeakMethod(method, _redactors.remove))
+
+
+def save_traceback(error: BaseException) -> Path | None:
+    """Write the error's traceback, without keys, to a file of its own. None if that cannot be done."""
+    from traceback import format_exception
+
+    try:
+        return _new_file("error", "".join(format_exception(error)))
+    except OSError:
+        return None
+
+
+def _new_file(kind: str, text: str) -> Path:
+    folder = tenon_home() / "logs"
+    path = folder / f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}.log"
+    write_private(path, _redacted(text))
+    earlier = sorted(each for each in folder.glob(f"{kind}-*.log") if each != path)
+    for old in earlier[: 1 - KEPT_FILES]:
+        with suppress(OSError):
+            old.unlink()
+    return path
+
+
+def _redacted(text: str) -> bytes:
+    for reference in list(_redactors):
+        if redact := reference():
+            text = redact(text)
+    return text.encode(errors="backslashreplace")
