@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tenon.extensions.components import PlainTheme
-from tenon.frontends.terminal.keymap import Keymap
+from tenon.frontends.terminal.input.keymap import Keymap
 from tenon.tui import CURSOR, Editor, Select, visible_width
 
 

@@ -20,7 +20,7 @@ def _converse(launch: Launch, console: Console) -> int:
     import asyncio
 
     from tenon.frontends.terminal.app import App
-    from tenon.frontends.terminal.ui import TerminalUI
+    from tenon.frontends.terminal.terminal_ui import TerminalUI
 
     with asyncio.Runner() as runner:
         ui = TerminalUI(console, runner.get_loop())

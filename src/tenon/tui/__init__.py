@@ -3,12 +3,12 @@
 The editor is on screen before anything else is loaded, so these modules import libraries only when used.
 """
 
+from tenon.tui.basics import Box, Stack, Text
 from tenon.tui.cells import CURSOR, pad, printable, truncate, visible_width, wrap
-from tenon.tui.diff import Diff
+from tenon.tui.diff_view import Diff
 from tenon.tui.editor import Editor
-from tenon.tui.markdown import Markdown
+from tenon.tui.markdown_view import Markdown
 from tenon.tui.select import Select
-from tenon.tui.text import Box, Stack, Text
 
 __all__ = [
     "CURSOR",

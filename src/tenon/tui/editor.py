@@ -6,7 +6,7 @@ from collections.abc import Callable
 from tenon.extensions.components import TUI, Keybindings, Theme
 from tenon.tui.buffer import Buffer
 from tenon.tui.cells import CURSOR, fold, leading_parts, printable, visible_width
-from tenon.tui.history import Recall, Search
+from tenon.tui.recall import Recall, Search
 
 PASTE_LINES, PASTE_CHARACTERS = 10, 1000  # a longer paste is shown as a label
 _LABEL = r"\[(?:Pasted|Image) #\d+[^\]\n]{0,40}\]"

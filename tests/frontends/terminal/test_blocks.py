@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tenon import CustomMessage, FileEdit, ToolResultMessage
-from tenon.frontends.terminal import blocks
-from tenon.frontends.terminal.keymap import Keymap
-from tenon.frontends.terminal.theme import TerminalTheme
-from tenon.frontends.terminal.tool_block import ToolBlock
-from tenon.frontends.terminal.view import View
+from tenon.frontends.terminal.input.keymap import Keymap
+from tenon.frontends.terminal.view import message_blocks as blocks
+from tenon.frontends.terminal.view.theme import TerminalTheme
+from tenon.frontends.terminal.view.tool_block import ToolBlock
+from tenon.frontends.terminal.view.view import View
 from tenon.tui.cells import unstyled, visible_width
 
 PIECES = [
@@ -52,10 +52,10 @@ def test_every_block(name, arguments, text, details, failed, expanded, width):
         finished,
         blocks.Said(text, view),
         blocks.Notice(text, "error", view.theme),
-        blocks.Output(text, view.theme),
+        blocks.CommandOutput(text, view.theme),
         blocks.Summary(name, text, view),
         blocks.ExtensionMessage(CustomMessage(name, text), view),
-        blocks.Change(FileEdit(name, "update", text), view),
+        blocks.EditBlock(FileEdit(name, "update", text), view),
     ):
         for row in block.render(width):
             assert visible_width(row) <= width

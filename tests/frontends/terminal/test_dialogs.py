@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tenon.frontends.terminal.focus import NOTICE_SECONDS, TYPING_SECONDS
+from tenon.frontends.terminal.input.focus import NOTICE_SECONDS, TYPING_SECONDS
 from tenon.testing.model import Reply, call
 
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from tenon.frontends.terminal.focus import NOTICE_SECONDS
+from tenon.frontends.terminal.input.focus import NOTICE_SECONDS
 from tenon.testing.model import call
 
 ROOT = Path(__file__).parents[3]

@@ -1,4 +1,4 @@
-from tenon.frontends.terminal.file_index import FileIndex, list_outside
+from tenon.frontends.terminal.input.file_index import FileIndex, list_folder
 
 
 def test_names_are_ranked_and_ignored_files_left_out(project):
@@ -10,4 +10,4 @@ def test_names_are_ranked_and_ignored_files_left_out(project):
     assert index.search("PARS", 9) == ["src/parser.py", "src/sparse/", "src/sparse/a.py", "p/a/r/s.txt"]
     assert index.search("", 9) == ["p/", "README.md", "src/", ".gitignore"]
     assert index.search("src/", 2) == ["src/sparse/", "src/parser.py"]
-    assert list_outside(project / "src", "../read", 9) == ["../README.md"]
+    assert list_folder(project / "src", "../read", 9) == ["../README.md"]

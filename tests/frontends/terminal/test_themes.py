@@ -1,8 +1,7 @@
 import pytest
 
 from tenon import TenonError
-from tenon.frontends.terminal.theme import TerminalTheme
-from tenon.frontends.terminal.themes import Themes
+from tenon.frontends.terminal.view.theme import TerminalTheme, Themes
 
 
 @pytest.fixture

@@ -11,17 +11,17 @@ from typing import TypeVar
 from tenon.events import agent as events
 from tenon.events import session
 from tenon.events.base import Event
-from tenon.frontends.terminal.activity import TICK_SECONDS
-from tenon.frontends.terminal.blocks import Divider, Notice
-from tenon.frontends.terminal.commands import TerminalCommands
-from tenon.frontends.terminal.completion import Completion
-from tenon.frontends.terminal.composer import Composer
-from tenon.frontends.terminal.controls import Controls
-from tenon.frontends.terminal.device import ENDING_SIGNALS
-from tenon.frontends.terminal.layout import live_rows
-from tenon.frontends.terminal.stray import StrayOutput
-from tenon.frontends.terminal.ui import TerminalUI
-from tenon.frontends.terminal.watchdog import Watchdog
+from tenon.frontends.terminal.device.device import ENDING_SIGNALS
+from tenon.frontends.terminal.device.print_capture import PrintCapture
+from tenon.frontends.terminal.input.completion import Completion
+from tenon.frontends.terminal.input.composer import Composer
+from tenon.frontends.terminal.input.controls import Controls
+from tenon.frontends.terminal.input.watchdog import Watchdog
+from tenon.frontends.terminal.terminal_commands import TerminalCommands
+from tenon.frontends.terminal.terminal_ui import TerminalUI
+from tenon.frontends.terminal.view.activity import TICK_SECONDS
+from tenon.frontends.terminal.view.live_rows import live_rows
+from tenon.frontends.terminal.view.message_blocks import Divider, Notice
 from tenon.runtime.agent import Agent
 
 T = TypeVar("T")
@@ -49,7 +49,7 @@ class App:
 
     def __enter__(self) -> "App":
         console = self._console
-        self._stray = StrayOutput(console.request_render)
+        self._printed = PrintCapture(console.request_render)
         console.on_render, console.stand_aside = self._request_render, self._standing_aside
         for number in ENDING_SIGNALS:
             signal.signal(number, self._on_signal)
@@ -63,13 +63,13 @@ class App:
     def __exit__(self, *_: object) -> None:
         self._watchdog.stop()
         self._leave_terminal()
-        self._stray.close()
+        self._printed.close()
         self._console.on_render = lambda: None
-        self._show_stray()
-        if self._ui.conversation.requests and self._agent.session.path:
+        self._show_printed()
+        if self._ui.feed.requests and self._agent.session.path:
             resume = f"To continue: tenon --session {self._agent.session.id}"
-            self._ui.conversation.show(Notice(resume, "info", self._console.theme))
-        self._console.screen.paint(self._ui.transcript.take(), [])
+            self._ui.feed.show(Notice(resume, "info", self._console.theme))
+        self._console.screen.paint(self._ui.scrollback.take(), [])
 
     async def unless_exit(self, work: Awaitable[T]) -> T | None:
         """None if the user leaves first."""
@@ -82,7 +82,7 @@ class App:
 
     async def converse(self, prompt: str, *, pick_session: bool) -> None:
         """Never returns."""
-        self._ui.conversation.replay(self._agent.session.branch())
+        self._ui.feed.replay(self._agent.session.branch())
         await self._agent.start()
         self._apply_settings()
         if pick_session:
@@ -122,11 +122,11 @@ class App:
     def _on_event(self, event: Event) -> None:
         ui = self._ui
         if type(event) is events.MessageUpdateEvent:
-            ui.conversation.add_delta(event.delta)
+            ui.feed.add_delta(event.delta)
             ui.activity.on_delta(event.delta)
             self._paint_within(FRAME_SECONDS)
             return
-        ui.conversation.on_event(event)
+        ui.feed.on_event(event)
         ui.activity.on_event(event)
         match event:
             case events.MessageEndEvent(message=message) if message.role == "assistant":
@@ -156,15 +156,15 @@ class App:
         self._paint_within(FRAME_SECONDS)
 
     def _replay(self, label: str) -> None:
-        self._ui.conversation.requests = 0
-        self._ui.conversation.show(Divider(label, self._console.theme))
-        self._ui.conversation.replay(self._agent.session.branch())
+        self._ui.feed.requests = 0
+        self._ui.feed.show(Divider(label, self._console.theme))
+        self._ui.feed.replay(self._agent.session.branch())
 
     # The terminal
 
     def _take_terminal(self) -> None:
-        self._stray.divert()
-        self._unwatch = self._console.device.port.watch(self._loop, self._read)
+        self._printed.divert()
+        self._unwatch = self._console.device.raw.watch(self._loop, self._read)
         self._showing = True
         self._loop.call_soon(self._read)
         self._paint_within(0)
@@ -176,7 +176,7 @@ class App:
     @contextmanager
     def _standing_aside(self) -> Iterator[None]:
         self._leave_terminal()
-        self._stray.restore()
+        self._printed.restore()
         try:
             yield
         finally:
@@ -250,17 +250,17 @@ class App:
     def _draw(self) -> None:
         ui, screen, device = self._ui, self._console.screen, self._console.device
         if (size := device.size()) != (screen.width, screen.height):
-            ui.transcript.resize(*size, device.cursor_row(), rewraps=device.rewraps)
+            ui.scrollback.resize(*size, device.cursor_row(), rewraps=device.rewraps)
             self._loop.call_soon(self._read)  # for keys that came with the answer
-        if not ui.header.is_default and ui.transcript.shows(ui.header):
-            ui.transcript.redraw()
-        self._show_stray()
+        if not ui.header.is_default and ui.scrollback.shows(ui.header):
+            ui.scrollback.redraw()
+        self._show_printed()
         ui.activity.track(busy := self._controls.busy)
         live = live_rows(ui, self._completion, self._controls.hint)
-        screen.paint(ui.transcript.take(), live)
+        screen.paint(ui.scrollback.take(), live)
         if ui.focus.is_typing if ui.focus.top else busy:
             self._paint_within(TICK_SECONDS)
 
-    def _show_stray(self) -> None:
-        if text := self._stray.take().strip("\n"):
-            self._ui.conversation.show(Notice(text, "info", self._console.theme), "notice")
+    def _show_printed(self) -> None:
+        if text := self._printed.take().strip("\n"):
+            self._ui.feed.show(Notice(text, "info", self._console.theme), "notice")

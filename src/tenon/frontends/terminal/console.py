@@ -7,10 +7,10 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from threading import Thread
 
 import tenon
-from tenon.frontends.terminal.device import ENDING_SIGNALS, Device
-from tenon.frontends.terminal.keymap import Keymap
-from tenon.frontends.terminal.screen import Screen
-from tenon.frontends.terminal.theme import TerminalTheme
+from tenon.frontends.terminal.device.device import ENDING_SIGNALS, Device
+from tenon.frontends.terminal.device.screen import Screen
+from tenon.frontends.terminal.input.keymap import Keymap
+from tenon.frontends.terminal.view.theme import TerminalTheme
 from tenon.tui.cells import printable, truncate
 from tenon.tui.editor import Editor
 
@@ -24,7 +24,7 @@ class Console:
         self.device, self.theme, self.keys = Device(), TerminalTheme(), Keymap()
         self.screen = Screen(self.device.write, *self.device.size())
         self.editor = Editor(self, self.theme, self.keys, placeholder=_PLACEHOLDER)
-        self.header = _Header(self.theme)
+        self.header = _Banner(self.theme)
         self.history: list[str] = []
         # The app fills these in.
         self.on_render: Callable[[], None] = lambda: None
@@ -82,7 +82,7 @@ class Console:
         self.screen.paint([], [*self.header.render(width), "", *self.editor.render(width)])
 
 
-class _Header:
+class _Banner:
     def __init__(self, theme: TerminalTheme) -> None:
         self._theme = theme
         folder, home = os.getcwd(), os.path.expanduser("~")

@@ -6,8 +6,8 @@ from time import monotonic
 from tenon.core.messages import Delta, TextDelta, ThinkingDelta
 from tenon.events import agent, session
 from tenon.events.base import Event
-from tenon.frontends.terminal.blocks import paragraphs
-from tenon.frontends.terminal.view import View, duration, tokens
+from tenon.frontends.terminal.view.message_blocks import paragraphs
+from tenon.frontends.terminal.view.view import View, duration, tokens
 from tenon.tui.cells import hang, one_line, truncate
 
 TICK_SECONDS = 0.125

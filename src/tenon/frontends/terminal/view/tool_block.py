@@ -8,8 +8,8 @@ import msgspec
 from tenon.core.edits import FileEdit
 from tenon.core.messages import ToolResultMessage
 from tenon.extensions.registry import ToolRenderer
-from tenon.frontends.terminal.blocks import Change, output_rows, paragraphs
-from tenon.frontends.terminal.view import Options, View, count, duration
+from tenon.frontends.terminal.view.message_blocks import EditBlock, output_rows, paragraphs
+from tenon.frontends.terminal.view.view import RenderOptions, View, count, duration
 from tenon.tui.cells import fold, hang, one_line, printable, truncate, visible_width
 
 LOOKUPS = ("read", "grep", "find", "ls")  # one line each, unless they fail or are expanded
@@ -53,9 +53,9 @@ class ToolBlock:
         body = None
         if result or self.progress:
             shown = result or ToolResultMessage("", self.name, self.progress)
-            options = Options(view.expanded, is_partial=result is None)
+            options = RenderOptions(view.expanded, is_partial=result is None)
             body = view.custom(self.name, renderer.render_result, width - 2, shown, options)
-        changes = [Change(edit, view).render(width) for edit in self.edits if result and body is None]
+        changes = [EditBlock(edit, view).render(width) for edit in self.edits if result and body is None]
         rows = []
         if not (changes and call is None and self.name in _SUBJECTS and result and not result.is_error):
             color = "dim" if result is None else "error" if result.is_error else "success"

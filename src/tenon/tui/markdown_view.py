@@ -3,11 +3,11 @@
 import re
 
 from tenon.extensions.components import Component, Theme
+from tenon.tui.basics import Text
 from tenon.tui.cells import Span, fold_spans, hang, printable, visible_width, wrap
 from tenon.tui.highlight import Highlighter
 from tenon.tui.inline import styled
-from tenon.tui.table import Table, is_divider
-from tenon.tui.text import Text
+from tenon.tui.markdown_table import Table, is_divider
 
 LONGEST_LINE = 4000  # characters; a longer one is broken, so that drawing the tail stays cheap
 _LONGEST_TABLE = 100  # rows that are held back to line up their columns

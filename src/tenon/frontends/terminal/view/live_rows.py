@@ -1,11 +1,11 @@
 """What goes in the live rows at the bottom, and in which order."""
 
-from tenon.frontends.terminal.completion import Completion
-from tenon.frontends.terminal.dialogs import Dialog, Question
-from tenon.frontends.terminal.focus import Open
-from tenon.frontends.terminal.ui import TerminalUI
+from tenon.frontends.terminal.input.completion import Completion
+from tenon.frontends.terminal.input.dialogs import Dialog, Question
+from tenon.frontends.terminal.input.focus import OpenDialog
+from tenon.frontends.terminal.terminal_ui import TerminalUI
+from tenon.tui.basics import Box
 from tenon.tui.cells import CURSOR, leading_parts
-from tenon.tui.text import Box
 
 
 def live_rows(ui: TerminalUI, completion: Completion, hint: str) -> list[str]:
@@ -22,7 +22,7 @@ def live_rows(ui: TerminalUI, completion: Completion, hint: str) -> list[str]:
         rows += completion.render(width, height) or (
             ui.widgets.render("below_editor", width) + ui.footer.render(width)
         )
-    tail = ui.conversation.live(width, with_tools=top is None)
+    tail = ui.feed.live(width, with_tools=top is None)
     return [*tail[max(0, len(tail) + len(rows) - height) :], *rows]
 
 
@@ -31,7 +31,7 @@ def _editor(ui: TerminalUI, width: int) -> list[str]:
     return [*ui.activity.render(width), *[""] * bool(widgets), *widgets, "", *ui.editor_slot.render(width)]
 
 
-def _dialog(ui: TerminalUI, top: Open, width: int) -> list[str]:
+def _dialog(ui: TerminalUI, top: OpenDialog, width: int) -> list[str]:
     has_draft, dialog = bool(ui.editor_slot.get_text()), top.component
     ui.focus.drawing(top, has_draft)
     if top.overlay:

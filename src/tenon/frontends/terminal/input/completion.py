@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from tenon.core.callbacks import resolved
-from tenon.frontends.terminal.view import View
+from tenon.frontends.terminal.view.view import View
 from tenon.runtime.agent import Agent
 from tenon.tools.threads import in_thread
 from tenon.tui.buffer import Buffer
@@ -18,7 +18,7 @@ from tenon.tui.cells import one_line, pad, truncate, visible_width
 from tenon.tui.fuzzy import Fuzzy
 
 if TYPE_CHECKING:
-    from tenon.frontends.terminal.file_index import FileIndex
+    from tenon.frontends.terminal.input.file_index import FileIndex
 
 _ROWS = 8
 _MOST = 100
@@ -138,11 +138,11 @@ class Completion:
             return []
 
     async def _files(self, query: str) -> list[Choice]:
-        from tenon.frontends.terminal.file_index import list_outside
+        from tenon.frontends.terminal.input.file_index import list_folder
 
         cwd = self._agent.workspace.cwd
         if query.startswith(("/", "~/", "../")):
-            names = await in_thread(partial(list_outside, cwd, query, _MOST))
+            names = await in_thread(partial(list_folder, cwd, query, _MOST))
         else:
             index = await self._files_index()
             names = await in_thread(partial(index.search, query, _MOST)) if index else []
@@ -158,7 +158,7 @@ class Completion:
         return self._index
 
     async def _list(self) -> None:
-        from tenon.frontends.terminal.file_index import FileIndex
+        from tenon.frontends.terminal.input.file_index import FileIndex
 
         workspace, began = self._agent.workspace, monotonic()
         self._index = await in_thread(partial(FileIndex, workspace.cwd, workspace.root))

@@ -7,7 +7,7 @@ from typing import Any
 from tenon.core.callbacks import with_trailing
 from tenon.core.errors import TenonError
 from tenon.extensions.ui import Factory, Placement
-from tenon.frontends.terminal.guard import Guard
+from tenon.frontends.terminal.view.component_guard import ComponentGuard
 
 Report = Callable[[str, BaseException], None]
 _Key = tuple[str, bool]  # the owner, and whether it wraps
@@ -20,7 +20,7 @@ class Slot:
     def __init__(self, name: str, default: Any, arguments: Sequence[object], report: Report) -> None:
         self._name, self._default, self._arguments, self._report = name, default, arguments, report
         self._factories: dict[_Key, Factory] = {}
-        self._layers: list[Guard] = []
+        self._layers: list[ComponentGuard] = []
         self._stale = False
 
     @property
@@ -54,7 +54,9 @@ class Slot:
         keys = list(self._factories)
         for key in [key for key in keys if not key[1]][-1:] + [key for key in keys if key[1]]:
             inner = self._top() if key[1] else None
-            guard = Guard(partial(self._make, self._factories[key], inner), partial(self._fail, key), inner)
+            guard = ComponentGuard(
+                partial(self._make, self._factories[key], inner), partial(self._fail, key), inner
+            )
             if not guard.failed:
                 self._layers.append(guard)
 
@@ -106,7 +108,7 @@ class EditorSlot(Slot):
 class Widgets:
     def __init__(self, arguments: Sequence[object], report: Report) -> None:
         self._arguments, self._report = arguments, report
-        self._widgets: dict[str, tuple[Placement, Guard]] = {}
+        self._widgets: dict[str, tuple[Placement, ComponentGuard]] = {}
 
     def set(self, key: str, content: Sequence[str] | Factory | None, placement: Placement) -> None:
         if key in self._widgets:
@@ -115,7 +117,7 @@ class Widgets:
             self._widgets.pop(key, None)
         else:
             report = partial(self._report, f"The widget {key!r}")
-            self._widgets[key] = placement, Guard(partial(self._make, content), report)
+            self._widgets[key] = placement, ComponentGuard(partial(self._make, content), report)
 
     def render(self, placement: Placement, width: int) -> list[str]:
         rows = [

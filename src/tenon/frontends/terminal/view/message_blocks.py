@@ -6,10 +6,10 @@ from tenon.core.edits import FileEdit
 from tenon.core.messages import CustomMessage
 from tenon.extensions.components import Component, Theme
 from tenon.extensions.ui import Level
-from tenon.frontends.terminal.view import Options, View, count
+from tenon.frontends.terminal.view.view import RenderOptions, View, count
 from tenon.tui.cells import fold, hang, one_line, pad, printable, truncate, unstyled, wrap
-from tenon.tui.diff import Diff, has_diff
-from tenon.tui.markdown import LONGEST_LINE, Markdown
+from tenon.tui.diff_view import Diff, has_diff
+from tenon.tui.markdown_view import LONGEST_LINE, Markdown
 
 _MOST_CHARACTERS = 200_000  # of one text, even when expanded
 _MESSAGE_ROWS = 12
@@ -87,7 +87,7 @@ class Notice:
         return hang(self._theme.fg(mark_color, f"{mark} "), rows)
 
 
-class Output:
+class CommandOutput:
     """A slash command's text."""
 
     def __init__(self, text: str, theme: Theme) -> None:
@@ -148,7 +148,9 @@ class ExtensionMessage:
         view, kind = self._view, self._message.custom_type
         renderer = view.registry.message_renderers.get(kind)
         if (
-            rows := view.custom(f"{kind} messages", renderer, width, self._message, Options(view.expanded))
+            rows := view.custom(
+                f"{kind} messages", renderer, width, self._message, RenderOptions(view.expanded)
+            )
         ) is not None:
             return rows
         rows = paragraphs(self._message.content.strip("\n"), width - 2)
@@ -160,7 +162,7 @@ class ExtensionMessage:
         return hang(view.theme.fg("dim", "• "), [title, *rows])
 
 
-class Change:
+class EditBlock:
     """An edit that landed."""
 
     def __init__(self, edit: FileEdit, view: View) -> None:

@@ -8,10 +8,10 @@ from msgspec import Struct
 from tenon.core.callbacks import with_trailing
 from tenon.extensions.components import Keybindings, Theme
 from tenon.extensions.registry import Registry
-from tenon.frontends.terminal.guard import Guard
+from tenon.frontends.terminal.view.component_guard import ComponentGuard
 
 
-class Options(Struct, frozen=True):
+class RenderOptions(Struct, frozen=True):
     expanded: bool
     is_partial: bool = False
 
@@ -40,7 +40,7 @@ class View:
             self.report(f"The renderer of {what}", error)
 
         call = with_trailing(renderer, len(arguments) + 1)
-        guard = Guard(lambda: call(*arguments, self.theme), failed)
+        guard = ComponentGuard(lambda: call(*arguments, self.theme), failed)
         rows = guard.render(width)
         guard.dispose()
         return None if guard.failed or guard.component is None else rows

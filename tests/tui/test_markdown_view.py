@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tenon.extensions.components import PlainTheme
 from tenon.tui import Markdown, visible_width
-from tenon.tui.markdown import LONGEST_LINE, MarkdownStream
+from tenon.tui.markdown_view import LONGEST_LINE, MarkdownStream
 
 PIECES = [
     *(

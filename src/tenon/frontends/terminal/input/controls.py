@@ -11,14 +11,15 @@ from typing import Any, get_args
 from tenon.core.callbacks import resolved
 from tenon.core.provider import ThinkingLevel
 from tenon.extensions.registry import Keybinding
-from tenon.frontends.terminal import outside
-from tenon.frontends.terminal.completion import Completion
-from tenon.frontends.terminal.composer import Composer
-from tenon.frontends.terminal.decoder import Input
-from tenon.frontends.terminal.dialogs import Entry
-from tenon.frontends.terminal.focus import Open
-from tenon.frontends.terminal.keymap import normalise
-from tenon.frontends.terminal.ui import TerminalUI
+from tenon.frontends.terminal.device.decoder import Input
+from tenon.frontends.terminal.input.completion import Completion
+from tenon.frontends.terminal.input.composer import Composer
+from tenon.frontends.terminal.input.dialogs import TextEntry
+from tenon.frontends.terminal.input.external_editor import edit_externally
+from tenon.frontends.terminal.input.focus import OpenDialog
+from tenon.frontends.terminal.input.keymap import normalise
+from tenon.frontends.terminal.input.pasted_images import save_clipboard_image
+from tenon.frontends.terminal.terminal_ui import TerminalUI
 from tenon.runtime.agent import Agent
 from tenon.tools.threads import in_thread
 from tenon.tui.buffer import Buffer
@@ -81,11 +82,11 @@ class Controls:
         buffer = getattr(self._editor.component, "buffer", None)
         return buffer if isinstance(buffer, Buffer) else None
 
-    def _to_dialog(self, top: Open, received: Input) -> None:
+    def _to_dialog(self, top: OpenDialog, received: Input) -> None:
         (kind, text), dialog = received, top.component
         if kind == "paste":
             getattr(dialog, "handle_paste", lambda _: None)(text)
-        elif isinstance(dialog, Entry) and dialog.lines and self._keys.matches(text, "external_editor"):
+        elif isinstance(dialog, TextEntry) and dialog.lines and self._keys.matches(text, "external_editor"):
             self._composer.start(self._edit_externally(dialog.editor))
         elif handle := getattr(dialog, "handle_input", None):
             handle(text)
@@ -156,10 +157,10 @@ class Controls:
                 os.kill(0, signal.SIGTSTP)  # the whole job, as the terminal itself would
 
     async def _edit_externally(self, editor: Any) -> None:
-        editor.set_text(await outside.edit_externally(editor.get_text(), self._ui.console))
+        editor.set_text(await edit_externally(editor.get_text(), self._ui.console))
 
     async def _paste_image(self) -> None:
-        text = f' "{await in_thread(outside.save_clipboard_image)}" '
+        text = f' "{await in_thread(save_clipboard_image)}" '
         if insert := getattr(self._editor.component, "insert_collapsed", None):
             insert(text, "Image")
         else:
@@ -167,7 +168,7 @@ class Controls:
 
     def _toggle_thinking(self) -> None:
         self._ui.view.shows_thinking = not self._ui.view.shows_thinking
-        self._ui.transcript.redraw()
+        self._ui.scrollback.redraw()
 
     def _cycle_model(self) -> None:
         if self.previous_model:

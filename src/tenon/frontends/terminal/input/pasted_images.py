@@ -1,13 +1,10 @@
-"""What the terminal gets from other programs: an editor's text, the clipboard, and images by their path."""
+"""Images from the clipboard, and those dropped on the terminal as a path."""
 
-import asyncio
 import os
 import re
-from pathlib import Path
 
 from tenon.core.errors import TenonError
 from tenon.core.messages import Image
-from tenon.extensions.components import TUI
 from tenon.llm.images import is_image, load_image
 from tenon.tools.threads import in_thread
 from tenon.workspace.workspace import Workspace
@@ -15,22 +12,6 @@ from tenon.workspace.workspace import Workspace
 _PATH = r"""(?<!\S)(?:"([^"\n]+)"|'([^'\n]+)'|((?:\\ |\S)+?)(?=[.,;:!?]?(?:\s|$)))"""
 _LONGEST_SEARCHED = 4000  # characters; a pasted log may name images that the user never meant to send
 _LARGEST_IMAGE = 50_000_000
-
-
-async def edit_externally(text: str, tui: TUI) -> str:
-    import shlex
-    import tempfile
-
-    command = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
-    with tempfile.TemporaryDirectory(prefix="tenon-") as folder:
-        path = Path(folder, "prompt.md")
-        path.write_text(text, encoding="utf-8", errors="replace")
-        with tui.suspended():
-            quoted = f'"{path}"' if os.name == "nt" else shlex.quote(str(path))
-            code = await (await asyncio.create_subprocess_shell(f"{command} {quoted}")).wait()
-        if code:
-            raise TenonError(f"{command} ended with exit code {code}, so the text stays as it was.")
-        return path.read_text(encoding="utf-8-sig", errors="replace").removesuffix("\n")
 
 
 def save_clipboard_image() -> str:

@@ -9,11 +9,11 @@ from tenon.core.errors import TenonError
 from tenon.core.failures import describe
 from tenon.core.messages import Image, ToolResultMessage
 from tenon.core.paths import project_state
-from tenon.frontends.terminal import outside
-from tenon.frontends.terminal.blocks import Said
-from tenon.frontends.terminal.history_file import append_history, read_history
-from tenon.frontends.terminal.tool_block import ToolBlock
-from tenon.frontends.terminal.ui import TerminalUI
+from tenon.frontends.terminal.input.history_file import append_history, read_history
+from tenon.frontends.terminal.input.pasted_images import image_paths, read_image
+from tenon.frontends.terminal.terminal_ui import TerminalUI
+from tenon.frontends.terminal.view.message_blocks import Said
+from tenon.frontends.terminal.view.tool_block import ToolBlock
 from tenon.runtime.agent import Agent
 
 _SHELL_LINES = 20  # the user asked to see this output, so more of it shows than of a tool's
@@ -71,12 +71,12 @@ class Composer:
         name = text.split(maxsplit=1)[0]
         command = self._agent.registry.commands.get(name[1:].lower()) if name.startswith("/") else None
         if command and command.run:
-            self._ui.conversation.show(Said(text, self._ui.view))
+            self._ui.feed.show(Said(text, self._ui.view))
             await self._agent.prompt(text)
             return
         try:
             workspace = self._agent.workspace
-            images = [await outside.read_image(workspace, path) for path in outside.image_paths(text)]
+            images = [await read_image(workspace, path) for path in image_paths(text)]
         except (TenonError, OSError):
             self.give_back([text])
             raise
@@ -86,13 +86,13 @@ class Composer:
             (self._agent.follow_up if follow_up else self._agent.steer)(text, images=images)
 
     async def _request(self, text: str, images: list[Image]) -> None:
-        shown = self._ui.conversation.requests
+        shown = self._ui.feed.requests
         outcome = await self._agent.prompt(text, images=images)
-        if outcome.error and shown == self._ui.conversation.requests:  # it never got as far as the model
+        if outcome.error and shown == self._ui.feed.requests:  # it never got as far as the model
             self.give_back([text])
 
     async def _run_shell(self, command: str, hidden: bool) -> None:
-        conversation, began = self._ui.conversation, perf_counter()
+        feed, began = self._ui.feed, perf_counter()
         block = ToolBlock("bash", {"command": command}, self._ui.view)
         block.lines, block.note = _SHELL_LINES, "not shown to the model" * hidden
 
@@ -100,16 +100,16 @@ class Composer:
             block.progress = (block.progress + text[-_LIVE_CHARACTERS:])[-_LIVE_CHARACTERS:]
             self._ui.console.request_render()
 
-        conversation.running[block] = block
+        feed.running[block] = block
         try:
             done = await self._agent.run_shell(command, exclude_from_context=hidden, on_output=on_output)
         finally:
-            del conversation.running[block]
+            del feed.running[block]
         details: dict[str, Any] = {"exit_code": done and done.exit_code}
         output = done.output if done else f"{block.progress.rstrip()}\n[Interrupted]"
         result = ToolResultMessage("", "bash", output, details["exit_code"] != 0, details=details)
         block.finish(result, perf_counter() - began)
-        conversation.show(block)
+        feed.show(block)
 
     def _remember(self, text: str) -> None:
         history = self._ui.console.history

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tenon.extensions.components import FooterData, Theme
-from tenon.frontends.terminal.view import tokens
+from tenon.frontends.terminal.view.view import tokens
 from tenon.intents.router import DEFAULT
 from tenon.runtime.agent import Agent
 from tenon.tui.cells import one_line, styles_only, truncate, visible_width

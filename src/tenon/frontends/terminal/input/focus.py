@@ -7,15 +7,15 @@ from time import monotonic
 from typing import Any
 
 from tenon.frontends.terminal.console import Console
-from tenon.frontends.terminal.decoder import Input
-from tenon.frontends.terminal.dialogs import Done, Question
+from tenon.frontends.terminal.device.decoder import Input
+from tenon.frontends.terminal.input.dialogs import Done, Question
 
 TYPING_SECONDS = 1.0  # after a key that went into the draft, the user counts as still typing
 NOTICE_SECONDS = 0.4  # a key that comes sooner after a question appeared was not an answer to it
 _DELIBERATE = ("interrupt", "up", "down", "page_up", "page_down")  # these can do no harm in a dialog
 
 
-class Open:
+class OpenDialog:
     def __init__(self, overlay: bool) -> None:
         self.overlay = overlay
         self.answer: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
@@ -30,11 +30,11 @@ class Open:
 class Focus:
     def __init__(self, console: Console) -> None:
         self._console = console
-        self._stack: list[Open] = []
+        self._stack: list[OpenDialog] = []
         self.typed_at = 0.0
 
     @property
-    def top(self) -> Open | None:
+    def top(self) -> OpenDialog | None:
         return next((each for each in reversed(self._stack) if not each.answer.done()), None)
 
     @property
@@ -45,7 +45,7 @@ class Focus:
         self, make: Callable[[Done], Any], *, overlay: bool = False, wait_turn: bool = False
     ) -> Any:
         """Show `make(done)` until it calls `done`. Ctrl+C closes it with None."""
-        opened, loop = Open(overlay), asyncio.get_running_loop()
+        opened, loop = OpenDialog(overlay), asyncio.get_running_loop()
         opened.component = make(partial(loop.call_soon_threadsafe, opened.close))
         self._stack.insert(0 if wait_turn else len(self._stack), opened)
         self._console.request_render()
@@ -58,14 +58,14 @@ class Focus:
             getattr(opened.component, "dispose", lambda: None)()
             self._console.request_render()
 
-    def drawing(self, opened: Open, has_draft: bool) -> None:
+    def drawing(self, opened: OpenDialog, has_draft: bool) -> None:
         if isinstance(question := opened.component, Question):
             question.dormant = has_draft and (
                 question.dormant or opened.quiet_since is None or self.is_typing
             )
         opened.quiet_since = opened.quiet_since or monotonic()
 
-    def is_for_editor(self, opened: Open, received: Input) -> bool:
+    def is_for_editor(self, opened: OpenDialog, received: Input) -> bool:
         kind, key = received
         if kind == "key" and any(self._console.keys.matches(key, action) for action in _DELIBERATE):
             self.typed_at = 0
@@ -75,7 +75,7 @@ class Focus:
         opened.quiet_since = opened.quiet_since and monotonic()  # so that a key held down never gets through
         return True
 
-    def _is_no_answer(self, opened: Open, received: Input) -> bool:
+    def _is_no_answer(self, opened: OpenDialog, received: Input) -> bool:
         (kind, key), question = received, opened.component
         if not isinstance(question, Question) or question.takes_text:
             return False

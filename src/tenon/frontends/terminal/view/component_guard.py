@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any
 
 from tenon.core.errors import TenonError
+from tenon.tui.basics import Text
 from tenon.tui.cells import styles_only, truncate
-from tenon.tui.text import Text
 
 OnFailure = Callable[[BaseException], None]
 
 
-class Guard:
+class ComponentGuard:
     """Stands in for what `make` gives: a component, text or lines. After one failure it draws nothing.
 
     What the component lacks is looked up on `inner`, so a wrapper defines only what it changes.

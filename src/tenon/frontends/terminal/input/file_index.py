@@ -52,7 +52,7 @@ class FileIndex:
         return [self._names[index] for index in nsmallest(limit, candidates, key=rank)]
 
 
-def list_outside(cwd: Path, query: str, limit: int) -> list[str]:
+def list_folder(cwd: Path, query: str, limit: int) -> list[str]:
     """As a shell would, for a path that starts outside the tree."""
     folder, slash, start = query.rpartition("/")
     try:

@@ -7,9 +7,9 @@ from tenon.core.messages import AssistantMessage
 from tenon.extensions.components import Theme
 from tenon.extensions.context import ExtensionContext
 from tenon.extensions.registry import Keybinding
-from tenon.frontends.terminal.controls import RESERVED
-from tenon.frontends.terminal.keymap import ACTIONS, needs_extended_keys, normalise
-from tenon.frontends.terminal.ui import TerminalUI
+from tenon.frontends.terminal.input.controls import RESERVED
+from tenon.frontends.terminal.input.keymap import ACTIONS, needs_extended_keys, normalise
+from tenon.frontends.terminal.terminal_ui import TerminalUI
 from tenon.tui.cells import hang, one_line, pad, visible_width, wrap
 
 _WRITING = {"@FILE": "Attach a file or folder", "!COMMAND": "Run it; with !! the model is not told"}
@@ -93,7 +93,7 @@ class TerminalCommands:
     def _show(self, sections: dict[str, dict[str, str]]) -> None:
         for title, entries in sections.items():
             if entries:
-                self._ui.conversation.show(_Glossary(title, entries, self._ui.console.theme))
+                self._ui.feed.show(_Glossary(title, entries, self._ui.console.theme))
 
 
 class _Glossary:

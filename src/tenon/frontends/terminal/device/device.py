@@ -7,8 +7,8 @@ import time
 from collections import deque
 from contextlib import suppress
 
-from tenon.frontends.terminal.decoder import Decoder, Input
-from tenon.frontends.terminal.ports import Port
+from tenon.frontends.terminal.device.decoder import Decoder, Input
+from tenon.frontends.terminal.device.raw_input import RawInput
 from tenon.tui.cells import one_line
 
 ENDING_SIGNALS = [
@@ -25,7 +25,7 @@ _IDENTITY = r"\x1b\[\?[\d;]*c"
 
 class Device:
     def __init__(self) -> None:
-        self.port, self.decoder = Port(), Decoder()
+        self.raw, self.decoder = RawInput(), Decoder()
         self.output = os.dup(1)  # our own way to the terminal, for when stdout is diverted
         self.background: str | None = None  # "dark" or "light"
         self._size: tuple[int, int] = 0, 0
@@ -54,7 +54,7 @@ class Device:
                 data = data[os.write(self.output, data) :]
 
     def open(self) -> None:
-        self.port.enter_raw_mode()
+        self.raw.enter_raw_mode()
         self.is_open, self.kitty_keys = True, False
         self.write(_MODES_ON + _ASK_BACKGROUND + _ASK_KITTY_KEYS + _ASK_IDENTITY)
 
@@ -68,17 +68,17 @@ class Device:
             try:
                 self._drain()
             finally:
-                self.port.leave_raw_mode()
+                self.raw.leave_raw_mode()
 
     def _drain(self) -> None:
         """Over a slow link, codes sent in our modes are still on their way, and would reach the shell."""
         deadline, seen = time.monotonic() + (1 if self.answered else 0.1), ""
         while not re.search(_IDENTITY, seen) and (left := deadline - time.monotonic()) > 0:
-            seen = seen[-64:] + self.port.read(left)
+            seen = seen[-64:] + self.raw.read(left)
 
     def read(self, timeout: float) -> None:
         """Keys and pastes join `inputs`. Reports are taken note of here."""
-        text = self.port.read(timeout)
+        text = self.raw.read(timeout)
         for received in self.decoder.feed(text) if text else ():
             if received[0] == "report":
                 self._note(received[1])

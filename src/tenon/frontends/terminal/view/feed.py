@@ -25,21 +25,21 @@ from tenon.core.messages import Text as TextPart
 from tenon.events import agent, files, session
 from tenon.events.base import Event
 from tenon.extensions.components import Component
-from tenon.frontends.terminal import blocks
-from tenon.frontends.terminal.tool_block import LOOKUPS, ToolBlock
-from tenon.frontends.terminal.transcript import Transcript
-from tenon.frontends.terminal.view import View, count, tokens
+from tenon.frontends.terminal.view import message_blocks as blocks
+from tenon.frontends.terminal.view.scrollback import Scrollback
+from tenon.frontends.terminal.view.tool_block import LOOKUPS, ToolBlock
+from tenon.frontends.terminal.view.view import View, count, tokens
 from tenon.tools.tool import Tool
 from tenon.tui.cells import one_line, truncate
-from tenon.tui.diff import Diff
-from tenon.tui.markdown import MarkdownStream
+from tenon.tui.diff_view import Diff
+from tenon.tui.markdown_view import MarkdownStream
 
 _REPLAYED = 200  # messages
 
 
-class Conversation:
-    def __init__(self, transcript: Transcript, view: View) -> None:
-        self._transcript, self._view = transcript, view
+class Feed:
+    def __init__(self, scrollback: Scrollback, view: View) -> None:
+        self._scrollback, self._view = scrollback, view
         self.tools: Mapping[str, Tool] = {}
         self.running: dict[object, ToolBlock] = {}
         self.requests = 0  # user messages shown
@@ -52,7 +52,7 @@ class Conversation:
     def show(self, block: Component, kind: str = "") -> None:
         """Blocks of one kind, like notices, follow each other without a gap."""
         self._read_deltas()
-        self._transcript.add(block, gap=not kind or kind != self._last_kind)
+        self._scrollback.add(block, gap=not kind or kind != self._last_kind)
         self._last_kind, self._reply_start = kind, None
 
     def live(self, width: int, *, with_tools: bool) -> list[str]:
@@ -73,7 +73,7 @@ class Conversation:
         self._read_deltas()
         match event:
             case agent.MessageStartEvent(message=AssistantMessage()):
-                self._reply_start = self._transcript.position
+                self._reply_start = self._scrollback.position
             case agent.MessageEndEvent(message=AssistantMessage()):
                 self._end_stream()
                 self._previews.clear()
@@ -88,7 +88,7 @@ class Conversation:
             case agent.ToolExecutionEndEvent() if event.tool_call_id in self.running:
                 self._show_tool(self.running.pop(event.tool_call_id), event.result, event.seconds)
             case agent.CommandOutputEvent():
-                self.show(blocks.Output(event.text, self._view.theme))
+                self.show(blocks.CommandOutput(event.text, self._view.theme))
             case files.EditPreviewEvent():
                 self._previews[event.path] = self._preview(event)
             case files.AfterEditEvent():
@@ -116,14 +116,14 @@ class Conversation:
                     with suppress(msgspec.ValidationError):  # those of code blocks are recorded only here
                         for edit in msgspec.convert(edits, list[FileEdit]):
                             if edit not in shown:
-                                self.show(blocks.Change(edit, self._view))
+                                self.show(blocks.EditBlock(edit, self._view))
 
     def _show_message(self, message: Message, calls: dict[str, ToolCall], replaying: bool) -> list[FileEdit]:
         """Returns the edits that it showed."""
         match message:
             case UserMessage():
                 self.requests += 1
-                self._transcript.let_go()
+                self._scrollback.let_go()
                 self.show(blocks.Said(message.content, self._view, len(message.images)))
             case AssistantMessage():
                 calls |= {call.id: call for call in message.tool_calls}
@@ -149,9 +149,9 @@ class Conversation:
     def _void_reply(self) -> None:
         self._stream = None
         self._previews.clear()
-        if self._reply_start is None or not self._transcript.cut_back(self._reply_start):
+        if self._reply_start is None or not self._scrollback.cut_back(self._reply_start):
             self.show(blocks.Divider("The reply starts over", self._view.theme))
-            self._reply_start = self._transcript.position
+            self._reply_start = self._scrollback.position
 
     def _tool(self, name: str, arguments: dict[str, Any]) -> ToolBlock:
         return ToolBlock(name, arguments, self._view, self.tools[name].label if name in self.tools else "")
@@ -164,7 +164,7 @@ class Conversation:
         if tool := next((block for key, block in self.running.items() if isinstance(key, str)), None):
             tool.edits.append(edit)
         else:
-            self.show(blocks.Change(edit, self._view))
+            self.show(blocks.EditBlock(edit, self._view))
 
     def _show_compaction(self, summary: str, tokens_before: int) -> None:
         self.show(blocks.Summary(f"Compacted from {tokens(tokens_before)} tokens", summary, self._view))
@@ -189,8 +189,8 @@ class Conversation:
             if not text.strip():
                 return
             self._end_stream()
-            self._stream, self._last_kind = _Stream(thinking, self._view, self._transcript.add), ""
-            self._transcript.add(*[blocks.ThinkingTitle(self._view)] * thinking, gap=True)
+            self._stream, self._last_kind = _Stream(thinking, self._view, self._scrollback.add), ""
+            self._scrollback.add(*[blocks.ThinkingTitle(self._view)] * thinking, gap=True)
         self._stream.feed(text)
 
     def _end_stream(self) -> None:

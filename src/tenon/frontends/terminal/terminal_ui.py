@@ -14,18 +14,18 @@ from tenon.core.failures import describe
 from tenon.extensions.components import Theme
 from tenon.extensions.ui import UI, Capability, Factory, Level, Placement
 from tenon.extensions.ui import Slot as SlotName
-from tenon.frontends.terminal.activity import Activity
-from tenon.frontends.terminal.blocks import Notice
 from tenon.frontends.terminal.console import Console
-from tenon.frontends.terminal.conversation import Conversation
-from tenon.frontends.terminal.dialogs import ApprovalDialog, Done, Entry, Picker, Question
-from tenon.frontends.terminal.focus import Focus
-from tenon.frontends.terminal.footer import Facts, Footer
-from tenon.frontends.terminal.guard import Guard
-from tenon.frontends.terminal.slots import EditorSlot, Slot, Widgets
-from tenon.frontends.terminal.themes import Themes
-from tenon.frontends.terminal.transcript import Transcript
-from tenon.frontends.terminal.view import View
+from tenon.frontends.terminal.input.dialogs import ApprovalDialog, Done, Picker, Question, TextEntry
+from tenon.frontends.terminal.input.focus import Focus
+from tenon.frontends.terminal.view.activity import Activity
+from tenon.frontends.terminal.view.component_guard import ComponentGuard
+from tenon.frontends.terminal.view.feed import Feed
+from tenon.frontends.terminal.view.footer import Facts, Footer
+from tenon.frontends.terminal.view.message_blocks import Notice
+from tenon.frontends.terminal.view.scrollback import Scrollback
+from tenon.frontends.terminal.view.slots import EditorSlot, Slot, Widgets
+from tenon.frontends.terminal.view.theme import Themes
+from tenon.frontends.terminal.view.view import View
 from tenon.runtime.agent import Agent
 
 
@@ -38,18 +38,18 @@ class TerminalUI(UI):
         self.exit_code: asyncio.Future[int] = loop.create_future()
         theme, keys = console.theme, console.keys
         self.view = View(theme, keys, self._report)
-        self.transcript, self.focus = Transcript(console.screen), Focus(console)
-        self.conversation, self.activity = Conversation(self.transcript, self.view), Activity(self.view)
+        self.scrollback, self.focus = Scrollback(console.screen), Focus(console)
+        self.feed, self.activity = Feed(self.scrollback, self.view), Activity(self.view)
         self.header = Slot("header", console.header, (console, theme), self._report)
         self.editor_slot = EditorSlot("editor", console.editor, (console, theme, keys), self._report)
         self.widgets = Widgets((console, theme), self._report)
         self._statuses: dict[str, str] = {}
         self._key_filters: list[Callable[[str], str | None]] = []
-        self.transcript.add(self.header)
+        self.scrollback.add(self.header)
 
     def attach(self, agent: Agent) -> None:
         console, self._settings = self.console, agent.settings
-        self.view.registry, self.conversation.tools = agent.registry, agent.tools
+        self.view.registry, self.feed.tools = agent.registry, agent.tools
         self.themes = Themes(console.theme, lambda: agent.theme_paths)
         self.facts = facts = Facts(agent, self._statuses)
         self.footer = Slot(
@@ -109,7 +109,7 @@ class TerminalUI(UI):
 
     async def _entry(self, title: str, text: str, *, lines: bool = False, secret: bool = False) -> str | None:
         entered: str | None = await self._ask(
-            partial(Entry, self.console, title, text, lines=lines, secret=secret)
+            partial(TextEntry, self.console, title, text, lines=lines, secret=secret)
         )
         return entered
 
@@ -119,13 +119,13 @@ class TerminalUI(UI):
         return answer or Approval("no")
 
     async def custom(self, factory: Factory, overlay: bool) -> Any:
-        def make(done: Done) -> Guard:
+        def make(done: Done) -> ComponentGuard:
             def failed(error: BaseException) -> None:
                 self._report("A component", error)
                 done(None)
 
             console = self.console
-            return Guard(
+            return ComponentGuard(
                 partial(with_trailing(factory, 4), console, console.theme, console.keys, done), failed
             )
 
@@ -134,7 +134,7 @@ class TerminalUI(UI):
     # What stays on screen
 
     def notify(self, message: str, level: Level) -> None:
-        self._change(self.conversation.show, Notice(message, level, self.console.theme), "notice")
+        self._change(self.feed.show, Notice(message, level, self.console.theme), "notice")
 
     def set_status(self, key: str, text: str | None) -> None:
         if text is None:
@@ -152,11 +152,11 @@ class TerminalUI(UI):
             self._change(self._show_header, factory is not None)
 
     def _show_header(self, is_new: bool) -> None:
-        if self.transcript.shows(self.header):
-            self.transcript.redraw()
+        if self.scrollback.shows(self.header):
+            self.scrollback.redraw()
         elif is_new:  # the old one has scrolled off
-            self.transcript.let_go()
-            self.conversation.show(self.header)
+            self.scrollback.let_go()
+            self.feed.show(self.header)
 
     def set_title(self, title: str | None) -> None:
         self._change(self.console.device.set_title, title)
@@ -206,15 +206,15 @@ class TerminalUI(UI):
         return True
 
     def repaint(self) -> None:
-        self.transcript.let_go()
-        self.transcript.redraw()
+        self.scrollback.let_go()
+        self.scrollback.redraw()
 
     def get_tools_expanded(self) -> bool:
         return self.view.expanded
 
     def set_tools_expanded(self, expanded: bool) -> None:
         self.view.expanded = expanded
-        self._change(self.transcript.redraw)
+        self._change(self.scrollback.redraw)
 
     def shutdown(self, code: int = 0) -> None:
         self.on_thread(lambda: None if self.exit_code.done() else self.exit_code.set_result(code))

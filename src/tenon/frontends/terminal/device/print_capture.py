@@ -8,7 +8,7 @@ from threading import Lock, Thread
 _KEPT = 8000  # bytes, between two looks
 
 
-class StrayOutput:
+class PrintCapture:
     def __init__(self, on_output: Callable[[], None]) -> None:
         self._on_output = on_output
         self._caught, self._lock = b"", Lock()

@@ -36,7 +36,7 @@ class Watchdog:
     def _watch(self, main_thread: int) -> None:
         with suppress(OSError, RuntimeError):  # the terminal or the loop is closed
             while not self._stopped.wait(_PATIENCE):
-                self._console.device.port.wait(None)
+                self._console.device.raw.wait(None)
                 answered = threading.Event()
                 self._loop.call_soon_threadsafe(answered.set)
                 if not answered.wait(_PATIENCE):

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tenon.core.approval import Approval, ApprovalRequest
-from tenon.frontends.terminal.blocks import paragraphs
 from tenon.frontends.terminal.console import Console
-from tenon.frontends.terminal.view import count
+from tenon.frontends.terminal.view.message_blocks import paragraphs
+from tenon.frontends.terminal.view.view import count
 from tenon.tui.cells import fold, fold_spans, hang, one_line, printable, truncate, unstyled
-from tenon.tui.diff import Diff, has_diff
+from tenon.tui.diff_view import Diff, has_diff
 from tenon.tui.editor import Editor
 from tenon.tui.highlight import Highlighter
 from tenon.tui.select import Select
@@ -100,7 +100,7 @@ class Picker(Dialog):
         return self._named(submit="choose", interrupt="cancel") + " · type to filter"
 
 
-class Entry(Dialog):
+class TextEntry(Dialog):
     def __init__(
         self,
         console: Console,

@@ -14,7 +14,7 @@ if sys.platform != "win32":
     import signal
     import termios
 
-    class Port:
+    class RawInput:
         def __init__(self) -> None:
             self._input = os.dup(0)
             self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -60,7 +60,7 @@ else:
     _VT_INPUT, _VT_OUTPUT = 0x200, 0x7  # with these console modes, Windows speaks as other terminals do
     _POLL_SECONDS = 0.015
 
-    class Port:
+    class RawInput:
         def __init__(self) -> None:
             self._handles = [ctypes.c_void_p(msvcrt.get_osfhandle(os.dup(fd))) for fd in (0, 1)]
             self._cooked = [ctypes.c_ulong(), ctypes.c_ulong()]

@@ -4,13 +4,13 @@ from collections import deque
 from itertools import islice
 
 from tenon.extensions.components import Component
-from tenon.frontends.terminal.screen import Screen, ink, without_ink
-from tenon.tui.text import Text
+from tenon.frontends.terminal.device.screen import Screen, ink, without_ink
+from tenon.tui.basics import Text
 
 _KEPT_ROWS = 2000
 
 
-class Transcript:
+class Scrollback:
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
         self._blocks: deque[tuple[Component, list[str]]] = deque()

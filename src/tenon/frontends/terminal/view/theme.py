@@ -1,10 +1,14 @@
-"""Colours by their role. The built-in themes use the 256 colours that every terminal has."""
+"""Colours by their role, in the built-in themes (which keep to the usual 256) and in the user's own."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from tenon.core.errors import UsageError
+from tenon.core.errors import TenonError, UsageError
 from tenon.core.spelling import did_you_mean
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 Color = int | str  # one of the 256, "#rrggbb", a name like "red", or "" for the terminal's own
 
@@ -54,6 +58,7 @@ _PI_ROLES = {  # pi's names for the same things, so that a component ported from
     "custom_message_bg": "user_message",
 }
 _NAMES = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white", "gray")
+_LARGEST_FILE = 100_000  # bytes
 
 
 class TerminalTheme:
@@ -128,3 +133,59 @@ def _nearest(*rgb: int) -> int:
         return 232 + min(23, max(0, (sum(rgb) // 3 - 3) // 10))
     red, green, blue = (0 if value < 48 else max(1, (value - 35) // 40) for value in rgb)
     return 16 + 36 * red + 6 * green + blue
+
+
+class Themes:
+    def __init__(self, theme: TerminalTheme, places: "Callable[[], Sequence[Path]]") -> None:
+        self._theme, self._places = theme, places
+        self.chosen: str | None = None  # None follows the terminal's background
+
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*BUILT_IN, *sorted(self._files())]))
+
+    def choose(self, name: str) -> None:
+        files = self._files()
+        if name not in files and name not in BUILT_IN:
+            raise TenonError(f"There is no theme {name!r}.{did_you_mean(name, self.names())}")
+        try:
+            self._theme.use(name, _read(files[name]) if name in files else BUILT_IN[name])
+        except (OSError, ValueError, RecursionError, TenonError) as error:
+            raise TenonError(f"{files[name]}: {error}") from None
+        self.chosen = name
+
+    def follow(self, background: str | None) -> bool:
+        """Returns whether the theme changed."""
+        if self.chosen or background is None or background == self._theme.name:
+            return False
+        self._theme.use(background, BUILT_IN[background])
+        return True
+
+    def _files(self) -> "dict[str, Path]":
+        found = [f for place in self._places() for f in (place.glob("*") if place.is_dir() else [place])]
+        return {f.stem: f for f in reversed(found) if f.suffix.lower() in (".toml", ".json") and f.is_file()}
+
+
+def _read(path: "Path") -> dict[str, Color]:
+    import msgspec  # the first paint does not wait for it
+
+    class ThemeFile(msgspec.Struct, forbid_unknown_fields=True):
+        extends: str = "dark"
+        colors: dict[str, Color] = {}
+
+    if path.stat().st_size > _LARGEST_FILE:
+        raise TenonError(f"it is over the limit of {_LARGEST_FILE:,} bytes for a theme")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise TenonError("it is not UTF-8; save it in that encoding") from None
+    decode = msgspec.json.decode if path.suffix.lower() == ".json" else msgspec.toml.decode
+    file: ThemeFile = decode(text, type=ThemeFile)
+    if (base := BUILT_IN.get(file.extends.lower())) is None:
+        raise TenonError(f"a theme extends 'dark' or 'light', not {file.extends!r}")
+    colors = {
+        role.lower(): color.lower() if isinstance(color, str) else color
+        for role, color in file.colors.items()
+    }
+    for role in colors.keys() - base.keys():
+        raise TenonError(f"there is no role {role!r}.{did_you_mean(role, base)}")
+    return base | colors

@@ -1,0 +1,1 @@
+"""The terminal as hardware: raw mode, decoding what it sends, and drawing rows."""

@@ -1,0 +1,1 @@
+"""What keys do: the keymap, completion, dialogs, and sending a message."""

@@ -1,0 +1,1 @@
+"""How things look: the blocks of the conversation, the footer, and themes."""
