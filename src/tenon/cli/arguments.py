@@ -56,7 +56,7 @@ def build_parser(flags: Iterable["Flag"] = ()) -> Parser:
     add("--base-url", metavar="URL", help="any endpoint; its key, if any, is TENON_API_KEY")
     add(
         "--api",
-        choices=("chat", "responses", "anthropic", "gemini"),
+        choices=("chat", "responses", "anthropic", "gemini", "ollama"),
         metavar="API",
         help="its protocol: %(choices)s",
     )

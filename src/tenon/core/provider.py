@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-Api = Literal["chat", "responses", "anthropic", "gemini"]
+Api = Literal["chat", "responses", "anthropic", "gemini", "ollama"]
 ThinkingLevel = Literal["off", "minimal", "low", "medium", "high", "max"]
 ThinkingStyle = Literal["reasoning_effort", "reasoning", "thinking", "enable_thinking", "template"]
 Quirk = Literal[
@@ -12,8 +12,10 @@ Quirk = Literal[
     "max_completion_tokens",  # in place of max_tokens
     "no_cache_key",
     "no_images",
+    "no_schema",  # replies cannot be held to a JSON schema
     "no_signatures",  # signed reasoning is not sent back
     "no_stream_options",
+    "no_temperature",
     "no_thinking",  # the thinking level is not sent
     "reasoning_required",  # every turn with a call carries reasoning_content, even if empty
     "short_ids",  # call ids are nine letters or digits
@@ -43,6 +45,9 @@ class ModelSpec(_Data, frozen=True, kw_only=True):
     tools: bool | None = None
     images: bool | None = None
     patches: bool | None = None
+    schemas: bool | None = None  # whether its server can hold a reply to a JSON schema
+    strong: bool | None = None  # whether it can be trusted with terse edit formats
+    temperature: Annotated[float, Meta(ge=0)] | None = None
     price: Price | None = None
 
 

@@ -33,7 +33,7 @@ class Settings(_Table):
     thinking: ThinkingLevel | None = None  # None leaves it to the provider
     context_window: Count | None = None
     providers: dict[str, Provider] = {}
-    idle_timeout: Amount = 180  # seconds of silence before a stream is retried
+    idle_timeout: Amount | None = None  # seconds without progress before a stream is retried
     retry_seconds: Annotated[float, Meta(ge=0)] | None = None  # how long an outage is waited out
 
     intent: str | None = None  # None lets an extension's intent claim a request, and else means "agent"

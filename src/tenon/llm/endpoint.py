@@ -49,6 +49,11 @@ class Endpoint:
         self._transcripts: dict[str, Transcript] = {}
         self._reached = False
 
+    @property
+    def _idle_timeout(self) -> float:
+        """A model on the user's own processor can take many silent minutes to read a prompt."""
+        return self._settings.idle_timeout or (1800 if self.model.self_hosted else 300)
+
     async def complete(
         self, request: ModelRequest, reply: AssistantMessage, listen: Listener, edit: PayloadEditor | None
     ) -> None:
@@ -56,10 +61,11 @@ class Endpoint:
         quirks = set(self._quirks)
         if request.thinking in self._refused_thinking:
             quirks.add("no_thinking")
-        wasted, idle = 0.0, self._settings.idle_timeout
+        wasted, idle = 0.0, self._idle_timeout
         while True:
             reply.content.clear()
             reply.usage, sent = Usage(), b""
+            wire = None
             try:
                 if self.provider.stream:
                     from tenon.llm.custom import stream_custom
@@ -73,7 +79,10 @@ class Endpoint:
                     self._remember(quirks, request)
                 return
             except ModelError as error:
-                pause, notice = self._recover(error, sent, quirks, backoff)
+                if isinstance(error, ContextOverflow) and wire and wire.make_room():
+                    pause, notice = 0.0, f"Widening the window to {self.model.loaded_window:,} tokens"
+                else:
+                    pause, notice = self._recover(error, sent, quirks, backoff)
             finally:
                 reply.usage.cost = wasted = wasted + (reply.usage.cost or self.model.cost(reply.usage))
             reply.content.clear()
@@ -118,7 +127,7 @@ class Endpoint:
         if "no_thinking" in wire.quirks:
             request = replace(request, thinking=None)
         items, prefix = self._transcript(request).encode(wire, request)
-        body = encode(wire.body(request, items) | self.provider.extra_body)
+        body = encode(_merged(wire.body(request, items), self.provider.extra_body))
         return encode(await edit(decode(body))) if edit else body, prefix
 
     def _transcript(self, request: ModelRequest) -> Transcript:
@@ -138,13 +147,22 @@ class Endpoint:
             headers = wire.headers(None, request) | {self.provider.key_header: key}
         else:
             headers = wire.headers(key, request)
-        url = _join(self.model.base_url, wire.path())
-        idle = self._settings.idle_timeout
+        url = _join(wire.base_url(), wire.path())
+        idle = self._idle_timeout
         async with self._http.request(url, headers | self.provider.headers, body, idle) as response:
             self._reached = True
             if response.status >= 300:
                 raise await _refusal(response)
             await _read_reply(wire, response, ReplyBuilder(reply), listen)
+
+
+def _merged(body: Json, extra: Json) -> Json:
+    """A table in `extra` adds to the one of the same name, such as Ollama's options."""
+    merged = body | extra
+    for name, value in extra.items():
+        if isinstance(value, dict) and isinstance(body.get(name), dict):
+            merged[name] = _merged(body[name], value)
+    return merged
 
 
 def _join(base_url: str, path: str) -> str:

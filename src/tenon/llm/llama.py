@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
-from tenon.llm.directory.discovery import LocalServer
+from tenon.llm.directory.discovery import ModelServer
 from tenon.llm.errors import ModelError, NoModel
 from tenon.llm.failures import summarise
 from tenon.llm.transport.http import HttpClient
@@ -85,7 +85,7 @@ class LlamaServer:
 
     async def wait_until_ready(self, http: HttpClient, progress: Callable[[str], None]) -> None:
         progress(shown := f"Starting {PROGRAM} with {self.name}")
-        server = LocalServer(http, self.url, self.key)
+        server = ModelServer(http, self.url, self.key)
         while not await server.is_ready():
             if not self.is_running:
                 await asyncio.to_thread(self._reader.join, 1)

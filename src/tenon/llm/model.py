@@ -1,6 +1,7 @@
 """A model, and what is asked of it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec import Struct
 
@@ -20,7 +21,12 @@ class Model(Struct):
     supports_tools: bool = True
     supports_images: bool = True
     uses_patches: bool = False
+    supports_schema: bool = False  # whether `ModelRequest.schema` constrains its decoding
+    is_strong: bool = False  # known to be; False for a weak model and for an unknown one
+    self_hosted: bool = False  # on Ollama, llama.cpp, LM Studio or vLLM
+    temperature: float | None = None  # None leaves it to the model's or the provider's own
     window_is_guess: bool = False
+    loaded_window: int = 0  # the part of the window that Ollama has set memory aside for
     prices: dict[int, Price] = {}  # each holds for prompts of at least that many tokens; empty if unknown
 
     @property
@@ -47,6 +53,7 @@ class ModelRequest(Struct):
     thinking: ThinkingLevel | None = None
     max_tokens: int | None = None
     cache_key: str = ""  # the same for every request of one conversation
+    schema: dict[str, Any] | None = None  # the reply's text is JSON of this shape, if `supports_schema`
 
 
 class Retrying(Struct):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tenon.core.errors import UsageError
 from tenon.core.messages import AssistantMessage
-from tenon.core.provider import ModelSpec, Price, Provider
+from tenon.core.provider import Api, ModelSpec, Provider
 from tenon.core.settings import Settings
 from tenon.llm.directory.facts import CatalogueFacts, catalogue_id, make_model
 from tenon.llm.directory.keys import Keys
@@ -21,7 +21,7 @@ from tenon.llm.transport.http import HttpClient
 from tenon.llm.transport.network import Address
 
 if TYPE_CHECKING:
-    from tenon.llm.directory.discovery import LocalServer
+    from tenon.llm.directory.discovery import ModelServer
     from tenon.llm.llama import LlamaServer
 
 Progress = Callable[[str], None]
@@ -29,6 +29,13 @@ Progress = Callable[[str], None]
 
 async def _ignore(event: object) -> None:
     pass
+
+
+def _server_kind(name: str, provider: Provider) -> str | None:
+    """The program that serves a provider's models, if that is plain without asking it."""
+    if provider.api == "ollama" or (provider.base_url and Address.parse(provider.base_url).port == 11434):
+        return "ollama"
+    return "llamacpp" if name == LOCAL else name if name in LOCAL_SERVERS else None
 
 
 class Models:
@@ -42,6 +49,7 @@ class Models:
         self._http = HttpClient()
         self._endpoints: dict[str, Endpoint] = {}
         self._facts: dict[str, CatalogueFacts] = {}
+        self._served_apis: dict[str, Api | None] = {}
         self._llamas: dict[str, LlamaServer] = {}
         self._opening = asyncio.Lock()
         self._asked = False
@@ -107,12 +115,15 @@ class Models:
             provider.models.get(model_id, ModelSpec()),
             ModelSpec(context_window=settings.context_window),
         ]
-        ask = owner == LOCAL or not any(spec.context_window for spec in stated)
-        if ask and (server := await self._local_server(owner, provider)):
-            stated.insert(0, await server.describe(model_id))
-        if owner in (LOCAL, *LOCAL_SERVERS):
-            stated.insert(0, ModelSpec(price=Price()))
-        model = make_model(owner, model_id, provider, self._registry.api_for(owner), *stated)
+        kind = _server_kind(owner, provider)
+        ask = kind or not any(spec.context_window for spec in stated)
+        server = await self._local_server(owner, provider) if ask else None
+        served = await server.describe(model_id) if server else None
+        model = make_model(owner, model_id, provider, None, *([served.spec] if served else []), *stated)
+        if served:
+            model.self_hosted = served.self_hosted
+            model.loaded_window = served.loaded_window
+            self._served_apis[model.name] = served.api
         if earlier := self._facts.pop(model.name, None):
             await earlier.aclose()
         if (source := catalogue_id(model, provider)) is not None:
@@ -131,14 +142,15 @@ class Models:
         )
         raise NoModel(f"Name a model with --model {'' if owner == CUSTOM else owner + '/'}NAME: {hint}")
 
-    async def _local_server(self, name: str, provider: Provider) -> "LocalServer | None":
+    async def _local_server(self, name: str, provider: Provider) -> "ModelServer | None":
         if provider.stream or not provider.base_url:
             return None
-        if name not in LOCAL_SERVERS and not Address.parse(provider.base_url).is_local:
+        kind = _server_kind(name, provider)
+        if not kind and not Address.parse(provider.base_url).is_local:
             return None
-        from tenon.llm.directory.discovery import LocalServer
+        from tenon.llm.directory.discovery import ModelServer
 
-        return LocalServer(self._http, provider.base_url, await self._keys.find(name, provider))
+        return ModelServer(self._http, provider.base_url, await self._keys.find(name, provider), kind)
 
     async def _start_llama(self, name: str, progress: Progress) -> str:
         from tenon.llm.llama import LlamaServer
@@ -164,7 +176,12 @@ class Models:
             raise NoModel(f"The provider {model.provider} is no longer registered; choose another model")
         if model.provider != LOCAL:
             model.base_url = provider.base_url
-            model.api = self._registry.api_for(model.provider) or provider.api or "chat"
+            model.api = (
+                self._registry.api_for(model.provider)
+                or provider.api
+                or self._served_apis.get(model.name)
+                or "chat"
+            )
         endpoint = self._endpoints.get(model.name)
         if endpoint is None or endpoint.provider != provider:
             endpoint = self._endpoints[model.name] = Endpoint(

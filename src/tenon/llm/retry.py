@@ -18,6 +18,8 @@ _LASTING = r"not supported|must alternate|[Ff]ailed to (load|decode)"
 _OBJECTIONS: list[tuple[Quirk, str, bytes]] = [
     ("max_completion_tokens", r"max_completion_tokens", rb'"max_tokens":'),
     ("no_stream_options", r"stream_options|include_usage", rb'"stream_options":'),
+    ("no_temperature", r"temperature", rb'"temperature":'),
+    ("no_schema", r"response_format|json.schema|grammar", rb'"response_format":'),
     ("no_cache_key", r"prompt_cache_key", rb'"prompt_cache_key":'),
     (
         "reasoning_required",
@@ -32,9 +34,9 @@ _OBJECTIONS: list[tuple[Quirk, str, bytes]] = [
     (
         "no_thinking",
         r"reasoning|thinking|effort",
-        rb'"(reasoning_effort|enable_thinking|thinkingConfig|output_config)":|"(thinking|reasoning)":\{',
+        rb'"(reasoning_effort|think|enable_thinking|thinkingConfig|output_config)":|"(thinking|reasoning)":\{',
     ),
-    ("no_images", r"image|vision|multi-?modal", rb'"(image_url|inlineData|media_type)":'),
+    ("no_images", r"image|vision|multi-?modal", rb'"(image_url|images|inlineData|media_type)":'),
     (
         "alternate_roles",
         r"roles must alternate|successive user|role 'user' after role 'tool'",

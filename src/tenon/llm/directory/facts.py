@@ -8,12 +8,19 @@ from tenon.llm.directory.providers import CUSTOM, family_of
 from tenon.llm.model import Model
 
 _HEAD_START = 0.05  # seconds in which the first request has the machine to itself
+_STRONG = (
+    r"(^|[/.])(claude-|gpt-(4\.1|[5-9])|codex-|o[34]\b|gemini-(2\.5|[3-9]|pro|flash)|grok-([3-9]|code)"
+    r"|deepseek-(v[3-9]|chat|reasoner|flash)|kimi-|k[3-9]\b|glm-(4\.[5-9]|[5-9])|minimax-m|mimo-v"
+    r"|qwen[\d.]+-(coder-)?(max|plus)|mistral-(large|medium))"
+)
+_SMALL = r"nano|lite|distill|\b\d{1,2}b\b"
 
 
 def make_model(owner: str, model_id: str, provider: Provider, api: Api | None, *specs: ModelSpec) -> Model:
     """Later specs take precedence."""
     patches = bool(re.search(r"(^|/)(gpt-(4\.1|[5-9]|\d\d(?!-turbo))|codex-)", model_id.lower()))
     model = Model(owner, model_id, api or provider.api or "chat", provider.base_url, uses_patches=patches)
+    model.is_strong = bool(re.search(_STRONG, model_id.lower())) and not re.search(_SMALL, model_id.lower())
     model.window_is_guess = not any(spec.context_window for spec in specs)
     for spec in specs:
         model.context_window = spec.context_window or model.context_window
@@ -21,6 +28,9 @@ def make_model(owner: str, model_id: str, provider: Provider, api: Api | None, *
         model.supports_tools = model.supports_tools if spec.tools is None else spec.tools
         model.supports_images = model.supports_images if spec.images is None else spec.images
         model.uses_patches = model.uses_patches if spec.patches is None else spec.patches
+        model.supports_schema = model.supports_schema if spec.schemas is None else spec.schemas
+        model.is_strong = model.is_strong if spec.strong is None else spec.strong
+        model.temperature = model.temperature if spec.temperature is None else spec.temperature
         model.prices = {0: spec.price} if spec.price else model.prices
     return model
 

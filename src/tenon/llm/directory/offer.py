@@ -6,13 +6,13 @@ from collections.abc import Awaitable, Callable
 from tenon.core.errors import TenonError
 from tenon.core.provider import ModelSpec, Price, Provider
 from tenon.llm.directory.catalogue import Listing, list_all
-from tenon.llm.directory.discovery import LocalServer, listed_window
+from tenon.llm.directory.discovery import ModelServer, listed_window
 from tenon.llm.directory.facts import make_model
 from tenon.llm.directory.providers import FAMILIES, LOCAL, LOCAL_SERVERS, family_of
 from tenon.llm.directory.registry import Registry, default_model
 from tenon.llm.model import Model
 
-ServerFinder = Callable[[str, Provider], Awaitable[LocalServer | None]]
+ServerFinder = Callable[[str, Provider], Awaitable[ModelServer | None]]
 
 
 async def models_on_offer(registry: Registry, find_server: ServerFinder, keyless: bool) -> list[Model]:

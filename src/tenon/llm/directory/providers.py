@@ -96,7 +96,7 @@ BUILT_IN = {
         catalogue="azure",
         quirks=["max_completion_tokens"],
     ),
-    "ollama": Provider(base_url="http://localhost:11434/v1"),
+    "ollama": Provider(base_url="http://localhost:11434", api="ollama"),
     "llamacpp": Provider(
         base_url="http://localhost:8080/v1", key_env="LLAMA_API_KEY", thinking_style="template"
     ),

@@ -58,7 +58,7 @@ class Registry:
         if self._built_from != (sources := (settings.base_url, settings.api, layers)):
             providers = BUILT_IN | {"azure": _azure()}
             if settings.base_url:
-                providers[CUSTOM] = _custom(settings.base_url, settings.api or "chat")
+                providers[CUSTOM] = _custom(settings.base_url, settings.api)
             for name, provider in layers:
                 providers[name] = _overlay(providers[name], provider) if name in providers else provider
             self._providers, self._built_from = providers, sources
@@ -137,11 +137,11 @@ def _azure() -> Provider:
     return replace(BUILT_IN["azure"], base_url=resource and f"{resource}/openai/v1")
 
 
-def _custom(base_url: str, api: Api) -> Provider:
+def _custom(base_url: str, api: Api | None) -> Provider:
     """A known vendor's address brings its dialect and prices, but never its key."""
     known = (p for p in BUILT_IN.values() if p.base_url and _same_host(p.base_url, base_url))
     vendor = next(known, Provider())
-    extra_body = vendor.extra_body if api == (vendor.api or "chat") else {}
+    extra_body = vendor.extra_body if (api or "chat") == (vendor.api or "chat") else {}
     return replace(vendor, base_url=base_url, api=api, key_env=CUSTOM_KEY_VARIABLE, extra_body=extra_body)
 
 

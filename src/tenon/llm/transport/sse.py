@@ -43,20 +43,20 @@ class EventReader(Generic[Event]):
         if end:
             lines = (bytes(self._line) + data[:end]).splitlines()  # of bytes, so not at U+2028
             self._line.clear()
-            self._read(lines)
+            self.read_lines(lines)
         self._line += data[end:]
         if len(self._line) + len(self._stray) > _MAX_EVENT_BYTES:
             raise ModelError(f"one event of the reply is larger than {_MAX_EVENT_BYTES >> 20} MiB")
 
     def close(self) -> None:
         """The body has ended. Fails unless the provider said that the reply is complete."""
-        self._read(bytes(self._line).splitlines())
+        self.read_lines(bytes(self._line).splitlines())
         if self._stray.strip() and not (self._streaming and (self.done or self.reply.stop)):
             self._read_plain_body(bytes(self._stray))
         if not self.done and (self.reply.stop is None or self._unfinished):
             raise Transient("the stream ended before the reply was complete")
 
-    def _read(self, lines: list[bytes]) -> None:
+    def read_lines(self, lines: list[bytes]) -> None:
         decode: Callable[[bytes], Event] = self.decoder.decode
         handle = self.handle
         for line in lines:

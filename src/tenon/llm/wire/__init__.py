@@ -23,6 +23,9 @@ class Wire:
         self.recipient = recipient
         self.model, self.quirks = recipient.model, recipient.quirks
 
+    def base_url(self) -> str:
+        return self.model.base_url
+
     def path(self) -> str:
         """What follows the base URL."""
         raise NotImplementedError
@@ -38,6 +41,10 @@ class Wire:
 
     def body(self, request: ModelRequest, items: list[Any]) -> Json:
         raise NotImplementedError
+
+    def make_room(self) -> bool:
+        """Widen the window for the next attempt, if that is the client's to do and there is more."""
+        return False
 
     def reader(self, reply: ReplyBuilder) -> EventReader[Any]:
         raise NotImplementedError

@@ -48,6 +48,13 @@ class ChatWire(Wire):
             body["tools"] = [{"type": "function", "function": describe_tool(tool)} for tool in request.tools]
         if limit := request.max_tokens or self.model.max_output:
             body["max_completion_tokens" if "max_completion_tokens" in self.quirks else "max_tokens"] = limit
+        if self.model.temperature is not None and "no_temperature" not in self.quirks:
+            body["temperature"] = self.model.temperature
+        if request.schema and self.model.supports_schema and "no_schema" not in self.quirks:
+            shape = {"name": "reply", "schema": request.schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": shape}
+            if request.tools:  # they stay in the prompt, but a server applies one grammar at a time
+                body["tool_choice"] = "none"
         if request.cache_key and self._is("openai") and "no_cache_key" not in self.quirks:
             body["prompt_cache_key"] = request.cache_key[:64]
         return body | (self._thinking(request.thinking) if request.thinking else {})
