@@ -26,7 +26,11 @@ def ollama(connect, model):
             "/api/show": {
                 "parameters": parameters,
                 "capabilities": ["completion", "tools", "vision"],
-                "model_info": {"general.architecture": "small", "small.context_length": 65_536},
+                "model_info": {
+                    "general.architecture": "small",
+                    "small.context_length": 65_536,
+                    "general.parameter_count": 3_075_098_624,
+                },
             },
             "/api/ps": {"models": [{"name": "m:latest", "context_length": loaded}] if loaded else []},
         }
@@ -98,7 +102,7 @@ async def test_thinking_is_read_and_is_dropped_for_a_model_that_has_none(ollama,
 
 async def test_a_schema_constrains_the_reply(ollama, model):
     client = await ollama(recorded("schema"))
-    assert client.model.supports_schema and not client.model.is_strong
+    assert client.model.supports_schema and client.model.is_small and not client.model.is_strong
     assert json.loads((await client.ask(schema=NUMBER)).text) == {"n": 4}
     assert model.requests[0]["format"] == NUMBER
 
@@ -139,3 +143,4 @@ async def test_other_local_servers_get_a_schema_and_a_low_temperature(
 )
 async def test_only_a_known_model_is_taken_to_be_strong(connect, name, strong):
     assert (await connect(name=name)).model.is_strong == strong
+    assert (await connect(name=name)).model.is_small == (name == "qwen3-8b")

@@ -28,7 +28,7 @@ from tenon.llm.transcript import Transcript
 from tenon.llm.wire import wire_for
 from tenon.testing.model import Reply, call
 
-APIS = get_args(Api)
+APIS = [api for api in get_args(Api) if api != "ollama"]  # those with signed reasoning and an SDK here
 PICTURE = Image("aGVsbG8=", "image/png")
 TOOLS = [ToolSpec("read", "Read a file.", {"type": "object", "properties": {"path": {"type": "string"}}})]
 SIGNATURE = "U0lHTkVE"

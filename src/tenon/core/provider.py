@@ -47,6 +47,7 @@ class ModelSpec(_Data, frozen=True, kw_only=True):
     patches: bool | None = None
     schemas: bool | None = None  # whether its server can hold a reply to a JSON schema
     strong: bool | None = None  # whether it can be trusted with terse edit formats
+    small: bool | None = None  # whether it has under 15 billion parameters
     temperature: Annotated[float, Meta(ge=0)] | None = None
     price: Price | None = None
 

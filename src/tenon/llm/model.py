@@ -9,6 +9,7 @@ from tenon.core.messages import Message, ToolSpec, Usage
 from tenon.core.provider import Api, Price, ThinkingLevel
 
 DEFAULT_WINDOW = 128_000
+SMALL_PARAMETERS = 15e9
 
 
 class Model(Struct):
@@ -23,6 +24,7 @@ class Model(Struct):
     uses_patches: bool = False
     supports_schema: bool = False  # whether `ModelRequest.schema` constrains its decoding
     is_strong: bool = False  # known to be; False for a weak model and for an unknown one
+    is_small: bool = False  # known to have under 15 billion parameters
     self_hosted: bool = False  # on Ollama, llama.cpp, LM Studio or vLLM
     temperature: float | None = None  # None leaves it to the model's or the provider's own
     window_is_guess: bool = False

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from tenon.core.provider import Api, ModelSpec, Price
 from tenon.llm.codec import Json, decode_object, encode
 from tenon.llm.errors import ModelError
+from tenon.llm.model import SMALL_PARAMETERS
 from tenon.llm.transport.http import HttpClient
 from tenon.llm.wire.ollama import server_root
 
@@ -89,6 +90,7 @@ class ModelServer:
             context_window=_size(_dig(facts, "default_generation_settings", "n_ctx")) or listed_window(entry),
             tools=_dig(facts, "chat_template_caps", "supports_tool_calls"),
             images=_dig(facts, "modalities", "vision"),
+            small=_is_small(_dig(entry, "meta", "n_params")),
             temperature=None if chosen else SELF_HOSTED.temperature,
         )
 
@@ -116,6 +118,7 @@ class ModelServer:
             context_window=max(min(trained, _LARGEST_OLLAMA_WINDOW), stated, loaded) or None,
             tools="tools" in able if isinstance(able, list) else None,
             images="vision" in able if isinstance(able, list) else None,
+            small=_is_small(facts.get("general.parameter_count")),
             temperature=None if "temperature" in parameters else SELF_HOSTED.temperature,
         )
         return ServedModel(spec, self_hosted=True, api="ollama", loaded_window=loaded or stated)
@@ -140,6 +143,10 @@ def _dig(value: Any, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def _is_small(parameters: object) -> bool | None:
+    return parameters < SMALL_PARAMETERS if isinstance(parameters, int) else None
 
 
 def _size(value: object) -> int | None:

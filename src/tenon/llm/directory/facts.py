@@ -5,7 +5,7 @@ import re
 
 from tenon.core.provider import Api, ModelSpec, Provider
 from tenon.llm.directory.providers import CUSTOM, family_of
-from tenon.llm.model import Model
+from tenon.llm.model import SMALL_PARAMETERS, Model
 
 _HEAD_START = 0.05  # seconds in which the first request has the machine to itself
 _STRONG = (
@@ -21,6 +21,8 @@ def make_model(owner: str, model_id: str, provider: Provider, api: Api | None, *
     patches = bool(re.search(r"(^|/)(gpt-(4\.1|[5-9]|\d\d(?!-turbo))|codex-)", model_id.lower()))
     model = Model(owner, model_id, api or provider.api or "chat", provider.base_url, uses_patches=patches)
     model.is_strong = bool(re.search(_STRONG, model_id.lower())) and not re.search(_SMALL, model_id.lower())
+    billions = re.search(r"(?<![a-z\d.])(\d+(?:\.\d+)?)b\b", model_id.lower())
+    model.is_small = bool(billions and float(billions[1]) * 1e9 < SMALL_PARAMETERS)
     model.window_is_guess = not any(spec.context_window for spec in specs)
     for spec in specs:
         model.context_window = spec.context_window or model.context_window
@@ -30,6 +32,7 @@ def make_model(owner: str, model_id: str, provider: Provider, api: Api | None, *
         model.uses_patches = model.uses_patches if spec.patches is None else spec.patches
         model.supports_schema = model.supports_schema if spec.schemas is None else spec.schemas
         model.is_strong = model.is_strong if spec.strong is None else spec.strong
+        model.is_small = model.is_small if spec.small is None else spec.small
         model.temperature = model.temperature if spec.temperature is None else spec.temperature
         model.prices = {0: spec.price} if spec.price else model.prices
     return model
