@@ -1,15 +1,23 @@
 """Events of a request, from the user's input to the last tool result."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal, TypedDict
 
 from tenon.core.messages import AssistantMessage, Delta, Image, Message, ToolResultMessage
 from tenon.core.outcome import Outcome
-from tenon.events.base import Event, Gate, Hook
+from tenon.events.base import Event, Gate, GateResult, Hook
+
+
+class InputResult(TypedDict, total=False):
+    action: Literal["continue", "transform", "handled"]
+    text: str
+    images: list[Image]
 
 
 class InputEvent(Hook):
-    result_type: ClassVar[str] = "InputResult"
+    """The user, or an extension, sent text. Skills and templates have not been expanded yet."""
+
+    result_type = InputResult
     text: str
     images: list[Image]
     source: str  # "user" or "extension"
@@ -20,8 +28,16 @@ class InputEvent(Hook):
         return self.action == "handled"
 
 
+class BeforeAgentStartResult(TypedDict, total=False):
+    message: Message
+    system_prompt: str
+
+
 class BeforeAgentStartEvent(Hook):
-    result_type: ClassVar[str] = "BeforeAgentStartResult"
+    """A request is about to start. A handler may replace its system prompt, or add a message."""
+
+    result_type = BeforeAgentStartResult
+    from_children = True
     prompt: str
     images: list[Image]
     intent: str
@@ -35,13 +51,20 @@ class BeforeAgentStartEvent(Hook):
 
 
 class AgentStartEvent(Event):
+    """A request started."""
+
     intent: str
+
+
+class BeforeAgentEndResult(TypedDict, total=False):
+    feedback: str
+    error: str
 
 
 class BeforeAgentEndEvent(Hook):
     """The model is done. `feedback` sends it back to work; `error` fails the request."""
 
-    result_type: ClassVar[str] = "BeforeAgentEndResult"
+    result_type = BeforeAgentEndResult
     message: AssistantMessage
     intent: str
     feedback: str = ""
@@ -53,6 +76,8 @@ class BeforeAgentEndEvent(Hook):
 
 
 class AgentEndEvent(Event):
+    """A request ended, however it went. `messages` are those that it added."""
+
     messages: list[Message]
     result: Outcome
 
@@ -62,36 +87,60 @@ class AgentSettledEvent(Event):
 
 
 class TurnStartEvent(Event):
+    """The model is about to be called. `index` counts the calls of this request from 0."""
+
     index: int
     timestamp: float
 
 
 class TurnEndEvent(Event):
+    """The model's reply has been acted on: its tools have run, or its code blocks are applied."""
+
     index: int
     message: AssistantMessage
     tool_results: list[ToolResultMessage]
 
 
+class ContextResult(TypedDict, total=False):
+    messages: list[Message]
+
+
 class ContextEvent(Hook):
-    result_type: ClassVar[str] = "ContextResult"
+    """The messages of one model call, which a handler may change for that call."""
+
+    result_type = ContextResult
+    from_children = True
     messages: list[Message]  # a copy: changes hold for this request only
 
 
+class BeforeProviderRequestResult(TypedDict, total=False):
+    payload: dict[str, Any]
+
+
 class BeforeProviderRequestEvent(Hook):
-    result_type: ClassVar[str] = "BeforeProviderRequestResult"
+    """The body of a model call, in the provider's own format, before it is sent."""
+
+    result_type = BeforeProviderRequestResult
+    from_children = True
     payload: dict[str, Any]
 
 
 class MessageStartEvent(Event):
+    """A message joins the conversation. A reply is still empty."""
+
     message: Message
 
 
 class MessageUpdateEvent(Event):
+    """A piece of the reply arrived. `message` is the reply so far."""
+
     message: AssistantMessage
     delta: Delta
 
 
 class MessageEndEvent(Event):
+    """A message is whole."""
+
     message: Message
 
 
@@ -104,6 +153,8 @@ class RetryEvent(Event):
 
 
 class ToolExecutionStartEvent(Event):
+    """The model called a tool. Nothing has vetted the call yet."""
+
     tool_call_id: str
     tool_name: str
     input: dict[str, Any]
@@ -115,21 +166,39 @@ class ToolExecutionStartEvent(Event):
         return " ".join([self.tool_name, *subject[:100].split()])
 
 
+class ToolCallResult(GateResult, total=False):
+    input: dict[str, Any]
+
+
 class ToolCallEvent(Gate):
-    result_type: ClassVar[str] = "ToolCallResult"
+    """A valid call is about to run. A handler may change its `input`, or block it."""
+
+    result_type = ToolCallResult
     tool_call_id: str
     tool_name: str
     input: dict[str, Any]
 
 
 class ToolExecutionUpdateEvent(Event):
+    """A running tool reported progress."""
+
     tool_call_id: str
     tool_name: str
     text: str  # the output so far, or its tail; it replaces the last update
 
 
+class ToolResultResult(TypedDict, total=False):
+    content: str
+    images: list[Image]
+    details: Any
+    is_error: bool
+
+
 class ToolResultEvent(Hook):
-    result_type: ClassVar[str] = "ToolResultResult"
+    """A tool ran. A handler may change the result before the model gets it."""
+
+    result_type = ToolResultResult
+    from_children = True
     tool_call_id: str
     tool_name: str
     input: dict[str, Any]
@@ -140,16 +209,24 @@ class ToolResultEvent(Hook):
 
 
 class ToolExecutionEndEvent(Event):
+    """A call is over, whether it ran or not."""
+
     tool_call_id: str
     tool_name: str
     result: ToolResultMessage
     seconds: float
 
 
+class UserBashResult(TypedDict, total=False):
+    command: str
+    output: str
+    exit_code: int
+
+
 class UserBashEvent(Hook):
     """The user typed `!command`. Return `command` to rewrite it, or `output` to stand in for the shell."""
 
-    result_type: ClassVar[str] = "UserBashResult"
+    result_type = UserBashResult
     command: str
     cwd: str
     exclude_from_context: bool
@@ -162,11 +239,15 @@ class UserBashEvent(Hook):
 
 
 class QueueUpdateEvent(Event):
+    """The texts that wait to be sent changed."""
+
     steering: list[str]
     follow_up: list[str]
 
 
 class ModelSelectEvent(Event):
+    """Another model was chosen."""
+
     model: str  # PROVIDER/ID
     previous: str | None
     source: Literal["set", "cycle", "restore"]

@@ -1,26 +1,27 @@
 """The one dispatcher. Front ends and extensions are both just its subscribers."""
 
 from asyncio import CancelledError, current_task
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
 from enum import IntEnum
 from inspect import isawaitable
 from typing import Any, TypeVar
 
 from msgspec import Struct
 
+from tenon import events
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.failures import describe
 from tenon.core.spelling import did_you_mean
-from tenon.events import agent, files, session
 from tenon.events.agent import NoticeEvent
-from tenon.events.base import Event, Gate, Hook
+from tenon.events.base import MAIN_AGENT, Event, Gate, Hook
+from tenon.events.validation import check_result
 
 E = TypeVar("E", bound=Event)
 
 EVENT_TYPES: dict[str, type[Event]] = {
     str(kind.__struct_config__.tag): kind
-    for module in (agent, files, session)
-    for name, kind in vars(module).items()
+    for name, kind in vars(events).items()
     if name.endswith("Event") and kind is not Event
 }
 
@@ -48,7 +49,9 @@ class _Subscription(Struct, eq=False):
 
 
 class Dispatcher:
-    def __init__(self) -> None:
+    def __init__(self, agent: str = MAIN_AGENT) -> None:
+        self.agent = agent
+        self._children: Counter[str] = Counter()
         # Tuples, so that a handler may subscribe or unsubscribe while its event is being sent.
         self._subscriptions: dict[type[Event], tuple[_Subscription, ...]] = {}
 
@@ -76,16 +79,18 @@ class Dispatcher:
 
         return unsubscribe
 
-    def child(self, shared: Iterable[str]) -> "Dispatcher":
-        """A dispatcher that passes the `shared` events on to this one's handlers."""
+    def child(self, kind: str) -> "Dispatcher":
+        """A child agent's dispatcher, which passes the events marked `from_children` on to this one."""
 
         async def forward(event: Event) -> None:
             await self.emit(event)
 
-        child = Dispatcher()
-        for name in shared:
-            if self.wants(event_type(name)):
-                child.on(name, forward)
+        self._children[kind] += 1
+        name = f"{kind}-{self._children[kind]}"
+        child = Dispatcher(name if self.agent == MAIN_AGENT else f"{self.agent}/{name}")
+        for event_name, event_class in EVENT_TYPES.items():
+            if event_class.from_children and self.wants(event_class):
+                child.on(event_name, forward)
         return child
 
     def wants(self, kind: type[Event]) -> bool:
@@ -94,6 +99,8 @@ class Dispatcher:
 
     async def emit(self, event: E) -> E:
         """Send the event to each handler in turn, and return it with their results folded in."""
+        if event.agent == MAIN_AGENT:
+            event.agent = self.agent
         for subscription in self._subscriptions.get(type(event), ()):
             try:
                 result = subscription.handler(event)
@@ -120,8 +127,6 @@ class Dispatcher:
 
 
 def _checked(hook: Hook, result: object) -> Mapping[str, Any]:
-    from tenon.events.validation import check_result
-
     if not isinstance(result, Mapping):
         raise TenonError(f"a handler returns a dict or None, not {type(result).__name__}")
     # None leaves a key out, as in `{"block": False, "reason": None}`. Only `details` can be set to it.

@@ -1,15 +1,19 @@
 """Events of the edit pipeline. A `path` is relative to the project's root, or absolute if outside it."""
 
-from typing import ClassVar, Literal
+from typing import Literal, TypedDict
 
 from tenon.core.edits import EditAction
-from tenon.events.base import Event, Gate, Hook
+from tenon.events.base import Event, Gate, GateResult, Hook
+
+
+class FileAccessResult(GateResult, total=False):
+    approved: bool
 
 
 class FileAccess(Gate, kw_only=True):
     """If the path policy gives a `needs_approval` reason, some handler must return `approved`."""
 
-    result_type: ClassVar[str] = "FileAccessResult"
+    result_type = FileAccessResult
     path: str
     resolved: str  # absolute, with every link followed
     needs_approval: str | None = None
@@ -17,11 +21,15 @@ class FileAccess(Gate, kw_only=True):
 
 
 class BeforeReadEvent(FileAccess, kw_only=True):
+    """A file is about to be read."""
+
     # "user": they attached it. "search": one of many, so skip it rather than ask.
     source: Literal["tool", "user", "search"] = "tool"
 
 
 class BeforeEditEvent(FileAccess, kw_only=True):
+    """A file is about to be written, moved or deleted."""
+
     action: EditAction
     diff: str
     old: str | None  # None: the file is new
@@ -29,6 +37,9 @@ class BeforeEditEvent(FileAccess, kw_only=True):
 
 
 class AfterEditEvent(Event):
+    """A file was written, moved or deleted."""
+
+    from_children = True
     path: str
     action: EditAction
     diff: str
@@ -43,10 +54,15 @@ class EditPreviewEvent(Event):
     refusal: str | None = None
 
 
+class MapCodeResult(TypedDict, total=False):
+    merged: str
+
+
 class MapCodeEvent(Hook):
     """The mapper refused. The first handler to return `merged` supplies the file's new text."""
 
-    result_type: ClassVar[str] = "MapCodeResult"
+    result_type = MapCodeResult
+    from_children = True
     path: str
     original: str
     edit: str

@@ -1,22 +1,35 @@
 """Events of a session's life. A session file is None when nothing is kept."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, Required, TypedDict
 
 from tenon.core.messages import Message
-from tenon.events.base import Cancellable, Event, Hook
+from tenon.events.base import Cancellable, CancelResult, Event, Hook
 
 
 class SessionStartEvent(Event):
+    """The extensions are loaded, and may act."""
+
     reason: Literal["startup", "reload"]
 
 
 class SessionShutdownEvent(Event):
+    """The extensions are about to be unloaded."""
+
     reason: Literal["exit", "reload"]
 
 
+class ResourcesDiscoverResult(TypedDict, total=False):
+    skill_paths: Sequence[str | Path]
+    prompt_paths: Sequence[str | Path]
+    theme_paths: Sequence[str | Path]
+
+
 class ResourcesDiscoverEvent(Hook):
-    result_type: ClassVar[str] = "ResourcesDiscoverResult"
+    """Skills, prompt templates and themes are looked for. Handlers may add places."""
+
+    result_type = ResourcesDiscoverResult
     cwd: str
     reason: Literal["startup", "reload"]
     skill_paths: list[str] = []
@@ -29,28 +42,52 @@ class ResourcesDiscoverEvent(Hook):
 
 
 class SessionBeforeSwitchEvent(Cancellable):
-    result_type: ClassVar[str] = "CancelResult"
+    """The session is about to be left for a new one, or for the one in `target`."""
+
     reason: Literal["new", "resume"]
     target: str | None
 
 
 class SessionSwitchEvent(Event):
+    """Another session is now the current one."""
+
     reason: Literal["new", "resume"]
     previous_file: str | None
 
 
+class SessionBeforeForkResult(CancelResult, total=False):
+    skip_conversation_restore: bool
+
+
 class SessionBeforeForkEvent(Cancellable):
-    result_type: ClassVar[str] = "SessionBeforeForkResult"
+    """The conversation up to `entry_id` is about to be copied into a new session."""
+
+    result_type = SessionBeforeForkResult
     entry_id: str
     skip_conversation_restore: bool = False
 
 
 class SessionForkEvent(Event):
+    """The fork is now the current session."""
+
     previous_file: str | None
 
 
+class CustomCompaction(TypedDict, total=False):
+    summary: Required[str]
+    first_kept_entry_id: str
+    details: Any
+
+
+class SessionBeforeCompactResult(CancelResult, total=False):
+    result: CustomCompaction
+
+
 class SessionBeforeCompactEvent(Cancellable):
-    result_type: ClassVar[str] = "SessionBeforeCompactResult"
+    """Old messages are about to be summarised. A handler may supply the summary."""
+
+    result_type = SessionBeforeCompactResult
+    from_children = True
     messages: list[Message]  # what the summary will replace
     previous_summary: str | None
     first_kept_entry_id: str | None
@@ -61,19 +98,31 @@ class SessionBeforeCompactEvent(Cancellable):
 
 
 class CompactionStartEvent(Event):
+    """The model is asked for a summary."""
+
     reason: Literal["manual", "threshold", "overflow"]
     tokens_before: int
 
 
 class SessionCompactEvent(Event):
+    """A summary took the place of old messages."""
+
     entry_id: str
     summary: str
     tokens_before: int
     from_extension: bool
 
 
+class SessionBeforeTreeResult(CancelResult, total=False):
+    summary: str
+    instructions: str
+    label: str
+
+
 class SessionBeforeTreeEvent(Cancellable):
-    result_type: ClassVar[str] = "SessionBeforeTreeResult"
+    """The conversation is about to move to another entry of its tree."""
+
+    result_type = SessionBeforeTreeResult
     target_id: str
     old_leaf_id: str | None
     common_ancestor_id: str | None
@@ -85,6 +134,8 @@ class SessionBeforeTreeEvent(Cancellable):
 
 
 class SessionTreeEvent(Event):
+    """The conversation moved to another entry of its tree."""
+
     new_leaf_id: str | None
     old_leaf_id: str | None
     summary: str | None

@@ -7,16 +7,11 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is
 
 from tenon.core.errors import TenonError
 from tenon.core.spelling import did_you_mean
-from tenon.events import results
 
 _hints = cache(get_type_hints)
 
 
-def check_result(result_type: str, result: Mapping[str, Any]) -> None:
-    _check_keys(getattr(results, result_type), result)
-
-
-def _check_keys(shape: Any, result: Mapping[str, Any]) -> None:
+def check_result(shape: Any, result: Mapping[str, Any]) -> None:
     hints = _hints(shape)
     for key, value in result.items():
         if key not in hints:
@@ -35,7 +30,7 @@ def _check_value(key: str, hint: Any, value: object) -> None:
         if value not in arguments:
             raise TenonError(f"{key!r} cannot be {value!r}.{did_you_mean(str(value), arguments)}")
     elif is_typeddict(hint) and isinstance(value, Mapping):
-        _check_keys(hint, value)
+        check_result(hint, value)
     elif origin in (list, Sequence) and isinstance(value, origin) and not isinstance(value, str):
         for item in value:
             _check_value(key, arguments[0], item)

@@ -14,6 +14,7 @@ from tenon.core.outcome import Outcome
 from tenon.core.provider import ThinkingLevel
 from tenon.core.settings import Settings
 from tenon.core.spelling import did_you_mean
+from tenon.core.threads import on_loop
 from tenon.events.base import Event
 from tenon.extensions.bus import Bus
 from tenon.extensions.extension import Extension
@@ -26,7 +27,6 @@ from tenon.intents.queues import Input
 from tenon.llm.model import Model, ModelRequest
 from tenon.llm.models import Models
 from tenon.session.session import Session
-from tenon.tools.threads import on_loop
 from tenon.tools.tool import Tool
 from tenon.workspace.working_set import WorkingSet
 from tenon.workspace.workspace import Workspace
@@ -158,6 +158,7 @@ class ExtensionContext(Registration):
         self,
         prompt: str,
         *,
+        name: str = "child",
         instructions: str = "",
         tools: Sequence[str] | None = None,
         model: str | None = None,
@@ -166,7 +167,13 @@ class ExtensionContext(Registration):
     ) -> Outcome:
         """Run a child agent with a fresh context, under this one's guards, undo step and cost limit."""
         return await self._host.spawn(
-            prompt, instructions=instructions, tools=tools, model=model, intent=intent, on_event=on_event
+            prompt,
+            name=name,
+            instructions=instructions,
+            tools=tools,
+            model=model,
+            intent=intent,
+            on_event=on_event,
         )
 
     # The conversation

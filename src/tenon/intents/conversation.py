@@ -28,17 +28,6 @@ from tenon.workspace.workspace import Workspace
 PromptSection = Callable[[str], "str | Awaitable[str | None] | None"]  # given the intent's name
 Approver = Callable[[ApprovalRequest], Awaitable[Approval]]
 
-# A child agent sends these to its parent's handlers.
-_SHARED_EVENTS = (
-    "tool_call",
-    "tool_result",
-    "before_read",
-    "before_edit",
-    "after_edit",
-    "map_code",
-    "before_provider_request",
-)
-
 
 class Conversation:
     """Its attributes are fixed for its life. What can change does so only through its methods."""
@@ -84,14 +73,14 @@ class Conversation:
         self._in_progress: Outcome | None = None
 
     async def make_child(
-        self, *, instructions: str, tools: Sequence[str] | None, model: str | None
+        self, name: str, *, instructions: str, tools: Sequence[str] | None, model: str | None
     ) -> "Conversation":
         """A fresh context, with this one's tools, guards, undo step and cost limit."""
         chosen = await (self.open_model(model) if model else self.current_model())
         child = Conversation(
             self.workspace.cwd,
             self.settings,
-            self.events.child(_SHARED_EVENTS),
+            self.events.child(name),
             self.models,
             Session.create(self.workspace.root, keep=False),
             self.approve,
@@ -102,9 +91,9 @@ class Conversation:
         child._thinking = self._thinking
         child._allowed_tools = self._allowed_tools
         if tools is not None:
-            child.allow_tools([name for name in tools if self._allows(name)])
-        for name, section in {**self.sections, "task": lambda _: instructions}.items():
-            child.sections.add(name, section)
+            child.allow_tools([tool for tool in tools if self._allows(tool)])
+        for title, section in {**self.sections, "task": lambda _: instructions}.items():
+            child.sections.add(title, section)
         return child
 
     async def aclose(self) -> None:

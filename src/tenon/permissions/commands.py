@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tenon.core.approval import ApprovalRequest
 from tenon.core.errors import TenonError
+from tenon.core.threads import in_thread
 from tenon.events.agent import ToolCallEvent
 from tenon.extensions.context import ExtensionContext
 from tenon.permissions.asking import Verdict, ask, denied
@@ -19,7 +20,6 @@ from tenon.permissions.read_only import is_read_only, only_looks
 from tenon.permissions.rules import Effect, Rule, Rules
 from tenon.permissions.sandbox.sandbox import Sandbox
 from tenon.permissions.wrappers import UNKNOWN, unwrapped
-from tenon.tools.threads import in_thread
 
 _WANTS = {"network": "asks for the network", "git": "asks to write to .git"}
 

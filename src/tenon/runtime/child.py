@@ -22,6 +22,7 @@ async def run_child(
     intents: Mapping[str, Intent],
     prompt: str,
     *,
+    name: str = "child",
     instructions: str = "",
     tools: Sequence[str] | None = None,
     model: str | None = None,
@@ -31,7 +32,7 @@ async def run_child(
     depth = _depth.get() + 1
     if depth > MAX_DEPTH:
         raise TenonError(f"Child agents nest at most {MAX_DEPTH} deep")
-    child = await parent.make_child(instructions=instructions, tools=tools, model=model)
+    child = await parent.make_child(name, instructions=instructions, tools=tools, model=model)
     if on_event:
         child.events.subscribe(on_event)
     token = _depth.set(depth)

@@ -10,13 +10,13 @@ from typing import Any, Generic, TypeVar
 from tenon.core.errors import UsageError
 from tenon.core.messages import Message, UserMessage
 from tenon.core.outcome import Outcome
+from tenon.core.threads import on_loop
 from tenon.events.agent import AgentSettledEvent
 from tenon.extensions.host import Delivery
 from tenon.intents.conversation import Conversation
 from tenon.intents.handler import RequestHandler, fail_with
 from tenon.intents.intent import Intent, Request
 from tenon.intents.queues import Input
-from tenon.tools.threads import on_loop
 
 T = TypeVar("T")
 

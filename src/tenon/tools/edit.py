@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from tenon.core.errors import TenonError
+from tenon.core.threads import in_thread
 from tenon.tools.changes import report
-from tenon.tools.threads import in_thread
 from tenon.tools.tool import ToolResult, ToolRun
 
 

@@ -10,9 +10,9 @@ import msgspec
 
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.messages import Image
+from tenon.core.threads import in_thread
 from tenon.tools.arguments import repaired
 from tenon.tools.schema import Argument, arguments_of, decode_custom, schema_of, split_docstring
-from tenon.tools.threads import in_thread
 from tenon.tools.tool import Tool, ToolResult, ToolRun
 
 

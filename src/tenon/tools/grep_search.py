@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from threading import Event
 
+from tenon.core.threads import in_thread
 from tenon.tools.grep_report import Query, Report
 from tenon.tools.listing import existing, glob_filter, readable, sorted_paths
-from tenon.tools.threads import in_thread
 from tenon.workspace.shell.programs import find_program
 from tenon.workspace.walk import walk
 from tenon.workspace.workspace import Workspace

@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Event
 
 from tenon.core.errors import TenonError
-from tenon.tools.threads import in_thread
+from tenon.core.threads import in_thread
 from tenon.workspace.workspace import Workspace
 
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from tenon.core.errors import TenonError
+from tenon.core.threads import in_thread
 from tenon.tools.listing import existing, readable, sorted_paths, withheld_note
-from tenon.tools.threads import in_thread
 from tenon.tools.tool import ToolRun
 
 _MOST_ENTRIES = 500

@@ -5,7 +5,7 @@ import os
 from threading import Event
 
 from tenon.core.errors import TenonError
-from tenon.tools.threads import in_thread
+from tenon.core.threads import in_thread
 from tenon.tools.tool import ToolResult, ToolRun
 from tenon.workspace.files import MAX_FILE_BYTES, MissingFile, read_bytes
 

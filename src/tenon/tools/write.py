@@ -2,8 +2,8 @@
 
 import os
 
+from tenon.core.threads import in_thread
 from tenon.tools.changes import report
-from tenon.tools.threads import in_thread
 from tenon.tools.tool import ToolResult, ToolRun
 
 _UNSEEN = (

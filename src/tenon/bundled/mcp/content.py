@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from tenon.bundled.mcp.listing import Block
 from tenon.core.errors import TenonError
 from tenon.core.messages import Image
+from tenon.core.threads import in_thread
 from tenon.llm.images import load_image
-from tenon.tools.threads import in_thread
 from tenon.tools.tool import ToolResult
 from tenon.workspace.shell.output import Output
 from tenon.workspace.workspace import Workspace

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, TypeVar
 from tenon.bundled.mcp.config import Options, ServerConfig
 from tenon.bundled.mcp.listing import Listing
 from tenon.core.errors import TenonError
+from tenon.core.threads import in_thread
 from tenon.extensions.context import ExtensionContext
-from tenon.tools.threads import in_thread
 from tenon.workspace.shell.environment import command_environment
 
 if TYPE_CHECKING:

@@ -43,6 +43,7 @@ async def run_tasks(
             try:
                 outcome = await ctx.spawn(
                     prompts[index],
+                    name=agent.lower(),
                     instructions=f"{BRIEF}\n\n{kind.instructions}".strip(),
                     tools=_tools(ctx, kind),
                     model=kind.model,

@@ -13,12 +13,12 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from tenon.core.errors import TenonError
+from tenon.core.threads import in_thread
 from tenon.permissions.files import FileGuard
 from tenon.permissions.rules import Rules
 from tenon.permissions.sandbox.caches import Caches
 from tenon.permissions.sandbox.failures import explanation
 from tenon.permissions.sandbox.mounts import GUARDED, Protected, find_protected, mounts
-from tenon.tools.threads import in_thread
 from tenon.tools.tool import ToolResult
 from tenon.workspace.shell.process import Process
 from tenon.workspace.shell.programs import find_program

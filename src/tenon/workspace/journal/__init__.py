@@ -14,8 +14,8 @@ from tenon.core.edits import FileEdit
 from tenon.core.errors import TenonError
 from tenon.core.paths import make_private, project_state
 from tenon.core.settings import Settings
+from tenon.core.threads import uninterrupted, uninterrupted_in_thread
 from tenon.workspace.journal.request import Request, new_id
-from tenon.workspace.journal.threads import in_thread, uninterrupted
 
 if TYPE_CHECKING:
     from tenon.workspace.journal.checkpoint import Checkpoint
@@ -191,7 +191,7 @@ class Journal:
         try:
             lock = await wait_for_lock(make_private(self._folder) / "lock")
             try:
-                return await in_thread(prepared, on_cancel)
+                return await uninterrupted_in_thread(prepared, on_cancel)
             finally:
                 os.close(lock)
         except OSError as error:

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from tenon.core.callbacks import resolved
+from tenon.core.threads import in_thread
 from tenon.frontends.terminal.view.view import View
 from tenon.runtime.agent import Agent
-from tenon.tools.threads import in_thread
 from tenon.tui.buffer import Buffer
 from tenon.tui.cells import one_line, pad, truncate, visible_width
 from tenon.tui.fuzzy import Fuzzy

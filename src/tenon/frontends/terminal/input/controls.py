@@ -10,6 +10,7 @@ from typing import Any, get_args
 
 from tenon.core.callbacks import resolved
 from tenon.core.provider import ThinkingLevel
+from tenon.core.threads import in_thread
 from tenon.extensions.registry import Keybinding
 from tenon.frontends.terminal.device.decoder import Input
 from tenon.frontends.terminal.input.completion import Completion
@@ -21,7 +22,6 @@ from tenon.frontends.terminal.input.keymap import normalise
 from tenon.frontends.terminal.input.pasted_images import save_clipboard_image
 from tenon.frontends.terminal.terminal_ui import TerminalUI
 from tenon.runtime.agent import Agent
-from tenon.tools.threads import in_thread
 from tenon.tui.buffer import Buffer
 
 RESERVED = ("submit", "interrupt", "clear")  # no extension's keybinding can take these

@@ -5,8 +5,8 @@ import re
 
 from tenon.core.errors import TenonError
 from tenon.core.messages import Image
+from tenon.core.threads import in_thread
 from tenon.llm.images import is_image, load_image
-from tenon.tools.threads import in_thread
 from tenon.workspace.workspace import Workspace
 
 _PATH = r"""(?<!\S)(?:"([^"\n]+)"|'([^'\n]+)'|((?:\\ |\S)+?)(?=[.,;:!?]?(?:\s|$)))"""

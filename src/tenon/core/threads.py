@@ -1,8 +1,8 @@
-"""Blocking work that neither holds up an interrupt nor keeps Tenon from exiting."""
+"""Moving work between the event loop and threads, and what an interrupt does to it."""
 
 import asyncio
 import contextvars
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from threading import Event, Thread
 from typing import TypeVar
@@ -22,7 +22,7 @@ def on_loop(loop: asyncio.AbstractEventLoop, function: Callable[[], T]) -> T:
 
 
 async def in_thread(function: Callable[[], T], abandoned: Event | None = None) -> T:
-    """Unlike `asyncio.to_thread`, it is not waited for at exit. `abandoned` is set when nobody waits."""
+    """Run blocking work that holds up neither an interrupt nor the exit. They set `abandoned` instead."""
     result: Future[T] = Future()
     result.set_running_or_notify_cancel()
 
@@ -40,3 +40,24 @@ async def in_thread(function: Callable[[], T], abandoned: Event | None = None) -
     finally:
         if abandoned:
             abandoned.set()
+
+
+async def uninterrupted(work: Awaitable[T], on_cancel: Callable[[], None] | None = None) -> T:
+    """Await `work` to its end. A cancellation takes effect only then."""
+    task = asyncio.ensure_future(work)
+    cancelled = None
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError as error:
+            cancelled = error
+            if on_cancel:
+                on_cancel()
+    if cancelled:
+        raise cancelled from task.exception()
+    return task.result()
+
+
+async def uninterrupted_in_thread(work: Callable[[], T], on_cancel: Callable[[], None] | None = None) -> T:
+    """For disk work that must not be left half done."""
+    return await uninterrupted(asyncio.get_running_loop().run_in_executor(None, work), on_cancel)
