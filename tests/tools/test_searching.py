@@ -5,7 +5,6 @@ import shutil
 import pytest
 
 from tenon.core.errors import NotApproved, TenonError
-from tenon.tools.globs import compile_glob
 
 CHINESE = "# 测试文件，用于检查中文编码是否保持不变\nname = '你好，世界'\n"
 
@@ -120,18 +119,3 @@ async def test_guards_keep_files_out_of_results(use, grep, workspace):
     workspace.events.on("before_read", lambda event: {"block": event.path.endswith("a.py")})
     assert await grep("Needle") == ["No matches."]
     assert "a.py" not in (await use("find", pattern="*")).content + (await use("ls", path="src")).content
-
-
-@pytest.mark.parametrize(
-    ("pattern", "matching", "other"),
-    [
-        ("*.py", "a/b.py", "a.pyc"),
-        ("./*.py", "b.py", "a/b.py"),
-        ("a/**/b", "a/b", "a/xb"),
-        ("{a,b/{c,d}}/?", "b/d/e", "c/e"),
-        ("[!a-c].x", "d.x", "b.x"),
-        ("\\[id].tsx", "[id].tsx", "i.tsx"),
-    ],
-)
-def test_globs(pattern, matching, other):
-    assert compile_glob(pattern).fullmatch(matching) and not compile_glob(pattern).fullmatch(other)

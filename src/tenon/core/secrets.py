@@ -1,21 +1,73 @@
-"""Which files hold secrets."""
+"""The one policy on what is secret: which values, which environment variables and which files."""
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from tenon.core.paths import project_state, tenon_home
 
+# Each pattern is tried only on text that holds its key. Its group, if it has one, is the secret.
+_TOKENS = {
+    "gh": r"gh[pousr]_[A-Za-z0-9]{30,}",
+    "github_pat_": r"github_pat_\w{30,}",
+    "glpat-": r"glpat-[\w-]{20,}",
+    "sk-": r"sk-(?=[\w-]*\d)(?:(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{32,})",
+    "k_live_": r"[sr]k_live_[A-Za-z0-9]{16,}",
+    "whsec_": r"whsec_[A-Za-z0-9+/]{24,}",
+    "xox": r"xox[abeprs]-\d[A-Za-z0-9-]{15,}",
+    "xapp-": r"xapp-\d[A-Za-z0-9-]{15,}",
+    "AKIA": r"AKIA[A-Z0-9]{16}\b",
+    "ASIA": r"ASIA[A-Z0-9]{16}\b",
+    "AIza": r"AIza[\w-]{35}",
+    "ya29.": r"ya29\.[\w-]{30,}",
+    "GOCSPX-": r"GOCSPX-[\w-]{24,}",
+    "npm_": r"npm_[A-Za-z0-9]{36}",
+    "pypi-": r"pypi-Ag[\w-]{40,}",
+    "hf_": r"hf_[A-Za-z0-9]{30,}",
+    "gsk_": r"gsk_[A-Za-z0-9]{40,}",
+    "xai-": r"xai-[A-Za-z0-9]{40,}",
+    "SG.": r"SG\.[\w-]{20,}\.[\w-]{30,}",
+    "_v1_": r"do[opr]_v1_[a-f0-9]{64}",
+    "dckr_pat_": r"dckr_pat_[\w-]{20,}",
+    "hvs.": r"hvs\.[\w-]{24,}",
+    "shp": r"shp(?:at|ca|pa|ss)_[a-f0-9]{32}",
+    "lin_api_": r"lin_api_[A-Za-z0-9]{32,}",
+    "AGE-SECRET-KEY-": r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
+    "eyJ": r"eyJ[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{20,}",
+    "hooks.slack.com": r"hooks\.slack\.com/services/T\w+/B\w+/(\w{20,})",
+    "/api/webhooks/": r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{40,})",
+    "AccountKey=": r"AccountKey=([A-Za-z0-9+/]{40,}=*)",
+    "Bearer ": r"Bearer (?=[\w.~+/-]*\d)([\w.~+/-]{24,}=*)",
+}
+_URL_PASSWORD = r"://([^\s/:@\"'`]{0,200}):([^\s/\"'`]{1,500})@(?=[\w\[])"
+_PRIVATE_KEY = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:(?!-----)[\s\S]){1,20000})"
+_KEY_LINE = r"(?<!\\)[A-Za-z0-9+/]{40,}=*"
+# A line of `env` or of a .env file, perhaps after the place at which `grep` found it.
+_ASSIGNMENT = r"""(?m)(?:^|:|export |declare -x )([A-Z][A-Z0-9_]{2,80})=["']?([\w+/=.~-]{12,})["']?\r?$"""
+_STAND_IN = (
+    r"(?i)^(?:\$.*|%.?|%\(.*|.*[{}<>\[\]()\\].*|[*x.…]+|(?:my|your|the|db)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token)"
+    r"|test|bar|changeme|x-oauth-basic)$|example|x{8}"
+)
+
+_SECRET_ENDINGS = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "CREDENTIALS")
+_SECRET_LAST_WORDS = {"KEY", "KEYS", "PASS", "PAT", "AUTH"}
+_SECRET_WORDS = {"TOKEN", "SECRET", "SECRETS", "PASSWORD"}
+_PASSWORD_FIELD = r"(?i)(?:^|[;?& ])(?:password|pwd|(?:access_)?token|api_?key|secret)=[^;&\s]"
+
 _NAME = re.compile(
-    r"\.env([.-].+)?|.+\.env|\.envrc|\.dev\.vars|[._]netrc|\.pgpass|\.pypirc|\.git-credentials|\.htpasswd"
-    r"|\.?credentials(\.(json|toml|ya?ml))?|\.?secrets\.(json|toml|ya?ml)|client_secret.*\.json"
-    r"|service[-_]?account.*\.json|.+\.tfstate(\.backup)?|id_(rsa|dsa|ecdsa|ed25519)(_sk)?"
+    r"\.env([._~-].*|\d+)?|.+\.env(\.(bak|backup|old|orig|local)|~)?|\.envrc|\.dev\.vars"
+    r"|([._]netrc|\.pgpass|\.pypirc|\.git-credentials|\.htpasswd|\.s3cfg|\.dockercfg|\.vault[-_]?(token|pass\w*)"
+    r"|\.?credentials(\.(json|toml|ya?ml))?|\.?secrets\.(json|toml|ya?ml)|client_secret.*\.json|kubeconfig"
+    r"|service[-_]?account.*\.json|.+\.tfstate|secrets?(\.auto)?\.tfvars|master\.key"
+    r"|id_(rsa|dsa|ecdsa|ed25519)(_sk)?)([._-](bak|backup|old|orig)|~)?"
 )
 _TEMPLATE = re.compile(r"(^|[._-])(example|sample|template|dist|defaults?|schema)($|[._-])")
-_KEY_STORES = (".p12", ".pfx", ".jks", ".keystore", ".ppk")
-_KEY_TEXTS = (".pem", ".key")  # certificates, and much else, have these names too
+_KEY_STORES = (".p12", ".pfx", ".jks", ".keystore", ".ppk", ".kdbx")
+_KEY_TEXTS = (".pem", ".key", ".p8")  # certificates, and much else, have these names too
+_KEY_TEXT = rb"PRIVATE KEY|\A\s*[A-Za-z0-9+/_=-]{32,}\s*\Z"
 _KEY_FOLDERS = {".ssh", ".aws", ".gnupg"}
 _TEST_FOLDERS = {"test", "tests", "testdata", "fixtures", "__fixtures__", "__tests__", "spec"}
 _IN_HOME = """
@@ -27,16 +79,73 @@ _IN_HOME = """
     .local/share/opencode/auth.json .mozilla .thunderbird .config/google-chrome .config/chromium
     .config/BraveSoftware .bash_history .zsh_history .python_history .psql_history .mysql_history
     .local/share/fish/fish_history .Xauthority .env .gem/credentials Library/Keychains
+    .m2/settings-security.xml .ivy2/.credentials .sbt/.credentials .s3cfg .mylogin.cnf .oci .kaggle
+    .config/doctl .config/glab-cli .config/stripe .config/pypoetry/auth.toml .config/containers/auth.json
 """
 _IN_SYSTEM = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssl/private")
 # Tools need these files, so they are secret only if they hold a key.
-_SETTINGS_IN_HOME = (
-    ".npmrc .yarnrc.yml .bashrc .bash_profile .profile .zshrc .zshenv .config/fish/config.fish"
+_SETTINGS_IN_HOME = """
+    .npmrc .yarnrc.yml .bashrc .bash_profile .profile .zshrc .zshenv .config/fish/config.fish
+    .m2/settings.xml .gradle/gradle.properties .my.cnf .boto .terraformrc .bundle/config .composer/auth.json
+    .config/composer/auth.json .config/pip/pip.conf .pip/pip.conf .nuget/NuGet/NuGet.Config
+    .cursor/mcp.json .codex/config.toml .gemini/settings.json .claude/settings.json .aider.conf.yml
+"""
+_SETTINGS = {
+    *(".npmrc", ".yarnrc.yml", ".mcp.json", "mcp.json", "claude_desktop_config.json", "settings.local.json"),
+    *("auth.json", "settings.xml", "nuget.config", ".my.cnf", "local.settings.json", ".aider.conf.yml"),
+}
+_KEY_IN_SETTINGS = (
+    r"(?im)^[^#\n]*(?:_auth|token|secret|password|passphrase|api[_-]?key)[\"']?(?: value)?[ =:>]+[\"']?"
+    r"(?!your|true\b|false\b)[\w+/.-][^\s\"'<]{5}"
 )
-_KEY_IN_SETTINGS = re.compile(rb"(?im)^[^#\n]*(_auth|token|secret|password|api_?key)[ =:]+[\"']?[\w+/.-]{8}")
+
+
+def secret_values(text: str) -> set[str]:
+    """The credentials in `text`: well-known tokens, passwords in URLs, private keys and `TOKEN=…` lines."""
+    return {value for value in _candidates(text) if not re.search(_STAND_IN, value)}
+
+
+def _candidates(text: str) -> Iterator[str]:
+    for sign, pattern in _TOKENS.items():
+        if sign in text:
+            for found in re.finditer(pattern, text):
+                if not text[found.start() - 1 : found.start()].isalnum():
+                    yield found[found.lastindex or 0]
+    if "@" in text and "://" in text:
+        yield from (password for user, password in re.findall(_URL_PASSWORD, text) if password != user)
+    if "PRIVATE KEY" in text:
+        for body in re.findall(_PRIVATE_KEY, text):
+            yield from re.findall(_KEY_LINE, body.replace("\\n", "\n"))
+    if "=" in text:
+        for name, value in re.findall(_ASSIGNMENT, text):
+            if _is_secret_name(name) and looks_random(value):
+                yield value
+
+
+def looks_random(value: str) -> bool:
+    """Unlike a word, a number or a path, which ordinary text may hold for other reasons."""
+    is_mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+    return len(value) >= 8 and is_mixed and not value.startswith(("/", "~", "."))
+
+
+def is_secret_variable(name: str, value: str) -> bool:
+    """Whether an environment variable is a secret, by its name or by a credential in its value."""
+    return _is_secret_name(name) or bool(re.search(_PASSWORD_FIELD, value) or secret_values(value))
+
+
+def _is_secret_name(name: str) -> bool:
+    words = name.upper().split("_")
+    return (
+        words[-1].endswith(_SECRET_ENDINGS)
+        or (len(words) > 1 and words[-1] in _SECRET_LAST_WORDS)
+        or name == "MYSQL_PWD"
+        or not _SECRET_WORDS.isdisjoint(words)
+    )
 
 
 class Secrets:
+    """Which files are secret as a whole. In any other file, only the secret values are masked."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._own_output = _as_folder(os.path.realpath(project_state(root) / "output"))
@@ -49,14 +158,15 @@ class Secrets:
         return place.startswith(self._prefixes) or self.is_named_so(str(path))
 
     def is_named_so(self, path: str) -> bool:
+        """Judges a file anywhere by its name. Only a key file or a tool's settings file is opened."""
         *folders, name = path.removeprefix(str(self._root)).lower().split(os.sep)
         if name.endswith(_KEY_STORES + _KEY_TEXTS):
             # A test suite's own keys guard nothing, and it cannot run without them.
-            is_key = name.endswith(_KEY_STORES) or b"PRIVATE KEY" in _start_of(path)
+            is_key = name.endswith(_KEY_STORES) or re.search(_KEY_TEXT, _start_of(path))
             if is_key and _TEST_FOLDERS.isdisjoint(folders):
                 return True
-        if name in (".npmrc", ".yarnrc.yml"):
-            return bool(_KEY_IN_SETTINGS.search(_start_of(path)))
+        if name in _SETTINGS:
+            return _holds_key(path)
         if not _KEY_FOLDERS.isdisjoint([*folders, name]):
             return True
         return bool(_NAME.fullmatch(name)) and not _TEMPLATE.search(name) and not os.path.isdir(path)
@@ -65,9 +175,7 @@ class Secrets:
     def places(self) -> list[str]:
         """The well-known files and folders outside the project, whether or not they exist."""
         home = Path.home()
-        with_keys = [
-            name for name in _SETTINGS_IN_HOME.split() if _KEY_IN_SETTINGS.search(_start_of(home / name))
-        ]
+        with_keys = [name for name in _SETTINGS_IN_HOME.split() if _holds_key(home / name)]
         places: list[str | Path] = [
             tenon_home(),
             *(home / name for name in _IN_HOME.split() + with_keys),
@@ -78,6 +186,11 @@ class Secrets:
     @cached_property
     def _prefixes(self) -> tuple[str, ...]:
         return tuple(map(_as_folder, self.places))
+
+
+def _holds_key(path: str | Path) -> bool:
+    text = _start_of(path).decode(errors="replace")
+    return bool(text and (re.search(_KEY_IN_SETTINGS, text) or secret_values(text)))
 
 
 def _as_folder(path: str | Path) -> str:

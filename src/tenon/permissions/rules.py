@@ -12,10 +12,10 @@ import msgspec
 from msgspec import Struct
 
 from tenon.core.errors import TenonError
+from tenon.core.globs import compile_glob
 from tenon.core.paths import project_state, write_private
 from tenon.core.settings import Settings
 from tenon.core.spelling import did_you_mean
-from tenon.tools.globs import compile_glob
 
 Effect = Literal["allow", "ask", "deny"]
 

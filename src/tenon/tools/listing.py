@@ -36,7 +36,7 @@ async def sorted_paths(
 
 def glob_filter(pattern: str, folder: Path, workspace: Workspace) -> Callable[[str], bool]:
     """Models write a glob from the searched folder or from the working directory: either may match."""
-    from tenon.tools.globs import compile_glob
+    from tenon.core.globs import compile_glob
 
     negated = pattern.startswith("!")
     matches = compile_glob(pattern.removeprefix("!")).fullmatch
