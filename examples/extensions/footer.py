@@ -1,7 +1,6 @@
 """A gauge of the context window under the footer. It wraps the footer, so other extensions keep theirs."""
 
-from tenon import ExtensionContext
-from tenon.extensions.components import TUI, Component, FooterData, Theme
+from tenon import TUI, Component, ExtensionContext, FooterData, Theme
 
 CELLS = 16
 

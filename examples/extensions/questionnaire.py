@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import TypedDict
 
-from tenon import ExtensionContext, TenonError
-from tenon.extensions.components import Keybindings, Theme
+from tenon import ExtensionContext, Keybindings, TenonError, Theme
 from tenon.tui import Select, Text, printable
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from tenon import ExtensionContext
-from tenon.events.files import AfterEditEvent
+from tenon.events import AfterEditEvent
 from tenon.tui import Text
 
 

@@ -1,7 +1,7 @@
 """`--verify CMD`: a request is done only when the command passes."""
 
-from tenon.events.agent import BeforeAgentEndEvent
-from tenon.extensions.context import ExtensionContext
+from tenon import ExtensionContext
+from tenon.events import BeforeAgentEndEvent
 
 RETRIES, TIMEOUT_SECONDS = 3, 1_800
 OUTPUT_CHARS = 8_000

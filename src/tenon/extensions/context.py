@@ -28,6 +28,7 @@ from tenon.llm.model import Model, ModelRequest
 from tenon.llm.models import Models
 from tenon.session.session import Session
 from tenon.tools.tool import Tool
+from tenon.workspace.shell.environment import command_environment
 from tenon.workspace.working_set import WorkingSet
 from tenon.workspace.workspace import Workspace
 
@@ -282,6 +283,10 @@ class ExtensionContext(Registration):
 
         line = command if isinstance(command, str) else shlex.join(command)
         return await self.workspace.shell.run(line, timeout=timeout)
+
+    def environment_without_secrets(self) -> dict[str, str]:
+        """The user's environment without keys and tokens, for a program that should not see them."""
+        return command_environment(self.workspace.root, self.models.key_variables(), ())
 
     def create_task(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Run in the background until it ends, or this copy of the extension is unloaded."""

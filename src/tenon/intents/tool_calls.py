@@ -21,6 +21,7 @@ from tenon.events.agent import (
 )
 from tenon.intents.intent import Invocation
 from tenon.intents.progress import Progress
+from tenon.tools.long_text import MAX_RESULT_CHARS, shorten
 from tenon.tools.tool import Tool, ToolResult, ToolRun
 
 REPEATS_BEFORE_WARNING = 3
@@ -82,7 +83,7 @@ class ToolCalls:
             if job.tool is None:
                 hint = did_you_mean(call.name, tools) or f" Available: {', '.join(tools) or 'none'}."
                 raise TenonError(f"There is no tool {call.name!r}.{hint}")
-            job.tool.validate(job.input)
+            job.tool.check(job.input)
             event = await events.emit(ToolCallEvent(call.id, call.name, job.input))
             if event.block:
                 refusal = NotApproved if event.unapproved else TenonError
@@ -115,7 +116,10 @@ class ToolCalls:
                 call.id, call.name, job.input, result.content, result.images, result.details, result.is_error
             )
         )
-        job.result = ToolResult(event.content, event.is_error, event.images, event.details)
+        content = event.content
+        if len(content) > MAX_RESULT_CHARS:
+            content = await shorten(conversation.models.redact(content), conversation.workspace)
+        job.result = ToolResult(content, event.is_error, event.images, event.details)
 
     async def _failure(self, error: BaseException) -> ToolResult:
         if isinstance(error, NotApproved):

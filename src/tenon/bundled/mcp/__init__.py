@@ -7,9 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tenon.core.paths import tenon_home
-from tenon.events.session import SessionShutdownEvent
-from tenon.extensions.context import ExtensionContext
+from tenon import ExtensionContext, tenon_home
+from tenon.events import SessionShutdownEvent
 
 if TYPE_CHECKING:
     from tenon.bundled.mcp.hub import Hub

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import msgspec
 
-from tenon.core.errors import TenonError
-from tenon.workspace.files import read_bytes
+from tenon import TenonError
 
+_MAX_BYTES = 10_000_000
 _VARIABLE = r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}"
 _TRANSPORTS = {"stdio": "stdio", "http": "http", "streamablehttp": "http", "sse": "sse"}
 
@@ -37,8 +37,14 @@ def read_entries(path: Path) -> dict[str, Any]:
     """A file's servers by name, still unchecked, so that a bad one does not take the others with it."""
     import json  # its errors give the line
 
+    if not path.is_file():  # reading a pipe would never end
+        raise TenonError(f"{path} is not a regular file.")
     try:
-        content = json.loads(read_bytes(path, str(path)).decode("utf-8-sig").strip() or "{}")
+        if path.stat().st_size > _MAX_BYTES:
+            raise TenonError(f"{path} is over the limit of {_MAX_BYTES:,} bytes.")
+        content = json.loads(path.read_text("utf-8-sig").strip() or "{}")
+    except OSError as error:
+        raise TenonError(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise TenonError(f"{path} is not UTF-8 text.") from None
     except (ValueError, RecursionError) as error:

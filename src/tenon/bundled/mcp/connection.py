@@ -14,10 +14,10 @@ from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from pydantic import BaseModel
 
+from tenon import TenonError
 from tenon.bundled.mcp.config import Options
 from tenon.bundled.mcp.listing import Block, CallResult, Listing, RemotePrompt, RemoteTool
 from tenon.bundled.mcp.transports import Transport
-from tenon.core.errors import TenonError
 
 T = TypeVar("T")
 MAX_LISTED = 10_000

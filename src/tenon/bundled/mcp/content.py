@@ -3,14 +3,8 @@
 from base64 import b64decode
 from collections.abc import Iterable
 
+from tenon import Image, TenonError, ToolResult, Workspace, in_thread, load_image, shorten
 from tenon.bundled.mcp.listing import Block
-from tenon.core.errors import TenonError
-from tenon.core.messages import Image
-from tenon.core.threads import in_thread
-from tenon.llm.images import load_image
-from tenon.tools.tool import ToolResult
-from tenon.workspace.shell.output import Output
-from tenon.workspace.workspace import Workspace
 
 MAX_IMAGES = 8
 
@@ -18,14 +12,8 @@ MAX_IMAGES = 8
 async def as_result(blocks: Iterable[Block], workspace: Workspace) -> ToolResult:
     """Long text is cut like a command's output, and the whole is left in a file that the model can read."""
     images: list[Image] = []
-    output = Output(workspace.shell.spill_folder)
-
-    def gather() -> str:
-        output.add("\n".join(_text(block, images) for block in blocks).encode(errors="replace"))
-        output.close()
-        return output.text()
-
-    return ToolResult(await in_thread(gather) or "(no content)", images=images)
+    text = await in_thread(lambda: "\n".join(_text(block, images) for block in blocks))
+    return ToolResult(await shorten(text, workspace) or "(no content)", images=images)
 
 
 def link(block: Block) -> str:

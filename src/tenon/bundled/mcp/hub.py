@@ -7,16 +7,13 @@ from typing import Any
 
 import msgspec
 
+from tenon import ExtensionContext, TenonError, UsageError, did_you_mean, tenon_home
 from tenon.bundled.mcp import CHANGED
 from tenon.bundled.mcp.config import Options, ServerConfig, parse_entry, read_entries
 from tenon.bundled.mcp.prompts import Prompts
 from tenon.bundled.mcp.server import Server
 from tenon.bundled.mcp.toolbox import Toolbox
-from tenon.core.errors import TenonError, UsageError
-from tenon.core.paths import tenon_home
-from tenon.core.spelling import did_you_mean
-from tenon.events.agent import BeforeAgentStartEvent
-from tenon.extensions.context import ExtensionContext
+from tenon.events import BeforeAgentStartEvent
 
 _LONGEST_INSTRUCTIONS = 2_000
 

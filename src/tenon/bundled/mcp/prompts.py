@@ -4,14 +4,12 @@ import shlex
 from collections.abc import Mapping
 from functools import partial
 
+from tenon import CustomMessage, ExtensionContext, UsageError
 from tenon.bundled.mcp.content import as_result
 from tenon.bundled.mcp.listing import Block, RemotePrompt
 from tenon.bundled.mcp.server import Server
 from tenon.bundled.mcp.tools import qualified
-from tenon.core.errors import UsageError
-from tenon.core.messages import CustomMessage
-from tenon.events.agent import InputEvent
-from tenon.extensions.context import ExtensionContext
+from tenon.events import InputEvent
 
 
 class Prompts:

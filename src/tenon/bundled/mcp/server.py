@@ -7,12 +7,9 @@ from collections.abc import Awaitable, Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
+from tenon import ExtensionContext, TenonError, in_thread
 from tenon.bundled.mcp.config import Options, ServerConfig
 from tenon.bundled.mcp.listing import Listing
-from tenon.core.errors import TenonError
-from tenon.core.threads import in_thread
-from tenon.extensions.context import ExtensionContext
-from tenon.workspace.shell.environment import command_environment
 
 if TYPE_CHECKING:
     from tenon.bundled.mcp.connection import Connection
@@ -102,7 +99,7 @@ class Server:
         from tenon.bundled.mcp.transports import Transport
 
         root = self._ctx.workspace.root
-        environment = command_environment(root, self._ctx.models.key_variables(), ())
+        environment = self._ctx.environment_without_secrets()
         self._connection = Connection(Transport(self.config, root, environment), self.options, self._update)
         asyncio.get_running_loop().call_later(self.options.wait, self.waited_for.set)
         await self._connection.run()
@@ -132,5 +129,9 @@ class Server:
 
 
 def _import_sdk() -> None:
-    for name in ("tenon.bundled.mcp.connection", "anyio._backends._asyncio", "jsonschema"):
-        import_module(name)
+    """In a thread, since it takes about a second."""
+    import anyio
+
+    anyio.run(anyio.sleep, 0)  # loads its asyncio back end
+    import_module("jsonschema")
+    import_module("tenon.bundled.mcp.connection")

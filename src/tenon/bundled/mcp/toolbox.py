@@ -5,14 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from math import log
 
+from tenon import ExtensionContext, Tool, tool_from_function
 from tenon.bundled.mcp.listing import Listing
 from tenon.bundled.mcp.server import Server
 from tenon.bundled.mcp.tools import PREFIX, tools_of
-from tenon.events.agent import MessageEndEvent
-from tenon.extensions.context import ExtensionContext
-from tenon.prompt.tokens import count_tools
-from tenon.tools.function import tool_from_function
-from tenon.tools.tool import Tool
+from tenon.events import MessageEndEvent
+from tenon.prompt import count_tools
 
 SEARCH = "mcp_search"
 MAX_TOOLS, MAX_TOKENS, WINDOW_SHARE = 40, 10_000, 0.1  # for those offered outright, and again for those found

@@ -2,18 +2,15 @@
 
 import re
 from collections.abc import Container
-from contextlib import suppress
 from hashlib import blake2b
 from typing import Any
 
 import msgspec
 
+from tenon import Tool, ToolResult, ToolRun, tool_from_function
 from tenon.bundled.mcp.content import as_result, link
 from tenon.bundled.mcp.listing import Block, RemoteTool
 from tenon.bundled.mcp.server import Server
-from tenon.tools.arguments import repaired
-from tenon.tools.function import tool_from_function
-from tenon.tools.tool import Tool, ToolResult, ToolRun
 
 PREFIX = "mcp__"  # the permissions extension asks about whatever is named so
 _LONGEST_NAME = 64
@@ -44,13 +41,6 @@ def tools_of(server: Server, taken: set[str]) -> list[Tool]:
 def _remote_tool(server: Server, remote: RemoteTool, name: str) -> Tool:
     schema = {"properties": {}, **remote.input_schema, "type": "object"}
 
-    def validate(arguments: dict[str, Any]) -> None:
-        """Only repairs: the server is the judge of its own schema, whatever its dialect."""
-        with suppress(TypeError, AttributeError):  # the schema itself is malformed
-            fixed = dict(repaired(arguments, schema, closed=False))
-            arguments.clear()
-            arguments.update(fixed)
-
     async def execute(arguments: dict[str, Any], run: ToolRun) -> ToolResult:
         answer = await server.use(lambda connection: connection.call_tool(remote.name, arguments, run.update))
         blocks = answer.content
@@ -61,9 +51,8 @@ def _remote_tool(server: Server, remote: RemoteTool, name: str) -> Tool:
     return Tool(
         name=name,
         description=remote.description[:_LONGEST_DESCRIPTION] or remote.name,
-        parameters=schema,
+        parameters=schema,  # the server is the judge of its own schema, whatever its dialect
         execute=execute,
-        validate=validate,
         read_only=remote.annotations.read_only_hint,
     )
 

@@ -14,8 +14,8 @@ from mcp.client import stdio
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
+from tenon import TenonError
 from tenon.bundled.mcp.config import ServerConfig
-from tenon.core.errors import TenonError
 
 _MAX_EVENT_BYTES = 50_000_000  # the SDK's own limit is less than a screenshot
 _LOG_BYTES = 4_000

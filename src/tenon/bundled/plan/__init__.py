@@ -1,12 +1,8 @@
 """Plan mode: an intent that can only look, and ends in a plan to approve."""
 
+from tenon import AgentIntent, AgentInvocation, ExtensionContext, Invocation, Request, Tool
 from tenon.bundled.plan.tracker import Tracker
-from tenon.events.agent import AgentStartEvent, BeforeAgentEndEvent, ToolCallEvent
-from tenon.events.base import Gate
-from tenon.extensions.context import ExtensionContext
-from tenon.intents.agent import AgentIntent, AgentInvocation
-from tenon.intents.intent import Invocation, Request
-from tenon.tools.tool import Tool
+from tenon.events import AgentStartEvent, BeforeAgentEndEvent, Gate, ToolCallEvent
 
 INSTRUCTIONS = """\
 You are Tenon, a coding agent, in plan mode. Nothing can be changed now: read and search the project, and
@@ -71,7 +67,7 @@ def _only_looks(ctx: ExtensionContext, call: ToolCallEvent) -> bool:
     """Child agents' calls come here too, and they are offered more than the plan's own tools."""
     if call.tool_name != "bash":
         return any(tool.read_only and tool.name == call.tool_name for tool in ctx.get_all_tools())
-    from tenon.permissions.read_only import is_read_only
+    from tenon import is_read_only
 
     return is_read_only(call.input["command"]) and not call.input.get("access")
 

@@ -3,8 +3,7 @@
 import re
 from typing import Any
 
-from tenon.core.errors import TenonError
-from tenon.extensions.context import ExtensionContext
+from tenon import ExtensionContext, TenonError
 
 ENTRY = "tenon.plan"
 CARRY_OUT, EDIT, KEEP_PLANNING = "Carry it out", "Edit it first", "Not yet"

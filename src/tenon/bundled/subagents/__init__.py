@@ -2,10 +2,7 @@
 
 from typing import Any
 
-from tenon.core.paths import tenon_home
-from tenon.extensions.context import ExtensionContext
-from tenon.tools.function import tool_from_function
-from tenon.tools.tool import ToolResult, ToolRun
+from tenon import ExtensionContext, ToolResult, ToolRun, tenon_home, tool_from_function
 
 DESCRIPTION = (
     "Run independent tasks in parallel, each by an agent that sees only its prompt. "

@@ -5,10 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tenon.core.errors import TenonError
-from tenon.core.frontmatter import markdown_files, read_markdown, slug
-from tenon.core.paths import tenon_home
-from tenon.extensions.context import ExtensionContext
+from tenon import ExtensionContext, TenonError, markdown_files, read_markdown, slug, tenon_home
 
 
 class Definition(Struct, frozen=True):

@@ -3,14 +3,9 @@
 import asyncio
 from collections.abc import Mapping
 
+from tenon import ExtensionContext, Outcome, TenonError, ToolResult, ToolRun, did_you_mean
 from tenon.bundled.subagents.definitions import BUILT_IN, Definition
-from tenon.core.errors import TenonError
-from tenon.core.outcome import Outcome
-from tenon.core.spelling import did_you_mean
-from tenon.events.agent import ToolExecutionStartEvent
-from tenon.events.base import Event
-from tenon.extensions.context import ExtensionContext
-from tenon.tools.tool import ToolResult, ToolRun
+from tenon.events import Event, ToolExecutionStartEvent
 
 MAX_TASKS, AT_ONCE = 16, 4
 REPORT_CHARS = 12_000
