@@ -8,7 +8,8 @@ class Text:
     """Wrapped text, which may be styled through the theme. Set `text` to change it."""
 
     def __init__(self, text: str = "", indent: int = 0) -> None:
-        self.text, self._indent = text, indent
+        self.text = text
+        self._indent = indent
 
     def render(self, width: int) -> list[str]:
         return [" " * self._indent + row for row in wrap(styles_only(self.text), width - self._indent)]
@@ -28,10 +29,13 @@ class Box:
     """A frame round a component."""
 
     def __init__(self, child: Component, theme: Theme) -> None:
-        self._child, self._theme = child, theme
+        self._child = child
+        self._theme = theme
 
     def render(self, width: int) -> list[str]:
-        inner, theme = width - 4, self._theme
-        side, edge = theme.fg("border", "│"), "─" * (width - 2)
+        inner = width - 4
+        theme = self._theme
+        side = theme.fg("border", "│")
+        edge = "─" * (width - 2)
         rows = [f"{side} {pad(truncate(row, inner), inner)} {side}" for row in self._child.render(inner)]
         return [theme.fg("border", f"╭{edge}╮"), *rows, theme.fg("border", f"╰{edge}╯")]

@@ -115,7 +115,9 @@ def fold_spans(spans: Iterable[Span], width: int, paint: Callable[[str, str], st
     """`fold` for a line of styled pieces, each drawn by `paint(style, text)`."""
     pieces = list(spans)
     lengths = [len(row) for row in fold("".join(text for _, text in pieces), width, at_spaces=True)]
-    rows, index, room = [""] * len(lengths), 0, lengths[0]
+    rows = [""] * len(lengths)
+    index = 0
+    room = lengths[0]
     for style, text in pieces:
         start = 0
         while start < len(text):
@@ -124,7 +126,8 @@ def fold_spans(spans: Iterable[Span], width: int, paint: Callable[[str, str], st
                 room = lengths[index]
             part = text[start : start + room]
             rows[index] += paint(style, part) if style else part
-            start, room = start + len(part), room - len(part)
+            start = start + len(part)
+            room = room - len(part)
     return rows
 
 

@@ -26,7 +26,9 @@ class Diff:
         limit: int | None = None,
         whole_lines: bool = True,
     ) -> None:
-        self._theme, self._limit, self._whole_lines = theme, limit, whole_lines
+        self._theme = theme
+        self._limit = limit
+        self._whole_lines = whole_lines
         self._lines = list(_parse(diff, names))
         self.added = sum(sign == "+" for sign, _, _ in self._lines)
         self.removed = sum(sign == "-" for sign, _, _ in self._lines)
@@ -44,7 +46,8 @@ class Diff:
         ]
 
     def _draw(self, sign: str, number: int, spans: list[Span], digits: int, width: int) -> list[str]:
-        theme, color = self._theme, _COLORS.get(sign)
+        theme = self._theme
+        color = _COLORS.get(sign)
         if sign == "@":
             return [theme.fg("dim", "⋮".rjust(digits))]
         if not sign:
@@ -68,28 +71,30 @@ def has_diff(text: str) -> bool:
 def _parse(diff: str, names: bool) -> Iterator[_Line]:
     """A hunk's counts tell where it ends, since a removed `-- comment` looks like a file's header."""
     old = new = old_left = new_left = 0
-    follows_hunk, removed_name = False, ""
+    follows_hunk = False
+    removed_name = ""
     for source in diff.removesuffix("\n").split("\n"):
         line = source.removesuffix("\r")
-        sign, text = line[:1] or " ", printable(line[1:])
+        sign = line[:1] or " "
+        text = printable(line[1:])
         if (sign == "-" and old_left > 0) or (sign in "+ " and new_left > 0):
             yield sign, old if sign == "-" else new, text
-            old, old_left = old + (sign != "+"), old_left - (sign != "+")
-            new, new_left = new + (sign != "-"), new_left - (sign != "-")
+            old = old + (sign != "+")
+            old_left = old_left - (sign != "+")
+            new = new + (sign != "-")
+            new_left = new_left - (sign != "-")
         elif found := re.match(HUNK, line):
             old, old_left, new, new_left = (int(number or 1) for number in found.groups())
             if follows_hunk:
                 yield "@", 0, ""
             follows_hunk = True
         elif line.startswith("--- "):
-            follows_hunk, removed_name = False, line[4:].removeprefix("a/")
+            follows_hunk = False
+            removed_name = line[4:].removeprefix("a/")
         elif line.startswith("+++ "):
+            name = removed_name if line == "+++ /dev/null" else line[4:].removeprefix("b/")
             if names:
-                yield (
-                    "",
-                    1,
-                    printable(removed_name if line == "+++ /dev/null" else line[4:].removeprefix("b/")),
-                )
+                yield "", 1, printable(name)
         elif line:
             yield "", 0, printable(line)
 

@@ -25,10 +25,13 @@ class Editor:
         history: bool = True,
         secret: bool = False,
     ) -> None:
-        self.tui, self.theme, self.keybindings = tui, theme, keybindings
+        self.tui = tui
+        self.theme = theme
+        self.keybindings = keybindings
         self.buffer = Buffer()
         self.placeholder = placeholder
-        self._has_history, self._secret = history, secret
+        self._has_history = history
+        self._secret = secret
         self._collapsed: dict[str, str] = {}
         self._recall: Recall | None = None
         self._search: Search | None = None
@@ -117,12 +120,14 @@ class Editor:
 
     def _left(self) -> int:
         """A paste's label counts as one character."""
-        text, cursor = self.buffer.text, self.buffer.cursor
+        text = self.buffer.text
+        cursor = self.buffer.cursor
         starts = (cursor - len(label) for label in self._collapsed if text.endswith(label, 0, cursor))
         return next(starts, self.buffer.left())
 
     def _right(self) -> int:
-        text, cursor = self.buffer.text, self.buffer.cursor
+        text = self.buffer.text
+        cursor = self.buffer.cursor
         ends = (cursor + len(label) for label in self._collapsed if text.startswith(label, cursor))
         return next(ends, self.buffer.right())
 
@@ -212,11 +217,13 @@ class Editor:
 
     def _rows(self, around: int) -> tuple[list[tuple[int, str]], int]:
         """The rows near the cursor, each with where it starts in the text, and which holds the cursor."""
-        text, cursor = self.buffer.text, self.buffer.cursor
+        text = self.buffer.text
+        cursor = self.buffer.cursor
         start, end = self.buffer.line_start(), self.buffer.line_end()
         for _ in range(around):
             start = text.rfind("\n", 0, max(start - 1, 0)) + 1
-            end = found if (found := text.find("\n", end + 1)) >= 0 else len(text)
+            found = text.find("\n", end + 1)
+            end = len(text) if found < 0 else found
         rows: list[tuple[int, str]] = []
         index = 0
         for line in text[start:end].split("\n"):

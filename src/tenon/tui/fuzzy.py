@@ -9,7 +9,8 @@ class Fuzzy:
 
     def search(self, query: str) -> list[int]:
         """Indexes, best first: a match at the start, then each word whole, then scattered letters."""
-        words, folded = query.lower().split(), self._folded
+        words = query.lower().split()
+        folded = self._folded
         if not words:
             return list(range(len(folded)))
         from rapidfuzz.distance import LCSseq

@@ -51,7 +51,8 @@ class Highlighter:
         if source.rfind("/*") > source.rfind("*/") and _has_block_comments(self._language):
             source += "*/\n"  # most lexers know such a comment only by its end
         spans: list[Span] = []
-        unfinished, at = False, 0
+        unfinished = False
+        at = 0
         for kind, text in lexer.get_tokens(source):
             if at > end:
                 break

@@ -23,13 +23,15 @@ def styled(text: str, theme: Theme) -> str:
     if not re.search(r"[*_`\[\\]|~~", text):
         return text
     styles = {"strong": theme.bold, "em": theme.italic, "s": theme.strike}
-    levels, targets = [""], []
+    levels = [""]
+    targets = []
     for token in _parser().parseInline(text)[0].children or ():
         if token.nesting > 0:
             levels.append("")
             targets.append(str(token.attrs.get("href", "")))
         elif token.nesting < 0:
-            inner, target = levels.pop(), targets.pop()
+            inner = levels.pop()
+            target = targets.pop()
             if token.markup == "__" and inner.isidentifier():  # a name like __init__, not emphasis
                 levels[-1] += f"__{inner}__"
             else:

@@ -22,7 +22,9 @@ def is_divider(line: str) -> bool:
 
 class Table:
     def __init__(self, head: str, divider: str, body: list[str], theme: Theme) -> None:
-        self._lines, self._marks, self._theme = [head, *body], cells_of(divider), theme
+        self._lines = [head, *body]
+        self._marks = cells_of(divider)
+        self._theme = theme
 
     def render(self, width: int) -> list[str]:
         theme = self._theme
@@ -45,7 +47,8 @@ class Table:
         ]
 
     def _aligned(self, text: str, column: int, width: int) -> str:
-        mark, spare = self._marks[column] if column < len(self._marks) else "", width - visible_width(text)
+        mark = self._marks[column] if column < len(self._marks) else ""
+        spare = width - visible_width(text)
         before = 0 if not mark.endswith(":") else spare // 2 if mark.startswith(":") else spare
         return " " * before + text + " " * (spare - before)
 

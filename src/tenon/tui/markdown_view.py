@@ -40,7 +40,8 @@ class MarkdownStream:
         for line in lines:
             self._add(self._shortened(line.removesuffix("\r")))
         self._partial = self._shortened(partial)
-        finished, self._finished = self._finished, []
+        finished = self._finished
+        self._finished = []
         return finished
 
     def close(self) -> list[Component]:
@@ -75,14 +76,16 @@ class MarkdownStream:
         line = printable(source)
         if self._fence:
             if self._fence.is_closed_by(line):
-                self._fence, self._gap = None, True
+                self._fence = None
+                self._gap = True
             else:
                 self._emit(self._fence.line(line, final=True))
             return
         if len(self._table) > _LONGEST_TABLE:
             head = self._table[:2]
             self._end_table()
-            self._table, self._gap = head if "|" in line else [], True
+            self._table = head if "|" in line else []
+            self._gap = True
         if "|" in line and (len(self._table) > 1 or (self._table and is_divider(line))):
             self._table.append(line)
             return
@@ -98,7 +101,8 @@ class MarkdownStream:
         if found := re.match(_FENCE, line):
             if marker := found[1].strip():
                 self._emit(_Prose(f"{marker} ", self._theme))
-            self._fence, self._gap = _Fence(len(found[1]), found[2], found[3], self._theme), self._started
+            self._fence = _Fence(len(found[1]), found[2], found[3], self._theme)
+            self._gap = self._started
         elif self._verbatim:
             self._emit(_Code([("", line)], 0, self._theme))
         elif "|" in line:
@@ -120,12 +124,15 @@ class MarkdownStream:
 
     def _emit(self, *parts: Component) -> None:
         self._finished += [Text(), *parts] if self._gap else parts
-        self._started, self._gap = True, False
+        self._started = True
+        self._gap = False
 
 
 class _Fence:
     def __init__(self, indent: int, marker: str, language: str, theme: Theme) -> None:
-        self._indent, self._marker, self._theme = indent, marker, theme
+        self._indent = indent
+        self._marker = marker
+        self._theme = theme
         self._highlighter = Highlighter(language)
 
     def is_closed_by(self, line: str) -> bool:
@@ -141,7 +148,9 @@ class _Fence:
 
 class _Code:
     def __init__(self, spans: list[Span], indent: int, theme: Theme) -> None:
-        self._spans, self._indent, self._theme = spans, indent, theme
+        self._spans = spans
+        self._indent = indent
+        self._theme = theme
 
     def render(self, width: int) -> list[str]:
         indent = min(self._indent, width // 2)
@@ -150,10 +159,12 @@ class _Code:
 
 class _Prose:
     def __init__(self, line: str, theme: Theme) -> None:
-        self._line, self._theme = line, theme
+        self._line = line
+        self._theme = theme
 
     def render(self, width: int) -> list[str]:
-        line, theme = self._line, self._theme
+        line = self._line
+        theme = self._theme
         if re.fullmatch(r" {0,3}([-*_=])(?: *\1){2,} *", line):
             return [theme.fg("border", "─" * min(width, 24))]
         lead = re.match(_LEAD, line)

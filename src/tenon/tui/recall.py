@@ -22,12 +22,14 @@ class Search:
     """Ctrl+R: the newest entry that holds the query, then older ones."""
 
     def __init__(self, entries: Sequence[str], draft: str) -> None:
-        self._entries, self.draft = list(dict.fromkeys(reversed(entries))), draft
+        self._entries = list(dict.fromkeys(reversed(entries)))
+        self.draft = draft
         self.query = ""
         self._skipped = 0
 
     def ask(self, query: str) -> None:
-        self.query, self._skipped = query, 0
+        self.query = query
+        self._skipped = 0
 
     def older(self) -> None:
         self._skipped += 1

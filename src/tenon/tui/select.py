@@ -22,7 +22,9 @@ class Select:
         rows: int = 10,
     ) -> None:
         self._options = [option[:_LONGEST_OPTION].replace("\n", " ") for option in options]
-        self._theme, self._keys, self._done = theme, keybindings, done
+        self._theme = theme
+        self._keys = keybindings
+        self._done = done
         self._fuzzy = Fuzzy(self._options)
         self._matches = self._fuzzy.search("")
         self._at = self._top = 0
@@ -53,7 +55,9 @@ class Select:
         self.filter(self.query + " ".join(text[:_LONGEST_OPTION].split()))
 
     def filter(self, query: str) -> None:
-        self.query, self._matches, self._at = query, self._fuzzy.search(query), 0
+        self.query = query
+        self._matches = self._fuzzy.search(query)
+        self._at = 0
 
     def move_to(self, index: int) -> None:
         self._at = self._matches.index(index)
@@ -75,7 +79,8 @@ class Select:
         return False
 
     def render(self, width: int) -> list[str]:
-        theme, count = self._theme, len(self._matches)
+        theme = self._theme
+        count = len(self._matches)
         self._top = max(0, min(self._top, self._at, count - self.rows), self._at - self.rows + 1)
         lines = [theme.fg("dim", "  Nothing matches")] if not count else []
         for place in range(self._top, min(count, self._top + self.rows)):

@@ -267,3 +267,27 @@ def setup(ctx):
 """
     tty = terminal(extension=source, ready="ours")
     assert tty.cell("pi's").fg == tty.cell("ours").fg != "default"
+
+
+SLOW_START = """
+import asyncio
+from tenon.tui import Text
+
+def setup(ctx):
+    opening = ctx.models.open
+
+    async def slowly(*arguments):
+        await asyncio.sleep(0.3)
+        return await opening(*arguments)
+
+    ctx.models.open = slowly
+    ctx.ui.set_header(lambda tui, theme: Text(f"Header of {ctx.model.id}"))
+    ctx.ui.set_widget("w", lambda tui, theme: Text(f"Widget of {ctx.model.id}"))
+    ctx.ui.set_footer(lambda tui, theme, data: Text(f"Footer of {data.model}"))
+"""
+
+
+def test_components_are_made_only_once_the_model_is_open(terminal):
+    tty = terminal(extension=SLOW_START, ready="Footer of scripted")
+    tty.expect("Header of scripted", "Widget of scripted")
+    assert b"no model" not in tty.output

@@ -28,14 +28,19 @@ T = TypeVar("T")
 
 FRAME_SECONDS = 1 / 25  # between paints, however fast the model writes
 _RING_AFTER = 10  # seconds of work, after which the user may well be looking elsewhere
+_ANSWER_SECONDS = 3
 _MENTIONS = r'(?:\s*@(?:"[^"]+"\S*|\S+))+\s*'
 
 
 class App:
     def __init__(self, ui: TerminalUI, agent: Agent, loop: asyncio.AbstractEventLoop) -> None:
-        self._ui, self._agent, self._loop, self._console = ui, agent, loop, ui.console
+        self._ui = ui
+        self._agent = agent
+        self._loop = loop
+        self._console = ui.console
         ui.attach(agent)
-        self._composer, self._commands = Composer(ui, agent), TerminalCommands(ui)
+        self._composer = Composer(ui, agent)
+        self._commands = TerminalCommands(ui)
         self._completion = Completion(agent, ui.view, lambda: self._paint_within(0))
         self._controls = Controls(ui, agent, self._composer, self._completion)
         self._inputs = ui.console.device.inputs
@@ -50,7 +55,8 @@ class App:
     def __enter__(self) -> "App":
         console = self._console
         self._printed = PrintCapture(console.request_render)
-        console.on_render, console.stand_aside = self._request_render, self._standing_aside
+        console.on_render = self._request_render
+        console.stand_aside = self._standing_aside
         for number in ENDING_SIGNALS:
             signal.signal(number, self._on_signal)
         if console.editor.buffer.text:
@@ -110,8 +116,17 @@ class App:
         """At the start and after /reload, once extensions have said where their themes are."""
         if name := self._ui.themes.chosen or self._agent.settings.theme:
             self._ui.set_theme(name)
-        for warning in (*self._configure_keys(), *self._commands.key_warnings()):
+        for warning in self._configure_keys():
             self._ui.notify(warning, "warning")
+        self._warn_of_keys(monotonic() + _ANSWER_SECONDS)
+
+    def _warn_of_keys(self, deadline: float) -> None:
+        """Once the terminal has said which keys it can send, which takes a while over a slow link."""
+        if self._console.device.answered or monotonic() > deadline:
+            for warning in self._commands.key_warnings():
+                self._ui.notify(warning, "warning")
+        else:
+            self._loop.call_later(0.05, self._warn_of_keys, deadline)
 
     async def _apply_settings_when_idle(self) -> None:
         await self._agent.wait_for_idle()
@@ -140,6 +155,8 @@ class App:
                 ui.alert("Finished", ring=ui.activity.seconds > _RING_AFTER)
             case events.ModelSelectEvent() if event.previous != event.model:
                 self._controls.previous_model = event.previous
+            case session.SessionStartEvent(reason="startup"):
+                ui.reveal_components()
             case session.SessionStartEvent(reason="reload"):
                 self._loop.call_soon(
                     lambda: self._composer.start(self._apply_settings_when_idle()),
@@ -203,8 +220,8 @@ class App:
             return
         if self._flush_timer:
             self._flush_timer.cancel()
-        if (patience := device.decoder.patience) is not None:
-            self._flush_timer = self._loop.call_later(patience, self._flush)
+        if device.decoder.patience is not None:
+            self._flush_timer = self._loop.call_later(device.decoder.patience, self._flush)
         if self._ui.themes.follow(device.background):
             self._ui.repaint()
             self._paint_within(0)
@@ -239,7 +256,8 @@ class App:
             self._paint_timer = self._loop.call_at(due, self._paint)
 
     def _paint(self) -> None:
-        self._paint_timer, self._painted_at = None, self._loop.time()
+        self._paint_timer = None
+        self._painted_at = self._loop.time()
         try:
             if self._showing:
                 self._draw()
@@ -248,17 +266,22 @@ class App:
                 self._ui.exit_code.set_exception(error)
 
     def _draw(self) -> None:
-        ui, screen, device = self._ui, self._console.screen, self._console.device
-        if (size := device.size()) != (screen.width, screen.height):
+        ui = self._ui
+        screen = self._console.screen
+        device = self._console.device
+        size = device.size()
+        if size != (screen.width, screen.height):
             ui.scrollback.resize(*size, device.cursor_row(), rewraps=device.rewraps)
             self._loop.call_soon(self._read)  # for keys that came with the answer
         if not ui.header.is_default and ui.scrollback.shows(ui.header):
             ui.scrollback.redraw()
         self._show_printed()
-        ui.activity.track(busy := self._controls.busy)
+        busy = self._controls.busy
+        ui.activity.track(busy)
         live = live_rows(ui, self._completion, self._controls.hint)
         screen.paint(ui.scrollback.take(), live)
-        if ui.focus.is_typing if ui.focus.top else busy:
+        changes_by_itself = ui.focus.is_typing if ui.focus.top else busy
+        if changes_by_itself:
             self._paint_within(TICK_SECONDS)
 
     def _show_printed(self) -> None:

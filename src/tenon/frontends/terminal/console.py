@@ -21,7 +21,9 @@ class Console:
     """Components get it as `tui`."""
 
     def __init__(self) -> None:
-        self.device, self.theme, self.keys = Device(), TerminalTheme(), Keymap()
+        self.device = Device()
+        self.theme = TerminalTheme()
+        self.keys = Keymap()
         self.screen = Screen(self.device.write, *self.device.size())
         self.editor = Editor(self, self.theme, self.keys, placeholder=_PLACEHOLDER)
         self.header = _Banner(self.theme)
@@ -65,7 +67,8 @@ class Console:
             with suppress(Exception):
                 load()
 
-        loader, inputs = Thread(target=quietly, daemon=True), self.device.inputs
+        loader = Thread(target=quietly, daemon=True)
+        inputs = self.device.inputs
         self._paint()
         loader.start()
         while loader.is_alive():
@@ -85,13 +88,15 @@ class Console:
 class _Banner:
     def __init__(self, theme: TerminalTheme) -> None:
         self._theme = theme
-        folder, home = os.getcwd(), os.path.expanduser("~")
+        folder = os.getcwd()
+        home = os.path.expanduser("~")
         inside = (folder + os.sep).startswith(home + os.sep)
         self._folder = printable("~" + folder[len(home) :] if inside else folder).replace("\n", " ")
 
     def render(self, width: int) -> list[str]:
         name = f"Tenon {tenon.__version__}"
-        room, folder = max(width - len(name) - 2, 2), self._folder
+        room = max(width - len(name) - 2, 2)
+        folder = self._folder
         folder = folder if len(folder) <= room else "…" + folder[1 - room :]
         rest = self._theme.fg("dim", f" {tenon.__version__}  {folder}")
         return [truncate(self._theme.bold(self._theme.fg("accent", "Tenon")) + rest, width)]

@@ -1,5 +1,6 @@
 """The commands that only the terminal has."""
 
+from base64 import b64encode
 from collections.abc import Iterable, Iterator
 
 from tenon.core.errors import TenonError
@@ -18,7 +19,8 @@ _MAIN_ACTIONS = ("submit", "follow_up", "newline", "interrupt", "expand_tools", 
 
 class TerminalCommands:
     def __init__(self, ui: TerminalUI) -> None:
-        self._ui, self._keys = ui, ui.console.keys
+        self._ui = ui
+        self._keys = ui.console.keys
 
     def setup(self, ctx: ExtensionContext) -> None:
         ctx.register_command("help", self.help)
@@ -42,11 +44,10 @@ class TerminalCommands:
 
     def hotkeys(self) -> None:
         """List all keys"""
-        bindings = {
-            ", ".join(self._keys_of(each))
-            or each.key: f"{each.description or each.owner}. {self._problem(each)}"
-            for each in self._ui.view.registry.keybindings.values()
-        }
+        bindings = {}
+        for each in self._ui.view.registry.keybindings.values():
+            keys = ", ".join(self._keys.bound_to(each.key)) or each.key
+            bindings[keys] = f"{each.description or each.owner}. {self._problem(each)}"
         self._show({"Keys": self._described(ACTIONS), "Keys of extensions": bindings})
 
     async def theme(self, cmd: ExtensionContext, args: str) -> str | None:
@@ -58,12 +59,11 @@ class TerminalCommands:
 
     def copy(self, cmd: ExtensionContext) -> str:
         """Copy the last reply"""
-        from base64 import b64encode
-
         replies = (
             each.text for each in reversed(cmd.session.context()) if isinstance(each, AssistantMessage)
         )
-        if not (text := next(filter(None, replies), "")):
+        text = next(filter(None, replies), "")
+        if not text:
             raise TenonError("There is no reply to copy yet.")
         self._ui.console.device.write(f"\x1b]52;c;{b64encode(text.encode(errors='replace')).decode()}\x07")
         return "Sent the last reply to the terminal's clipboard."
@@ -73,11 +73,8 @@ class TerminalCommands:
             if problem := self._problem(binding):
                 yield f"{binding.owner}: {problem}"
 
-    def _keys_of(self, binding: Keybinding) -> list[str]:
-        return self._keys.keys(name) if (name := normalise(binding.key)) else []
-
     def _problem(self, binding: Keybinding) -> str:
-        keys = self._keys_of(binding)
+        keys = self._keys.bound_to(binding.key)
         advice = f'To use another key, set "{binding.key}" = "alt+k" under [keybindings] in settings.toml.'
         if normalise(binding.key) is None:
             return f"{binding.key!r} is not a key like 'ctrl+k'."
@@ -88,7 +85,8 @@ class TerminalCommands:
         return ""
 
     def _described(self, actions: Iterable[str]) -> dict[str, str]:
-        return {", ".join(keys): ACTIONS[each][1] for each in actions if (keys := self._keys.keys(each))}
+        keys = self._keys.keys
+        return {", ".join(keys(each)): ACTIONS[each][1] for each in actions if keys(each)}
 
     def _show(self, sections: dict[str, dict[str, str]]) -> None:
         for title, entries in sections.items():
@@ -98,11 +96,13 @@ class TerminalCommands:
 
 class _Glossary:
     def __init__(self, title: str, entries: dict[str, str], theme: Theme) -> None:
-        self._title, self._theme = title, theme
+        self._title = title
+        self._theme = theme
         self._entries = {one_line(term): one_line(text) for term, text in entries.items()}
 
     def render(self, width: int) -> list[str]:
-        theme, rows = self._theme, [self._theme.bold(self._title)]
+        theme = self._theme
+        rows = [self._theme.bold(self._title)]
         column = min(max(map(visible_width, self._entries)), width // 3, 28) + 2
         for term, text in self._entries.items():
             name, space, hint = term.partition(" ") if "," not in term else (term, "", "")

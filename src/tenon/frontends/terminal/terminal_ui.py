@@ -34,27 +34,45 @@ class TerminalUI(UI):
     capabilities = frozenset(get_args(Capability))
 
     def __init__(self, console: Console, loop: asyncio.AbstractEventLoop) -> None:
-        self.console, self._loop, self._thread = console, loop, threading.get_ident()
+        self.console = console
+        self._loop = loop
+        self._thread = threading.get_ident()
         self.exit_code: asyncio.Future[int] = loop.create_future()
-        theme, keys = console.theme, console.keys
+        theme = console.theme
+        keys = console.keys
         self.view = View(theme, keys, self._report)
-        self.scrollback, self.focus = Scrollback(console.screen), Focus(console)
-        self.feed, self.activity = Feed(self.scrollback, self.view), Activity(self.view)
+        self.scrollback = Scrollback(console.screen)
+        self.focus = Focus(console)
+        self.feed = Feed(self.scrollback, self.view)
+        self.activity = Activity(self.view)
         self.header = Slot("header", console.header, (console, theme), self._report)
         self.editor_slot = EditorSlot("editor", console.editor, (console, theme, keys), self._report)
         self.widgets = Widgets((console, theme), self._report)
         self._statuses: dict[str, str] = {}
         self._key_filters: list[Callable[[str], str | None]] = []
+        self._held_back: list[Callable[[], object]] | None = []
         self.scrollback.add(self.header)
 
     def attach(self, agent: Agent) -> None:
-        console, self._settings = self.console, agent.settings
-        self.view.registry, self.feed.tools = agent.registry, agent.tools
+        console = self.console
+        self._settings = agent.settings
+        self.view.registry = agent.registry
+        self.feed.tools = agent.tools
         self.themes = Themes(console.theme, lambda: agent.theme_paths)
-        self.facts = facts = Facts(agent, self._statuses)
-        self.footer = Slot(
-            "footer", Footer(console.theme, facts), (console, console.theme, facts), self._report
-        )
+        self.facts = Facts(agent, self._statuses)
+        footer = Footer(console.theme, self.facts)
+        self.footer = Slot("footer", footer, (console, console.theme, self.facts), self._report)
+
+    @property
+    def is_revealed(self) -> bool:
+        return self._held_back is None
+
+    def reveal_components(self) -> None:
+        """The model is open. Until now, extensions' factories and the footer had nothing true to read."""
+        held_back = self._held_back or []
+        self._held_back = None
+        for change in held_back:
+            change()
 
     def refresh(self) -> None:
         self.facts.refresh()
@@ -76,9 +94,19 @@ class TerminalUI(UI):
         self.on_thread(action, *arguments)
         self.console.request_render()
 
+    def _change_component(self, action: Callable[..., object], *arguments: object) -> None:
+        def change() -> None:
+            if self._held_back is None:
+                action(*arguments)
+            else:
+                self._held_back.append(change)
+
+        self._change(change)
+
     def _report(self, what: str, error: BaseException) -> None:
         """Later, because it happens in the middle of drawing."""
-        self._loop.call_soon(self.notify, f"{what} failed, and was removed: {describe(error)}", "error")
+        message = f"{what} failed, and was removed: {describe(error)}"
+        self._loop.call_soon_threadsafe(self.notify, message, "error")
 
     # Dialogs
 
@@ -143,13 +171,13 @@ class TerminalUI(UI):
             self._change(self._statuses.__setitem__, key, str(text))
 
     def set_widget(self, key: str, content: Sequence[str] | Factory | None, placement: Placement) -> None:
-        self._change(self.widgets.set, key, content, placement)
+        self._change_component(self.widgets.set, key, content, placement)
 
     def set_slot(self, slot: SlotName, owner: str, factory: Factory | None, wrap: bool) -> None:
         slots = {"header": self.header, "footer": self.footer, "editor": self.editor_slot}
-        self._change(slots[slot].set, owner, factory, wrap)
+        self._change_component(slots[slot].set, owner, factory, wrap)
         if slot == "header":
-            self._change(self._show_header, factory is not None)
+            self._change_component(self._show_header, factory is not None)
 
     def _show_header(self, is_new: bool) -> None:
         if self.scrollback.shows(self.header):
@@ -173,7 +201,8 @@ class TerminalUI(UI):
     def filter_key(self, key: str) -> str:
         for handler in list(self._key_filters):
             try:
-                key = replaced if key and isinstance(replaced := handler(key), str) else key
+                replaced = handler(key) if key else None
+                key = replaced if isinstance(replaced, str) else key
             except Exception as error:
                 self._key_filters.remove(handler)
                 self._report("A handler of terminal input", error)

@@ -11,7 +11,8 @@ from tenon.frontends.terminal.input.keymap import MODIFIERS
 
 Input = tuple[Literal["key", "paste", "report"], str]
 
-_PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
+_PASTE_START = "\x1b[200~"
+_PASTE_END = "\x1b[201~"
 _SEQUENCE = r"\x1b(?:\x1b?\[[0-?]*[ -/]*[@-~]|O[@-~]|\]\d[^\x07\x1b]*(?:\x07|\x1b\\))"
 _UNFINISHED = r"\x1b(?:\x1b|\x1b?\[[0-?]*[ -/]*|O|\](?:\d[^\x07\x1b]*\x1b?)?)?\Z"
 _BURST = r"[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]*"
@@ -37,7 +38,8 @@ class Decoder:
         return 0.03 if self._burst or len(self._held) in (1, 2) else 0.5 if self._held else None
 
     def feed(self, text: str) -> list[Input]:
-        text, self._held = self._held + text, ""
+        text = self._held + text
+        self._held = ""
         if self._paste is None and self._is_burst(text):
             self._burst.append(text)
             return []
@@ -45,17 +47,16 @@ class Decoder:
 
     def flush(self) -> list[Input]:
         """Nothing followed: a lone escape byte was the Escape key, and a paste is over."""
-        held, self._held = self._held, ""
+        held = self._held
+        self._held = ""
         if self._paste is not None:
-            pieces, self._paste = self._paste, None
+            pieces = self._paste
+            self._paste = None
             return [_pasted([*pieces, held])]
-        keys = (
-            ["escape"] * len(held)
-            if held in ("\x1b", "\x1b\x1b")
-            else [_alt(held[1])]
-            if len(held) == 2
-            else []
-        )
+        if held in ("\x1b", "\x1b\x1b"):
+            keys = ["escape"] * len(held)
+        else:
+            keys = [_alt(held[1])] if len(held) == 2 else []
         return [*self._end_burst(), *(("key", key) for key in keys)]
 
     def _is_burst(self, text: str) -> bool:
@@ -64,7 +65,8 @@ class Decoder:
         return bool((self._burst or several_lines) and re.fullmatch(_BURST, text))
 
     def _end_burst(self) -> list[Input]:
-        pieces, self._burst = self._burst, []
+        pieces = self._burst
+        self._burst = []
         if not pieces:
             return []
         text = "".join(pieces)
@@ -83,7 +85,8 @@ class Decoder:
                     self._held = text[keep:]
                     return
                 yield _pasted([*self._paste, text[at:end]])
-                self._paste, at = None, end + len(_PASTE_END)
+                self._paste = None
+                at = end + len(_PASTE_END)
             elif text[at] != "\x1b":
                 # A line feed after text was Enter, typed before raw mode; on its own it is Ctrl+J.
                 if text[at] != "\n" or text[at - 1 : at] != "\r":
@@ -129,11 +132,14 @@ def _named(sequence: str) -> str | None:
     found = re.fullmatch(r"\x1b(\x1b?)[\[O](\d{0,7})[:\d]*(?:;(\d{0,3})[:\d]*)?(?:;(\d{1,7}))?(.)", sequence)
     if not found or (found[5] == "R" and found[3]):  # that is the cursor's place, not F3
         return None
-    number, bits, final = int(found[2] or 1), int(found[3] or 1) - 1 | 2 * bool(found[1]), found[5]
+    number = int(found[2] or 1)
+    bits = int(found[3] or 1) - 1 | 2 * bool(found[1])
+    final = found[5]
     if final == "Z":
         return "shift+tab"
     if final == "~" and number == 27 and found[4]:  # xterm's form of what kitty sends with "u"
-        number, final = int(found[4]), "u"
+        number = int(found[4])
+        final = "u"
     if final == "u":
         name = _CODES.get(number) or _KEYPAD.get(number) or (chr(number) if 32 < number < 57344 else None)
     else:

@@ -17,15 +17,18 @@ ENDING_SIGNALS = [
 # Bracketed paste, focus reports, and xterm's way to tell Ctrl+Shift+D from Ctrl+D.
 _MODES_ON = "\x1b[?2004h\x1b[?1004h\x1b[>4;2m\x1b[0m"
 _MODES_OFF = "\x1b[?2004l\x1b[?1004l\x1b[>4;0m\x1b[0m\x1b[?7h\x1b[?25h"
-_KITTY_KEYS_ON, _KITTY_KEYS_OFF = "\x1b[>1u", "\x1b[<u"
-_ASK_BACKGROUND, _ASK_KITTY_KEYS = "\x1b]11;?\x1b\\", "\x1b[?u"
+_KITTY_KEYS_ON = "\x1b[>1u"
+_KITTY_KEYS_OFF = "\x1b[<u"
+_ASK_BACKGROUND = "\x1b]11;?\x1b\\"
+_ASK_KITTY_KEYS = "\x1b[?u"
 _ASK_IDENTITY = "\x1b[c"  # every terminal answers this, so its answer says that no other is on the way
 _IDENTITY = r"\x1b\[\?[\d;]*c"
 
 
 class Device:
     def __init__(self) -> None:
-        self.raw, self.decoder = RawInput(), Decoder()
+        self.raw = RawInput()
+        self.decoder = Decoder()
         self.output = os.dup(1)  # our own way to the terminal, for when stdout is diverted
         self.background: str | None = None  # "dark" or "light"
         self._size: tuple[int, int] = 0, 0
@@ -55,7 +58,8 @@ class Device:
 
     def open(self) -> None:
         self.raw.enter_raw_mode()
-        self.is_open, self.kitty_keys = True, False
+        self.is_open = True
+        self.kitty_keys = False
         self.write(_MODES_ON + _ASK_BACKGROUND + _ASK_KITTY_KEYS + _ASK_IDENTITY)
 
     def close(self) -> None:
@@ -72,7 +76,8 @@ class Device:
 
     def _drain(self) -> None:
         """Over a slow link, codes sent in our modes are still on their way, and would reach the shell."""
-        deadline, seen = time.monotonic() + (1 if self.answered else 0.1), ""
+        deadline = time.monotonic() + (1 if self.answered else 0.1)
+        seen = ""
         while not re.search(_IDENTITY, seen) and (left := deadline - time.monotonic()) > 0:
             seen = seen[-64:] + self.raw.read(left)
 
@@ -87,7 +92,8 @@ class Device:
 
     def cursor_row(self) -> int | None:
         """From 0, if the terminal tells at once."""
-        self._cursor_row, deadline = None, time.monotonic() + 0.1 * self.answered
+        self._cursor_row = None
+        deadline = time.monotonic() + 0.1 * self.answered
         self.write("\x1b[6n" * self.answered)
         with suppress(OSError):
             while self._cursor_row is None and (left := deadline - time.monotonic()) > 0:

@@ -11,7 +11,8 @@ _KEPT = 8000  # bytes, between two looks
 class PrintCapture:
     def __init__(self, on_output: Callable[[], None]) -> None:
         self._on_output = on_output
-        self._caught, self._lock = b"", Lock()
+        self._caught = b""
+        self._lock = Lock()
         self._originals = [os.dup(fd) for fd in (0, 1, 2)]
         reading, writing = os.pipe()
         self._stand_ins = [os.open(os.devnull, os.O_RDONLY), writing, writing]
@@ -33,7 +34,8 @@ class PrintCapture:
 
     def take(self) -> str:
         with self._lock:
-            caught, self._caught = self._caught, b""
+            caught = self._caught
+            self._caught = b""
         return caught.decode(errors="replace")
 
     def _read(self, fd: int) -> None:

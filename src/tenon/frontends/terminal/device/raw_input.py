@@ -24,7 +24,8 @@ if sys.platform != "win32":
             raw = termios.tcgetattr(self._input)
             raw[0] &= ~(termios.IXON | termios.ICRNL | termios.INLCR | termios.ISTRIP)
             raw[3] &= ~(termios.ECHO | termios.ICANON | termios.ISIG | termios.IEXTEN)
-            raw[6][termios.VMIN], raw[6][termios.VTIME] = 1, 0
+            raw[6][termios.VMIN] = 1
+            raw[6][termios.VTIME] = 0
             termios.tcsetattr(self._input, termios.TCSANOW, raw)  # what was typed already is kept
 
         def leave_raw_mode(self) -> None:

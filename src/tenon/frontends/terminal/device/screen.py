@@ -5,12 +5,15 @@ from collections.abc import Callable, Sequence
 from tenon.tui.cells import CURSOR, fold, unstyled, visible_width
 
 # One update at a time, with wrapping off: a glyph that is wider than we think cannot then shift the rows.
-_BEGIN, _END = "\x1b[?2026h\x1b[?25l\x1b[?7l", "\x1b[?7h\x1b[?2026l"
+_BEGIN = "\x1b[?2026h\x1b[?25l\x1b[?7l"
+_END = "\x1b[?7h\x1b[?2026l"
 
 
 class Screen:
     def __init__(self, write: Callable[[str], None], width: int, height: int) -> None:
-        self._write, self.width, self.height = write, width, height
+        self._write = write
+        self.width = width
+        self.height = height
         self.forget()
 
     def forget(self) -> None:
@@ -22,14 +25,16 @@ class Screen:
 
     def paint(self, finished: Sequence[str], live: Sequence[str]) -> None:
         live, row, column = _with_cursor(live or [""], self.height)
-        old, rows = self._live, [*finished, *live]
+        old = self._live
+        rows = [*finished, *live]
         if rows == old and not finished and (row, column) == (self._row, self._column):
             return
         changed = [i for i, each in enumerate(rows) if i >= len(old) or old[i] != each]
         shrinks = len(rows) < len(old)
         if shrinks and len(rows) - 1 not in changed[-1:]:
             changed.append(len(rows) - 1)
-        output, at = [_BEGIN], self._row
+        output = [_BEGIN]
+        at = self._row
         for index in changed:
             erase = "\x1b[J" if shrinks and index == len(rows) - 1 else "\x1b[K"
             output += _move(at, index), erase, self._encoded(rows[index])
@@ -38,7 +43,9 @@ class Screen:
         if column is not None:
             output.append(f"\x1b[{column + 1}G\x1b[?25h")
         self._write("".join(output) + _END)
-        self._live, self._row, self._column = list(live), row, column
+        self._live = list(live)
+        self._row = row
+        self._column = column
         self.visible += finished
         del self.visible[: max(0, len(self.visible) + len(live) - self.height)]
 
@@ -67,7 +74,8 @@ class Screen:
         rows = [piece for row in self.visible for piece in self._as_wrapped(row, wrapping)]
         rows = rows[max(0, len(rows) - max(room, 0)) :]
         self.width, self.height = width, height
-        self.visible, self._row = [], min(above + len(rows), height - 1)
+        self.visible = []
+        self._row = min(above + len(rows), height - 1)
         self._live = [None] * (10 * height)  # more than a paint has, so that the rest gets erased
         return sum(map(ink, rows))
 

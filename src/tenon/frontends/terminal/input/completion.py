@@ -5,20 +5,17 @@ import re
 from collections.abc import Awaitable, Callable
 from functools import partial
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from tenon.core.callbacks import resolved
 from tenon.core.threads import in_thread
+from tenon.frontends.terminal.input.file_index import FileIndex, list_folder
 from tenon.frontends.terminal.view.view import View
 from tenon.runtime.agent import Agent
 from tenon.tui.buffer import Buffer
 from tenon.tui.cells import one_line, pad, truncate, visible_width
 from tenon.tui.fuzzy import Fuzzy
-
-if TYPE_CHECKING:
-    from tenon.frontends.terminal.input.file_index import FileIndex
 
 _ROWS = 8
 _MOST = 100
@@ -36,7 +33,9 @@ _Finder = Callable[[], Awaitable[list[Choice]]]
 
 class Completion:
     def __init__(self, agent: Agent, view: View, request_render: Callable[[], None]) -> None:
-        self._agent, self._view, self._request_render = agent, view, request_render
+        self._agent = agent
+        self._view = view
+        self._request_render = request_render
         self._choices: list[Choice] = []
         self._kind = self._word = ""  # what the choices were found for
         self._at = 0
@@ -55,13 +54,15 @@ class Completion:
         self._seen = before
         if self._lookup:
             self._lookup.cancel()
-        if typed and buffer and (found := self._find(before, at_start=buffer.cursor <= 500)):
+        found = self._find(before, at_start=buffer.cursor <= 500) if typed and buffer else None
+        if found:
             self._lookup = asyncio.ensure_future(self._offer(*found))
         else:
             self.close()
 
     def close(self) -> None:
-        self._choices, self._kind = [], ""
+        self._choices = []
+        self._kind = ""
 
     def handle(self, key: str, buffer: Buffer | None) -> bool:
         matches = self._view.keys.matches
@@ -71,7 +72,8 @@ class Completion:
         if not self._choices or buffer is None:
             return False
         if step := matches(key, "down") - matches(key, "up"):
-            self._at, self._moved = (self._at + step) % len(self._choices), True
+            self._at = (self._at + step) % len(self._choices)
+            self._moved = True
         elif matches(key, "interrupt"):
             self.close()
         elif matches(key, "complete"):
@@ -89,7 +91,8 @@ class Completion:
 
     def _enter(self, buffer: Buffer) -> bool:
         """Enter runs the command that was begun or picked, and takes a file without sending."""
-        kind, chosen = self._kind, self._choices[self._at].text.rstrip()
+        kind = self._kind
+        chosen = self._choices[self._at].text.rstrip()
         begun = (
             chosen != self._word
             if kind == "file"
@@ -107,7 +110,8 @@ class Completion:
     def _find(self, before: str, at_start: bool) -> tuple[str, str, _Finder] | None:
         if found := re.search(r'(?:^|[\s(])(@(?:"([^"\n]*)|([^\s"]*)))\Z', before):
             return "file", found[1], partial(self._files, found[2] or found[3] or "")
-        if not at_start or not (found := re.fullmatch(r"/([\w:-]*)(?: +([^\n]*))?", before)):
+        found = re.fullmatch(r"/([\w:-]*)(?: +([^\n]*))?", before)
+        if not (found and at_start):
             return None
         if found[2] is None:
             return "command", before, partial(self._commands, found[1])
@@ -115,11 +119,16 @@ class Completion:
 
     async def _offer(self, kind: str, word: str, find: _Finder) -> None:
         choices = await find()
-        self._choices, self._kind, self._word, self._at, self._moved = choices, kind, word, 0, False
+        self._choices = choices
+        self._kind = kind
+        self._word = word
+        self._at = 0
+        self._moved = False
         self._request_render()
 
     async def _commands(self, typed: str) -> list[Choice]:
-        commands, typed = self._agent.commands(), typed.lower()
+        commands = self._agent.commands()
+        typed = typed.lower()
         exact = [i for i, each in enumerate(commands) if typed in (each.name, *each.aliases)]
         choices = []
         for index in dict.fromkeys(exact + Fuzzy([each.name for each in commands]).search(typed)):
@@ -138,8 +147,6 @@ class Completion:
             return []
 
     async def _files(self, query: str) -> list[Choice]:
-        from tenon.frontends.terminal.input.file_index import list_folder
-
         cwd = self._agent.workspace.cwd
         if query.startswith(("/", "~/", "../")):
             names = await in_thread(partial(list_folder, cwd, query, _MOST))
@@ -148,7 +155,7 @@ class Completion:
             names = await in_thread(partial(index.search, query, _MOST)) if index else []
         return [Choice(_mention(name), name) for name in names]
 
-    async def _files_index(self) -> "FileIndex | None":
+    async def _files_index(self) -> FileIndex | None:
         """An old list serves while the new one is made, unless that is quick."""
         stale = self._kind != "file" and monotonic() > self._fresh_until
         if self._listing is None or (stale and self._listing.done()):
@@ -158,20 +165,21 @@ class Completion:
         return self._index
 
     async def _list(self) -> None:
-        from tenon.frontends.terminal.input.file_index import FileIndex
-
-        workspace, began = self._agent.workspace, monotonic()
+        workspace = self._agent.workspace
+        began = monotonic()
         self._index = await in_thread(partial(FileIndex, workspace.cwd, workspace.root))
         self._fresh_until = began + (monotonic() - began) / _LISTING_SHARE
 
     def render(self, width: int, height: int) -> list[str]:
-        theme, most = self._view.theme, max(1, min(_ROWS, height - 6))
+        theme = self._view.theme
+        most = max(1, min(_ROWS, height - 6))
         first = max(0, min(self._at - most // 2, len(self._choices) - most))
         shown = self._choices[first : first + most]
         column = min(max((visible_width(each.label) for each in shown), default=0), width // 3)
         rows = []
         for index, choice in enumerate(shown, first):
-            label, chosen = one_line(choice.label), index == self._at
+            label = one_line(choice.label)
+            chosen = index == self._at
             if choice.note:
                 name = label.partition(" ")[0]
                 label = pad(truncate(label, max(column, len(name))), column)

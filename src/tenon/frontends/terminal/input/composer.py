@@ -1,10 +1,11 @@
 """Sending what is in the editor: a request, a steer, a command or a shell line."""
 
 import asyncio
-from collections.abc import Awaitable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from time import perf_counter
 from typing import Any
 
+from tenon.core.callbacks import resolved
 from tenon.core.errors import TenonError
 from tenon.core.failures import describe
 from tenon.core.messages import Image, ToolResultMessage
@@ -22,7 +23,8 @@ _LIVE_CHARACTERS = 16_000
 
 class Composer:
     def __init__(self, ui: TerminalUI, agent: Agent) -> None:
-        self._ui, self._agent = ui, agent
+        self._ui = ui
+        self._agent = agent
         self.started = asyncio.Event()  # what is sent sooner waits for it
         self.tasks: set[asyncio.Task[None]] = set()
         self._history = project_state(agent.workspace.root) / "history.jsonl"
@@ -59,9 +61,17 @@ class Composer:
             editor = self._ui.editor_slot
             editor.set_text("\n\n".join(filter(None, [*texts, editor.get_text()])))
 
-    async def command(self, text: str) -> None:
-        await self.started.wait()
-        await self._agent.prompt(text)
+    def when_started(self, action: Callable[[], object]) -> asyncio.Task[None]:
+        """For what a key does to the agent, which the start would otherwise overrule."""
+
+        async def run() -> None:
+            await self.started.wait()
+            await resolved(action())
+
+        return self.start(run())
+
+    def command(self, text: str) -> None:
+        self.when_started(lambda: self._agent.prompt(text))
 
     async def send(self, text: str, *, follow_up: bool = False) -> None:
         await self.started.wait()
@@ -92,9 +102,11 @@ class Composer:
             self.give_back([text])
 
     async def _run_shell(self, command: str, hidden: bool) -> None:
-        feed, began = self._ui.feed, perf_counter()
+        feed = self._ui.feed
+        began = perf_counter()
         block = ToolBlock("bash", {"command": command}, self._ui.view)
-        block.lines, block.note = _SHELL_LINES, "not shown to the model" * hidden
+        block.lines = _SHELL_LINES
+        block.note = "not shown to the model" if hidden else ""
 
         def on_output(text: str) -> None:
             block.progress = (block.progress + text[-_LIVE_CHARACTERS:])[-_LIVE_CHARACTERS:]

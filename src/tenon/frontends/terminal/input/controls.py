@@ -8,7 +8,6 @@ from functools import partial
 from time import monotonic
 from typing import Any, get_args
 
-from tenon.core.callbacks import resolved
 from tenon.core.provider import ThinkingLevel
 from tenon.core.threads import in_thread
 from tenon.extensions.registry import Keybinding
@@ -18,7 +17,6 @@ from tenon.frontends.terminal.input.composer import Composer
 from tenon.frontends.terminal.input.dialogs import TextEntry
 from tenon.frontends.terminal.input.external_editor import edit_externally
 from tenon.frontends.terminal.input.focus import OpenDialog
-from tenon.frontends.terminal.input.keymap import normalise
 from tenon.frontends.terminal.input.pasted_images import save_clipboard_image
 from tenon.frontends.terminal.terminal_ui import TerminalUI
 from tenon.runtime.agent import Agent
@@ -30,8 +28,12 @@ _TWICE_SECONDS = {"interrupt": 0.5, "clear": 1.5}
 
 class Controls:
     def __init__(self, ui: TerminalUI, agent: Agent, composer: Composer, completion: Completion) -> None:
-        self._ui, self._agent, self._composer, self._completion = ui, agent, composer, completion
-        self._keys, self._editor = ui.console.keys, ui.editor_slot
+        self._ui = ui
+        self._agent = agent
+        self._composer = composer
+        self._completion = completion
+        self._keys = ui.console.keys
+        self._editor = ui.editor_slot
         self._pressed = "", 0.0  # the action that does something else if it comes again, and when
         self._bindings: set[asyncio.Task[None]] = set()
         self.previous_model: str | None = None
@@ -47,9 +49,9 @@ class Controls:
             "paste_image": lambda: composer.start(self._paste_image()),
             "expand_tools": lambda: ui.set_tools_expanded(not ui.view.expanded),
             "toggle_thinking": self._toggle_thinking,
-            "select_model": lambda: composer.start(composer.command("/model")),
-            "cycle_model": self._cycle_model,
-            "cycle_thinking": self._cycle_thinking,
+            "select_model": partial(composer.command, "/model"),
+            "cycle_model": lambda: composer.when_started(self._cycle_model),
+            "cycle_thinking": lambda: composer.when_started(self._cycle_thinking),
         }
 
     @property
@@ -58,10 +60,14 @@ class Controls:
 
     def receive(self, received: Input) -> None:
         kind, text = received
-        if kind == "key" and not (text := self._ui.filter_key(text)):
+        if kind == "key":
+            text = self._ui.filter_key(text)
+        if not text:
             return
-        received, self.hint = (kind, text), ""
-        focus, top = self._ui.focus, self._ui.focus.top
+        received = (kind, text)
+        self.hint = ""
+        focus = self._ui.focus
+        top = self._ui.focus.top
         if kind == "key" and self._keys.matches(text, "clear"):
             (top.close if top else self._clear)()
         elif top and not focus.is_for_editor(top, received):
@@ -83,7 +89,8 @@ class Controls:
         return buffer if isinstance(buffer, Buffer) else None
 
     def _to_dialog(self, top: OpenDialog, received: Input) -> None:
-        (kind, text), dialog = received, top.component
+        kind, text = received
+        dialog = top.component
         if kind == "paste":
             getattr(dialog, "handle_paste", lambda _: None)(text)
         elif isinstance(dialog, TextEntry) and dialog.lines and self._keys.matches(text, "external_editor"):
@@ -98,7 +105,8 @@ class Controls:
         if self._completion.handle(key, self._buffer()):
             return True
         if binding := self._binding(key):
-            self._bindings.add(task := self._composer.start(self._run_binding(binding)))
+            task = self._composer.when_started(binding.run)
+            self._bindings.add(task)
             task.add_done_callback(self._bindings.discard)
             return False
         draft = self._editor.get_text()
@@ -116,16 +124,13 @@ class Controls:
         if any(self._keys.matches(key, action) for action in RESERVED):
             return None
         for binding in reversed(list(self._agent.registry.keybindings.values())):
-            if (name := normalise(binding.key)) and key in self._keys.keys(name):
+            if key in self._keys.bound_to(binding.key):
                 return binding
         return None
 
-    async def _run_binding(self, binding: Keybinding) -> None:
-        await self._composer.started.wait()
-        await resolved(binding.run())
-
     def _again(self, action: str) -> bool:
-        (last, at), now = self._pressed, monotonic()
+        last, at = self._pressed
+        now = monotonic()
         again = last == action and now - at < _TWICE_SECONDS[action]
         self._pressed = ("", 0) if again else (action, now)
         return again
@@ -139,7 +144,7 @@ class Controls:
         if self.busy:
             self._abort()
         elif not self._editor.get_text() and self._again("interrupt"):
-            self._composer.start(self._composer.command("/tree"))
+            self._composer.command("/tree")
 
     def _clear(self) -> None:
         if self._again("clear"):
@@ -174,7 +179,7 @@ class Controls:
         if self.previous_model:
             self._composer.start(self._agent.set_model(self.previous_model, "cycle"))
         else:
-            self._composer.start(self._composer.command("/model"))
+            self._composer.command("/model")
 
     def _cycle_thinking(self) -> None:
         levels: list[ThinkingLevel | None] = [None, *get_args(ThinkingLevel)]

@@ -21,7 +21,10 @@ class Dialog:
     """A heading, a body that scrolls if it has to, and controls."""
 
     def __init__(self, console: Console, text: str, done: Done) -> None:
-        self._console, self._theme, self._keys, self._done = console, console.theme, console.keys, done
+        self._console = console
+        self._theme = console.theme
+        self._keys = console.keys
+        self._done = done
         self._title, _, self._text = (
             ("", "", text) if text.startswith(("--- ", "@@ ")) else text.partition("\n")
         )
@@ -51,11 +54,13 @@ class Dialog:
         return bool(step and self._page)
 
     def render(self, width: int) -> list[str]:
-        theme, look = self._theme, (width, self._theme.name)
+        theme = self._theme
+        look = (width, self._theme.name)
         if self._drawn[0] != look:
             self._drawn = look, self.body(width - 2)
         title = [theme.bold(row) for row in paragraphs(self._title, width - 2)] if self._title else []
-        body, controls = title[3:] + self._drawn[1], self.controls(width)
+        body = title[3:] + self._drawn[1]
+        controls = self.controls(width)
         room = max(2, self._console.height - _AROUND - len(title[:3]) - len(controls) - 2)
         self._page = room - 1 if len(body) > room else 0
         if self._page:
@@ -199,7 +204,8 @@ class ApprovalDialog(Question):
 
     def body(self, width: int) -> list[str]:
         """Every character of the detail: nothing is cut, and control characters are spelt out."""
-        request, rows = self._request, super().body(width)
+        request = self._request
+        rows = super().body(width)
         if request.kind == "diff":
             return rows + Diff(request.detail, self._theme, names=False).render(width)
         lines = printable(request.detail.replace("\r", "\\r")).split("\n") if request.detail else []

@@ -29,7 +29,8 @@ class FileIndex:
         from rapidfuzz.distance import LCSseq
         from rapidfuzz.process import extract
 
-        query, folded = query.lower().removeprefix("./"), self._folded
+        query = query.lower().removeprefix("./")
+        folded = self._folded
         if not query:
             top = (name for name in self._names if "/" not in name[:-1])
             return nsmallest(limit, top, key=lambda name: (name.startswith("."), name.lower()))
@@ -43,7 +44,8 @@ class FileIndex:
             found.update(index for _, _, index in scattered)
 
         def rank(index: int) -> tuple[bool | int, ...]:
-            name, base = folded[index], self._bases[index]
+            name = folded[index]
+            base = self._bases[index]
             in_base = LCSseq.similarity(query, base) == len(query)
             starts = base.startswith(query) or name.startswith(query)
             return not starts, query not in base, query not in name, not in_base, index

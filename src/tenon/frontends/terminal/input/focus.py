@@ -45,7 +45,8 @@ class Focus:
         self, make: Callable[[Done], Any], *, overlay: bool = False, wait_turn: bool = False
     ) -> Any:
         """Show `make(done)` until it calls `done`. Ctrl+C closes it with None."""
-        opened, loop = OpenDialog(overlay), asyncio.get_running_loop()
+        opened = OpenDialog(overlay)
+        loop = asyncio.get_running_loop()
         opened.component = make(partial(loop.call_soon_threadsafe, opened.close))
         self._stack.insert(0 if wait_turn else len(self._stack), opened)
         self._console.request_render()
@@ -59,7 +60,8 @@ class Focus:
             self._console.request_render()
 
     def drawing(self, opened: OpenDialog, has_draft: bool) -> None:
-        if isinstance(question := opened.component, Question):
+        question = opened.component
+        if isinstance(question, Question):
             question.dormant = has_draft and (
                 question.dormant or opened.quiet_since is None or self.is_typing
             )
@@ -76,7 +78,8 @@ class Focus:
         return True
 
     def _is_no_answer(self, opened: OpenDialog, received: Input) -> bool:
-        (kind, key), question = received, opened.component
+        kind, key = received
+        question = opened.component
         if not isinstance(question, Question) or question.takes_text:
             return False
         too_soon = opened.quiet_since is None or monotonic() - opened.quiet_since < NOTICE_SECONDS

@@ -74,7 +74,8 @@ class Keymap:
     def configure(self, settings: Mapping[str, str | list[str]]) -> list[str]:
         """A setting is named for an action, or for the key that an extension asked for. Returns mistakes."""
         self._keys = {action: keys.split() for action, (keys, _) in ACTIONS.items()}
-        problems, chosen = [], {}
+        problems = []
+        chosen = {}
         for name, value in settings.items():
             action = name if name in ACTIONS else normalise(name)
             given = [value] if isinstance(value, str) else value
@@ -89,8 +90,12 @@ class Keymap:
         return problems
 
     def keys(self, action: str) -> list[str]:
-        """Of an action, or of the key that an extension asked for."""
         return self._keys.get(action, [action])
+
+    def bound_to(self, wanted: str) -> list[str]:
+        """The key that an extension asked for, or those that the user moved it to."""
+        name = normalise(wanted)
+        return self.keys(name) if name else []
 
     def matches(self, key: str, action: str) -> bool:
         return key in self._keys.get(action, ())

@@ -22,7 +22,9 @@ class Watchdog:
     def __init__(
         self, console: Console, loop: asyncio.AbstractEventLoop, on_input: Callable[[], None]
     ) -> None:
-        self._console, self._loop, self._on_input = console, loop, on_input
+        self._console = console
+        self._loop = loop
+        self._on_input = on_input
         self._stopped = threading.Event()
 
     def start(self) -> None:
@@ -44,7 +46,8 @@ class Watchdog:
 
     def _read_keys(self, _number: int, frame: FrameType | None) -> None:
         """Tenon's own slow work is left to finish, and so is a program that was handed the terminal."""
-        device, keys = self._console.device, self._console.keys
+        device = self._console.device
+        keys = self._console.keys
         modules = (each.f_globals.get("__name__", "") for each, _ in walk_stack(frame))
         if not (device.is_open and any(name.startswith(PREFIX) for name in modules)):
             return

@@ -50,7 +50,9 @@ class Activity:
                 self._queued += [("Next", text) for text in event.follow_up]
 
     def _reset(self) -> None:
-        self._doing, self._arguments, self._retry = "Working", 0, None
+        self._doing = "Working"
+        self._arguments = 0
+        self._retry = None
 
     def track(self, busy: bool) -> None:
         if not busy and self._began is not None:
@@ -58,7 +60,8 @@ class Activity:
         self._began = (self._began or monotonic()) if busy else None
 
     def render(self, width: int) -> list[str]:
-        theme, rows = self._view.theme, []
+        theme = self._view.theme
+        rows = []
         if self.seconds >= TICK_SECONDS / 2:  # what is over at once does not flash
             frame = _SPINNER[int(self.seconds / TICK_SECONDS) % len(_SPINNER)]
             facts = [duration(self.seconds), f"{self._view.keys.label('interrupt')} to interrupt"]
@@ -72,7 +75,8 @@ class Activity:
         for kind, text in self._queued[:_QUEUED_ROWS]:
             rows.append(truncate(f"  {theme.fg('dim', f'{kind}:')} {one_line(text[: 2 * width])}", width))
         if self._queued:
-            more = f"and {extra} more · " if (extra := len(self._queued) - _QUEUED_ROWS) > 0 else ""
+            extra = len(self._queued) - _QUEUED_ROWS
+            more = f"and {extra} more · " if extra > 0 else ""
             rows.append(
                 theme.fg("dim", truncate(f"  {more}{self._view.keys.label('dequeue')} to edit", width))
             )

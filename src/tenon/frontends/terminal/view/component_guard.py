@@ -18,7 +18,8 @@ class ComponentGuard:
     """
 
     def __init__(self, make: Callable[[], Any], on_failure: OnFailure, inner: object = None) -> None:
-        self._on_failure, self._inner = on_failure, inner
+        self._on_failure = on_failure
+        self._inner = inner
         self.failed = False
         self.component = self._call(lambda: _as_component(make()))
 

@@ -39,7 +39,8 @@ _REPLAYED = 200  # messages
 
 class Feed:
     def __init__(self, scrollback: Scrollback, view: View) -> None:
-        self._scrollback, self._view = scrollback, view
+        self._scrollback = scrollback
+        self._view = view
         self.tools: Mapping[str, Tool] = {}
         self.running: dict[object, ToolBlock] = {}
         self.requests = 0  # user messages shown
@@ -53,7 +54,8 @@ class Feed:
         """Blocks of one kind, like notices, follow each other without a gap."""
         self._read_deltas()
         self._scrollback.add(block, gap=not kind or kind != self._last_kind)
-        self._last_kind, self._reply_start = kind, None
+        self._last_kind = kind
+        self._reply_start = None
 
     def live(self, width: int, *, with_tools: bool) -> list[str]:
         """The rows that may still change."""
@@ -170,14 +172,16 @@ class Feed:
         self.show(blocks.Summary(f"Compacted from {tokens(tokens_before)} tokens", summary, self._view))
 
     def _preview(self, event: files.EditPreviewEvent) -> str:
-        theme, name = self._view.theme, one_line(event.path)
+        theme = self._view.theme
+        name = one_line(event.path)
         if event.refusal:
             return theme.fg("warning", f"! {name} could not be placed")
         changes = blocks.tally(Diff(event.diff, theme), theme)
         return f"{theme.fg('dim', '●')} {name}  {changes}  {theme.fg('dim', 'ready to apply')}"
 
     def _read_deltas(self) -> None:
-        deltas, self._deltas = self._deltas, []
+        deltas = self._deltas
+        self._deltas = []
         for kind, group in groupby(deltas, type):
             if kind in (TextDelta, ThinkingDelta):
                 self._feed("".join(delta.text for delta in group), thinking=kind is ThinkingDelta)
@@ -189,21 +193,25 @@ class Feed:
             if not text.strip():
                 return
             self._end_stream()
-            self._stream, self._last_kind = _Stream(thinking, self._view, self._scrollback.add), ""
+            self._stream = _Stream(thinking, self._view, self._scrollback.add)
+            self._last_kind = ""
             self._scrollback.add(*[blocks.ThinkingTitle(self._view)] * thinking, gap=True)
         self._stream.feed(text)
 
     def _end_stream(self) -> None:
         if self._stream:
             self._stream.close()
-            self._stream, self._last_kind = None, ""
+            self._stream = None
+            self._last_kind = ""
 
 
 class _Stream:
     """One stretch of a reply's text or thinking."""
 
     def __init__(self, thinking: bool, view: View, emit: Callable[..., None]) -> None:
-        self.thinking, self._view, self._emit = thinking, view, emit
+        self.thinking = thinking
+        self._view = view
+        self._emit = emit
         self._markdown = MarkdownStream(view.theme)
 
     def feed(self, text: str) -> None:

@@ -67,11 +67,13 @@ def _branch(root: Path) -> str | None:
 
 class Footer:
     def __init__(self, theme: Theme, data: FooterData) -> None:
-        self._theme, self._data = theme, data
+        self._theme = theme
+        self._data = data
 
     def render(self, width: int) -> list[str]:
         """As many facts on a row as fit."""
-        theme, rows = self._theme, [""]
+        theme = self._theme
+        rows = [""]
         for fact in self._facts():
             joined = f"{rows[-1]}{theme.fg('border', ' · ')}{fact}"
             if rows[-1] and visible_width(joined) <= width:
@@ -81,7 +83,8 @@ class Footer:
         return rows[1:]
 
     def _facts(self) -> list[str]:
-        theme, data = self._theme, self._data
+        theme = self._theme
+        data = self._data
         model = one_line(data.model or "no model").rpartition("/")[2] + (
             f" ({data.thinking})" if data.thinking else ""
         )

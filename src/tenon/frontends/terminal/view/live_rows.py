@@ -9,19 +9,24 @@ from tenon.tui.cells import CURSOR, leading_parts
 
 
 def live_rows(ui: TerminalUI, completion: Completion, hint: str) -> list[str]:
-    screen, theme, top = ui.console.screen, ui.console.theme, ui.focus.top
+    screen = ui.console.screen
+    theme = ui.console.theme
+    top = ui.focus.top
     width, height = screen.width, screen.height
     rows = _dialog(ui, top, width) if top else _editor(ui, width)
     # The one row as wide as the window is under the cursor, where a resize cannot shift anything.
     rows.append(theme.fg("border", "─" * width))
-    if hint := top.component.hint() if top and isinstance(top.component, Dialog) else hint:
+    if top and isinstance(top.component, Dialog):
+        hint = top.component.hint()
+    if hint:
         rows.append(theme.fg("dim", leading_parts(f"  {hint}", " · ", width)))
+    elif not ui.is_revealed:
+        rows.append("")
     elif top:
         rows += ui.footer.render(width)
     else:
-        rows += completion.render(width, height) or (
-            ui.widgets.render("below_editor", width) + ui.footer.render(width)
-        )
+        menu = completion.render(width, height)
+        rows += menu or ui.widgets.render("below_editor", width) + ui.footer.render(width)
     tail = ui.feed.live(width, with_tools=top is None)
     return [*tail[max(0, len(tail) + len(rows) - height) :], *rows]
 
@@ -32,7 +37,8 @@ def _editor(ui: TerminalUI, width: int) -> list[str]:
 
 
 def _dialog(ui: TerminalUI, top: OpenDialog, width: int) -> list[str]:
-    has_draft, dialog = bool(ui.editor_slot.get_text()), top.component
+    has_draft = bool(ui.editor_slot.get_text())
+    dialog = top.component
     ui.focus.drawing(top, has_draft)
     if top.overlay:
         under = [row.replace(CURSOR, "") for row in ui.editor_slot.render(width)]

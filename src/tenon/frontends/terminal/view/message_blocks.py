@@ -40,7 +40,8 @@ def output_rows(text: str, width: int, view: View, most: int, *, tail: bool = Fa
         return []
     hidden = text.count("\n") + 1 - most
     if hidden == 1:  # the line that says so would take its place
-        most, hidden = most + 1, 0
+        most = most + 1
+        hidden = 0
     lines = text.rsplit("\n", most)[-most:] if tail else text.split("\n", most)[:most]
     rows = [view.theme.fg("muted", truncate(_as_seen(line, 20 * width), width)) for line in lines]
     if hidden > 0:
@@ -62,10 +63,13 @@ class Said:
     """What the user sent."""
 
     def __init__(self, text: str, view: View, images: int = 0) -> None:
-        self._text, self._view, self._images = text, view, images
+        self._text = text
+        self._view = view
+        self._images = images
 
     def render(self, width: int) -> list[str]:
-        view, theme = self._view, self._view.theme
+        view = self._view
+        theme = self._view.theme
         text = self._text if view.expanded else self._text[: (_MESSAGE_ROWS + 2) * width]
         rows = paragraphs(text.strip("\n"), width - 2)
         if not view.expanded and (len(rows) > _MESSAGE_ROWS + 1 or text != self._text):
@@ -79,7 +83,9 @@ class Said:
 
 class Notice:
     def __init__(self, text: str, level: Level, theme: Theme) -> None:
-        self._text, self._level, self._theme = text, level, theme
+        self._text = text
+        self._level = level
+        self._theme = theme
 
     def render(self, width: int) -> list[str]:
         mark_color, color, mark = _MARKS[self._level]
@@ -100,7 +106,8 @@ class CommandOutput:
 
 class Divider:
     def __init__(self, label: str, theme: Theme) -> None:
-        self._label, self._theme = one_line(label), theme
+        self._label = one_line(label)
+        self._theme = theme
 
     def render(self, width: int) -> list[str]:
         return [self._theme.fg("dim", truncate(f"── {self._label} ──", width))]
@@ -110,7 +117,9 @@ class Summary:
     """What stands for messages that were compacted, or for a branch that was left."""
 
     def __init__(self, label: str, text: str, view: View) -> None:
-        self._label, self._text, self._view = label, text, view
+        self._label = label
+        self._text = text
+        self._view = view
 
     def render(self, width: int) -> list[str]:
         view = self._view
@@ -132,7 +141,8 @@ class ThinkingTitle:
 
 class Thought:
     def __init__(self, part: Component, view: View) -> None:
-        self._part, self._view = part, view
+        self._part = part
+        self._view = view
 
     def render(self, width: int) -> list[str]:
         theme = self._view.theme
@@ -142,16 +152,15 @@ class Thought:
 
 class ExtensionMessage:
     def __init__(self, message: CustomMessage, view: View) -> None:
-        self._message, self._view = message, view
+        self._message = message
+        self._view = view
 
     def render(self, width: int) -> list[str]:
-        view, kind = self._view, self._message.custom_type
+        view = self._view
+        kind = self._message.custom_type
         renderer = view.registry.message_renderers.get(kind)
-        if (
-            rows := view.custom(
-                f"{kind} messages", renderer, width, self._message, RenderOptions(view.expanded)
-            )
-        ) is not None:
+        rows = view.custom(f"{kind} messages", renderer, width, self._message, RenderOptions(view.expanded))
+        if rows is not None:
             return rows
         rows = paragraphs(self._message.content.strip("\n"), width - 2)
         if not view.expanded and len(rows) > _MESSAGE_ROWS + 1:
@@ -166,10 +175,13 @@ class EditBlock:
     """An edit that landed."""
 
     def __init__(self, edit: FileEdit, view: View) -> None:
-        self._edit, self._view = edit, view
+        self._edit = edit
+        self._view = view
 
     def render(self, width: int) -> list[str]:
-        edit, view, theme = self._edit, self._view, self._view.theme
+        edit = self._edit
+        view = self._view
+        theme = self._view.theme
         most = 50 * _DIFF_LINES if view.expanded else _DIFF_LINES // (1 if edit.action == "update" else 4)
         diff = Diff(edit.diff, theme, names=False, limit=most, whole_lines=view.expanded)
         name = printable(f"{edit.moved_from} to {edit.path}" if edit.moved_from else edit.path)

@@ -33,7 +33,8 @@ class Scrollback:
         self._keep(_KEPT_ROWS)
 
     def take(self) -> list[str]:
-        rows, self._unprinted = self._unprinted, []
+        rows = self._unprinted
+        self._unprinted = []
         return rows
 
     def shows(self, block: Component) -> bool:
@@ -71,7 +72,8 @@ class Scrollback:
         wanted = self._screen.resize(width, height, cursor_row, rewraps=rewraps)
         wanted += sum(map(ink, self._unprinted))
         old, rows = self._render_again()
-        self._unprinted, self._rows = rows, len(rows)
+        self._unprinted = rows
+        self._rows = len(rows)
         if wanted < sum(map(ink, old)):  # the rest is in the scrollback, and stays as it is
             start = len(rows)
             while wanted > 0 and start:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from tenon.core.callbacks import with_trailing
 from tenon.core.errors import TenonError
@@ -10,15 +10,22 @@ from tenon.extensions.ui import Factory, Placement
 from tenon.frontends.terminal.view.component_guard import ComponentGuard
 
 Report = Callable[[str, BaseException], None]
-_Key = tuple[str, bool]  # the owner, and whether it wraps
 _WIDGET_LINES = 10
+
+
+class _Key(NamedTuple):
+    owner: str
+    wraps: bool
 
 
 class Slot:
     """The last replacement, or else the default, inside each wrapper in the order that they came."""
 
     def __init__(self, name: str, default: Any, arguments: Sequence[object], report: Report) -> None:
-        self._name, self._default, self._arguments, self._report = name, default, arguments, report
+        self._name = name
+        self._default = default
+        self._arguments = arguments
+        self._report = report
         self._factories: dict[_Key, Factory] = {}
         self._layers: list[ComponentGuard] = []
         self._stale = False
@@ -39,9 +46,9 @@ class Slot:
 
     def set(self, owner: str, factory: Factory | None, wrap: bool) -> None:
         if factory is None or not wrap:
-            self._factories.pop((owner, wrap), None)
+            self._factories.pop(_Key(owner, wrap), None)
         if factory is not None:
-            self._factories[owner, wrap] = factory
+            self._factories[_Key(owner, wrap)] = factory
         self._stale = True
 
     def _top(self) -> Any:
@@ -51,12 +58,12 @@ class Slot:
         self._stale = False
         while self._layers:
             self._layers.pop().dispose()
-        keys = list(self._factories)
-        for key in [key for key in keys if not key[1]][-1:] + [key for key in keys if key[1]]:
-            inner = self._top() if key[1] else None
-            guard = ComponentGuard(
-                partial(self._make, self._factories[key], inner), partial(self._fail, key), inner
-            )
+        replacements = [key for key in self._factories if not key.wraps]
+        wrappers = [key for key in self._factories if key.wraps]
+        for key in replacements[-1:] + wrappers:
+            inner = self._top() if key.wraps else None
+            make = partial(self._make, self._factories[key], inner)
+            guard = ComponentGuard(make, partial(self._fail, key), inner)
             if not guard.failed:
                 self._layers.append(guard)
 
@@ -67,7 +74,7 @@ class Slot:
     def _fail(self, key: _Key, error: BaseException) -> None:
         self._factories.pop(key, None)
         self._stale = True
-        self._report(f"The {self._name} of {key[0]}", error)
+        self._report(f"The {self._name} of {key.owner}", error)
 
 
 class EditorSlot(Slot):
@@ -107,7 +114,8 @@ class EditorSlot(Slot):
 
 class Widgets:
     def __init__(self, arguments: Sequence[object], report: Report) -> None:
-        self._arguments, self._report = arguments, report
+        self._arguments = arguments
+        self._report = report
         self._widgets: dict[str, tuple[Placement, ComponentGuard]] = {}
 
     def set(self, key: str, content: Sequence[str] | Factory | None, placement: Placement) -> None:

@@ -137,7 +137,8 @@ def _nearest(*rgb: int) -> int:
 
 class Themes:
     def __init__(self, theme: TerminalTheme, places: "Callable[[], Sequence[Path]]") -> None:
-        self._theme, self._places = theme, places
+        self._theme = theme
+        self._places = places
         self.chosen: str | None = None  # None follows the terminal's background
 
     def names(self) -> list[str]:

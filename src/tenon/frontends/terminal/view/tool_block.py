@@ -29,7 +29,10 @@ _CALL_ROWS = 4
 
 class ToolBlock:
     def __init__(self, name: str, arguments: dict[str, Any], view: View, label: str = "") -> None:
-        self.name, self._arguments, self._view, self._label = name, arguments, view, label
+        self.name = name
+        self._arguments = arguments
+        self._view = view
+        self._label = label
         self.lines = _OUTPUT_LINES  # of output, while collapsed
         self.note = self.progress = ""
         self.result: ToolResultMessage | None = None
@@ -37,7 +40,8 @@ class ToolBlock:
         self.edits: list[FileEdit] = []
 
     def finish(self, result: ToolResultMessage, seconds: float | None = None) -> None:
-        self.result, self.seconds = result, seconds
+        self.result = result
+        self.seconds = seconds
         if not (result.is_error and result.details is None):  # one that was cut short lacks the output so far
             self.progress = ""
         if not self.edits and isinstance(result.details, dict):
@@ -47,7 +51,8 @@ class ToolBlock:
                 self.edits = []
 
     def render(self, width: int) -> list[str]:
-        view, result = self._view, self.result
+        view = self._view
+        result = self.result
         renderer = view.registry.tool_renderers.get(self.name) or ToolRenderer()
         call = view.custom(self.name, renderer.render_call, width - 2, self._arguments)
         body = None
@@ -67,14 +72,17 @@ class ToolBlock:
         return rows
 
     def _call(self, width: int) -> list[str]:
-        view, arguments = self._view, self._arguments
+        view = self._view
+        arguments = self._arguments
         if self.name == "bash":
-            name, subject = "$", str(arguments.get("command", ""))
+            name = "$"
+            subject = str(arguments.get("command", ""))
         elif self.name in _SUBJECTS:
             name = self.name.replace("_", " ").capitalize()
             subject = " in ".join(str(arguments[key]) for key in _SUBJECTS[self.name] if arguments.get(key))
         else:
-            name, subject = self._label or self.name, _described(arguments)
+            name = self._label or self.name
+            subject = _described(arguments)
         name = truncate(one_line(name), width // 2)
         room = width - visible_width(name) - 1
         text = subject[: 100_000 if view.expanded else (_CALL_ROWS + 1) * width].strip("\n")
@@ -87,17 +95,19 @@ class ToolBlock:
         facts = self._view.theme.fg("dim", " · ".join(self._facts()))
         if not facts:
             return head
-        if head and visible_width(joined := f"{head[-1].rstrip()}  {facts}") <= width:
+        joined = f"{head[-1].rstrip()}  {facts}" if head else facts
+        if visible_width(joined) <= width:
             return [*head[:-1], joined]
         return [*head, truncate(facts, width)]
 
     def _facts(self) -> list[str]:
-        result, facts = self.result, []
+        result = self.result
+        facts = []
         if result is None:
             return []
         details = result.details if isinstance(result.details, dict) else {}
-        if isinstance(code := details.get("exit_code"), int):
-            facts.append(f"exit {code}")
+        if isinstance(details.get("exit_code"), int):
+            facts.append(f"exit {details['exit_code']}")
         if result.images:
             facts.append(count(len(result.images), "image"))
         elif self.name in LOOKUPS and not result.is_error:

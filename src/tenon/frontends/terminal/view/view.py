@@ -18,7 +18,9 @@ class RenderOptions(Struct, frozen=True):
 
 class View:
     def __init__(self, theme: Theme, keys: Keybindings, report: Callable[[str, BaseException], None]) -> None:
-        self.theme, self.keys, self.report = theme, keys, report
+        self.theme = theme
+        self.keys = keys
+        self.report = report
         self.registry = Registry()  # the agent's, once there is one
         self.expanded = False
         self.shows_thinking = True
@@ -56,10 +58,6 @@ def duration(seconds: float) -> str:
 
 
 def tokens(number: int) -> str:
-    return (
-        f"{number / 1e6:.3g}M"
-        if number >= 999_500
-        else f"{number / 1e3:.3g}k"
-        if number >= 1e3
-        else str(number)
-    )
+    if number >= 999_500:
+        return f"{number / 1e6:.3g}M"
+    return f"{number / 1e3:.3g}k" if number >= 1e3 else str(number)
