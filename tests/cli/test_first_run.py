@@ -9,7 +9,7 @@ from tenon.cli.list_models import list_models
 from tenon.core.errors import TenonError
 from tenon.core.settings import Settings
 from tenon.llm.directory.providers import BUILT_IN, LOCAL_SERVERS
-from tenon.llm.errors import NoModel
+from tenon.llm.model_errors import NoModel
 from tenon.llm.models import Models
 
 

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from tenon.core.messages import UserMessage
-from tenon.llm.errors import ContextOverflow, ModelError, NoModel
 from tenon.llm.model import ModelRequest
+from tenon.llm.model_errors import ContextOverflow, ModelError, NoModel
 
 STAND_IN = """
 import os, sys, time

@@ -10,7 +10,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tenon.llm.errors import ModelError, Transient
+from tenon.llm.model_errors import ModelError, Transient
 from tenon.llm.transport.http import HttpClient
 from tenon.llm.transport.network import Address, proxy_for
 

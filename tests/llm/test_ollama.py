@@ -7,7 +7,7 @@ import pytest
 
 from tenon.core.messages import Image, Thinking, ToolResultMessage, ToolSpec, UserMessage
 from tenon.core.provider import Provider
-from tenon.llm.errors import ContextOverflow
+from tenon.llm.model_errors import ContextOverflow
 from tenon.testing.model import Reply
 
 LS = ToolSpec("ls", "List", {"type": "object", "properties": {"path": {"type": "string"}}})

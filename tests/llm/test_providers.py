@@ -11,8 +11,8 @@ from tenon.core.messages import AssistantMessage, ThinkingDelta, ToolCall, Usage
 from tenon.core.provider import ModelSpec, Price, Provider
 from tenon.llm.directory.keys import store_key
 from tenon.llm.directory.providers import BUILT_IN
-from tenon.llm.errors import ModelError, NoModel
 from tenon.llm.model import ModelRequest
+from tenon.llm.model_errors import ModelError, NoModel
 from tenon.testing.model import Reply, ScriptedModel
 
 HELLO = ModelRequest("", [UserMessage("Hello")])

@@ -8,10 +8,10 @@ import pytest
 
 from tenon.core.messages import AssistantMessage, Thinking, UserMessage
 from tenon.core.provider import Provider
-from tenon.llm.errors import ModelError
-from tenon.llm.history import Recipient
 from tenon.llm.model import Model
+from tenon.llm.model_errors import ModelError
 from tenon.llm.reply import ReplyBuilder
+from tenon.llm.turns import Recipient
 from tenon.llm.wire import wire_for
 from tenon.testing.model import Reply
 

@@ -22,9 +22,9 @@ from tenon.core.messages import (
 )
 from tenon.core.provider import Api, ModelSpec, Provider, ThinkingLevel
 from tenon.llm.codec import encode
-from tenon.llm.history import Recipient
+from tenon.llm.encoded_history import EncodedHistory
 from tenon.llm.model import Model, ModelRequest
-from tenon.llm.transcript import Transcript
+from tenon.llm.turns import Recipient
 from tenon.llm.wire import wire_for
 from tenon.testing.model import Reply, call
 
@@ -269,11 +269,11 @@ messages = (
     st.lists(messages, min_size=1, max_size=14), st.lists(st.tuples(st.integers(0, 14), messages), max_size=5)
 )
 def test_any_history_is_well_formed_and_what_was_kept_from_earlier_requests_never_shows(history, rewrites):
-    wire, kept = wire_for(Provider(), Recipient(Model("p", "m", "anthropic"))), Transcript()
+    wire, kept = wire_for(Provider(), Recipient(Model("p", "m", "anthropic"))), EncodedHistory()
     for variant in [history, *([*history[:end], message] for end, message in rewrites), history]:
         request = ModelRequest("", variant)
         sent, digest = json.loads(encode(kept.encode(wire, request)))
-        assert [sent, digest] == json.loads(encode(Transcript().encode(wire, request)))
+        assert [sent, digest] == json.loads(encode(EncodedHistory().encode(wire, request)))
 
         assert [m["role"] for m in sent] == ["user", "assistant"] * (len(sent) // 2) + ["user"]
         used = [[b["id"] for b in m["content"] if b["type"] == "tool_use"] for m in sent]

@@ -9,8 +9,8 @@ from email.utils import formatdate
 import pytest
 
 from tenon.core.messages import AssistantMessage, Image, Text, UserMessage
-from tenon.llm.errors import ContextOverflow, ModelError, ToolsUnsupported
 from tenon.llm.model import Retrying
+from tenon.llm.model_errors import ContextOverflow, ModelError, ToolsUnsupported
 from tenon.testing.model import Reply, call
 
 

@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from tenon.core.messages import AssistantMessage, TextDelta, ThinkingDelta, ToolCallDelta, Usage
-from tenon.llm.errors import ContextOverflow, ModelError
+from tenon.llm.model_errors import ContextOverflow, ModelError
 from tenon.testing.model import Call, Reply, call
 
 STOP = {"choices": [{"delta": {}, "finish_reason": "stop"}]}

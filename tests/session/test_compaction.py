@@ -9,7 +9,7 @@ from tenon.core.errors import TenonError
 from tenon.core.messages import AssistantMessage, CustomMessage, ToolResultMessage
 from tenon.core.settings import Settings
 from tenon.events.dispatcher import Dispatcher
-from tenon.llm.errors import ContextOverflow, ModelError
+from tenon.llm.model_errors import ContextOverflow, ModelError
 from tenon.prompt.tokens import count_text
 from tenon.session.compaction import Compactor
 

@@ -12,10 +12,10 @@ from tenon.core.paths import tenon_home, write_private
 from tenon.core.settings import Settings
 from tenon.core.text import harmless
 from tenon.llm.directory.keys import key_variable, store_key
+from tenon.llm.directory.provider_registry import SETUP_CHOICES
 from tenon.llm.directory.providers import BUILT_IN, LOCAL, LOCAL_MODELS
-from tenon.llm.directory.registry import SETUP_CHOICES
-from tenon.llm.errors import NoModel
-from tenon.llm.llama import find_program, source_options
+from tenon.llm.llama import llama_program, source_options
+from tenon.llm.model_errors import NoModel
 from tenon.llm.models import Models
 from tenon.llm.transport.network import Address
 
@@ -91,7 +91,7 @@ async def _served_models(models: Models) -> list[str]:
 
 
 def _run_locally() -> str:
-    find_program()
+    llama_program()
     options = [*(f"{name} ({note})" for name, note in LOCAL_MODELS.items()), "Another"]
     index = _choose("Which model? It is downloaded from Hugging Face once.", options)
     if index < len(LOCAL_MODELS):

@@ -3,7 +3,7 @@
 import sys
 
 from tenon.core.errors import TenonError
-from tenon.llm.directory.table import matching, table
+from tenon.llm.directory.offer import matching, table
 from tenon.llm.models import Models
 
 

@@ -4,7 +4,7 @@ from tenon.core.messages import Message, ToolCall, ToolResultMessage
 from tenon.intents.edit import EditIntent, EditInvocation
 from tenon.intents.intent import Invocation, Request
 from tenon.intents.prompts import load_prompt
-from tenon.llm.errors import ToolsUnsupported
+from tenon.llm.model_errors import ToolsUnsupported
 from tenon.tools.tool import Tool
 
 _EDITING_TOOLS = ("edit", "write", "apply_patch")

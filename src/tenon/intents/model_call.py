@@ -13,8 +13,8 @@ from tenon.events.agent import (
     RetryEvent,
 )
 from tenon.intents.intent import Invocation
-from tenon.llm.errors import ContextOverflow
 from tenon.llm.model import Model, ModelRequest, Retrying
+from tenon.llm.model_errors import ContextOverflow
 from tenon.prompt.elements import RenderedPrompt
 from tenon.prompt.render import render
 from tenon.prompt.tokens import count_text, count_tools

@@ -19,10 +19,10 @@ from tenon.core.messages import (
     Usage,
 )
 from tenon.llm.codec import encode
-from tenon.llm.errors import ModelError, Transient
-from tenon.llm.history import tidy
 from tenon.llm.model import Model, ModelRequest
+from tenon.llm.model_errors import ModelError, Transient
 from tenon.llm.reply import ReplyBuilder
+from tenon.llm.turns import tidy
 
 Piece = str | TextDelta | ThinkingDelta | ToolCall | Usage
 StreamFunction = Callable[[Model, ModelRequest], AsyncGenerator[Piece, None]]

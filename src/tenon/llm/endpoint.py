@@ -11,15 +11,21 @@ from tenon.core.provider import Provider, Quirk
 from tenon.core.settings import Settings
 from tenon.llm.codec import Json, encode
 from tenon.llm.directory.keys import Keys
-from tenon.llm.errors import ContextOverflow, ModelError, ToolsUnsupported, Transient
-from tenon.llm.failures import failure, summarise
-from tenon.llm.history import Recipient
+from tenon.llm.encoded_history import EncodedHistory
 from tenon.llm.model import Model, ModelRequest, Retrying
+from tenon.llm.model_errors import (
+    ContextOverflow,
+    ModelError,
+    ToolsUnsupported,
+    Transient,
+    failure,
+    summarise,
+)
 from tenon.llm.reply import ReplyBuilder
 from tenon.llm.retry import Backoff, quirk_behind
-from tenon.llm.transcript import Transcript
-from tenon.llm.transport.http import Connection, HttpClient
-from tenon.llm.wire import Wire, wire_for
+from tenon.llm.transport.http import HttpClient, HttpConnection
+from tenon.llm.turns import Recipient
+from tenon.llm.wire import BaseWire, wire_for
 
 Listener = Callable[[Delta | Retrying], Awaitable[None]]
 PayloadEditor = Callable[[Json], Awaitable[Json]]
@@ -46,7 +52,7 @@ class Endpoint:
         self._quirks = set(provider.quirks)
         self._refused_thinking: set[str | None] = set()
         self._refused_images: set[int] = set()
-        self._transcripts: dict[str, Transcript] = {}
+        self._transcripts: dict[str, EncodedHistory] = {}
         self._reached = False
 
     @property
@@ -122,7 +128,7 @@ class Endpoint:
         raise error from None
 
     async def _encode(
-        self, wire: Wire, request: ModelRequest, edit: PayloadEditor | None
+        self, wire: BaseWire, request: ModelRequest, edit: PayloadEditor | None
     ) -> tuple[bytes, str]:
         if "no_thinking" in wire.quirks:
             request = replace(request, thinking=None)
@@ -130,17 +136,17 @@ class Endpoint:
         body = encode(_merged(wire.body(request, items), self.provider.extra_body))
         return encode(await edit(decode(body))) if edit else body, prefix
 
-    def _transcript(self, request: ModelRequest) -> Transcript:
+    def _transcript(self, request: ModelRequest) -> EncodedHistory:
         if len(request.messages) < 3:  # a side question must not displace its conversation
-            return Transcript()
+            return EncodedHistory()
         kept = self._transcripts
-        kept[request.cache_key] = kept.pop(request.cache_key, Transcript())
+        kept[request.cache_key] = kept.pop(request.cache_key, EncodedHistory())
         if len(kept) > _KEPT_TRANSCRIPTS:
             del kept[next(iter(kept))]
         return kept[request.cache_key]
 
     async def _stream(
-        self, wire: Wire, request: ModelRequest, body: bytes, reply: AssistantMessage, listen: Listener
+        self, wire: BaseWire, request: ModelRequest, body: bytes, reply: AssistantMessage, listen: Listener
     ) -> None:
         key = await self._keys.find(self.model.provider, self.provider)
         if key and self.provider.key_header:
@@ -172,7 +178,7 @@ def _join(base_url: str, path: str) -> str:
     return f"{url}{'&' if '?' in path else '?'}{query}" if query else url
 
 
-async def _refusal(response: Connection) -> ModelError:
+async def _refusal(response: HttpConnection) -> ModelError:
     if response.status < 400:
         place = summarise(response.headers.get("location", "another address"))
         return ModelError(
@@ -185,7 +191,9 @@ async def _refusal(response: Connection) -> ModelError:
     return failure(body, response.status, response.headers)
 
 
-async def _read_reply(wire: Wire, response: Connection, reply: ReplyBuilder, listen: Listener) -> None:
+async def _read_reply(
+    wire: BaseWire, response: HttpConnection, reply: ReplyBuilder, listen: Listener
+) -> None:
     reader, size = wire.reader(reply), 0
     while True:
         data = b"" if reader.done else await response.read()

@@ -12,9 +12,8 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
-from tenon.llm.directory.discovery import ModelServer
-from tenon.llm.errors import ModelError, NoModel
-from tenon.llm.failures import summarise
+from tenon.llm.directory.servers import ModelServer
+from tenon.llm.model_errors import ModelError, NoModel, summarise
 from tenon.llm.transport.http import HttpClient
 
 PROGRAM = "llama-server"
@@ -23,7 +22,7 @@ DEFAULT_WINDOW = 32_768  # a model's whole window can take more memory than its 
 _WATCHDOG = 'exec 3<&0; (read _ <&3; kill 0) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-'
 
 
-def find_program() -> str:
+def llama_program() -> str:
     if program := shutil.which(PROGRAM):
         return program
     line = "winget install llama.cpp" if sys.platform == "win32" else "brew install llama.cpp"
@@ -53,7 +52,7 @@ class LlamaServer:
         self._lines: deque[str] = deque(maxlen=40)
         source = source_options(name)
         options = f"--host 127.0.0.1 --port {port} --jinja --parallel 1 --ctx-size {window or DEFAULT_WINDOW}"
-        self._start([find_program(), *source, *options.split()])
+        self._start([llama_program(), *source, *options.split()])
 
     def _start(self, command: list[str]) -> None:
         if sys.platform == "win32":

@@ -12,16 +12,16 @@ from tenon.core.provider import Api, ModelSpec, Provider
 from tenon.core.settings import Settings
 from tenon.llm.directory.facts import CatalogueFacts, catalogue_id, make_model
 from tenon.llm.directory.keys import Keys
+from tenon.llm.directory.provider_registry import ProviderRegistry
 from tenon.llm.directory.providers import CUSTOM, CUSTOM_KEY_VARIABLE, LOCAL, LOCAL_SERVERS
-from tenon.llm.directory.registry import Registry
 from tenon.llm.endpoint import Endpoint, Listener, PayloadEditor
-from tenon.llm.errors import NoModel
 from tenon.llm.model import Model, ModelRequest
+from tenon.llm.model_errors import NoModel
 from tenon.llm.transport.http import HttpClient
 from tenon.llm.transport.network import Address
 
 if TYPE_CHECKING:
-    from tenon.llm.directory.discovery import ModelServer
+    from tenon.llm.directory.servers import ModelServer
     from tenon.llm.llama import LlamaServer
 
 Progress = Callable[[str], None]
@@ -45,7 +45,7 @@ class Models:
         self._api_key = api_key
         self._keys = Keys()
         self._keys.note([api_key])
-        self._registry = Registry(settings, self._keys)
+        self._registry = ProviderRegistry(settings, self._keys)
         self._http = HttpClient()
         self._endpoints: dict[str, Endpoint] = {}
         self._facts: dict[str, CatalogueFacts] = {}
@@ -148,7 +148,7 @@ class Models:
         kind = _server_kind(name, provider)
         if not kind and not Address.parse(provider.base_url).is_local:
             return None
-        from tenon.llm.directory.discovery import ModelServer
+        from tenon.llm.directory.servers import ModelServer
 
         return ModelServer(self._http, provider.base_url, await self._keys.find(name, provider), kind)
 

@@ -6,7 +6,7 @@ from time import monotonic, monotonic_ns
 
 from tenon.core.provider import Quirk
 from tenon.core.settings import Settings
-from tenon.llm.errors import ModelError, Transient, Unreachable
+from tenon.llm.model_errors import ModelError, Transient, Unreachable
 
 _ATTEMPTS = 6  # about 15 s of pauses
 _UNATTENDED_SECONDS = 900

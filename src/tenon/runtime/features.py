@@ -10,7 +10,7 @@ _MODULES = {
     "review": "tenon.commands.review_setup",
     "undo": "tenon.commands.undo",
     "sessions": "tenon.commands.sessions",
-    "models": "tenon.commands.model",
+    "models": "tenon.commands.model_commands",
     "reload": "tenon.commands.reload",
     "verify": "tenon.bundled.verify",
     "subagents": "tenon.bundled.subagents",

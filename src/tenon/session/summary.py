@@ -7,7 +7,7 @@ import msgspec
 
 from tenon.core.errors import TenonError
 from tenon.core.messages import AssistantMessage, CustomMessage, Message, ToolResultMessage
-from tenon.llm.errors import ContextOverflow
+from tenon.llm.model_errors import ContextOverflow
 from tenon.prompt.tokens import count_text
 from tenon.session.compaction import Ask
 from tenon.session.context import clip, is_attachment

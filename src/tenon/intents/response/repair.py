@@ -8,8 +8,8 @@ from tenon.core.messages import AssistantMessage, Message, UserMessage
 from tenon.intents.context.quoting import fenced, fitted_excerpt
 from tenon.intents.conversation import Conversation
 from tenon.intents.prompts import load_prompt
-from tenon.llm.errors import ModelError
 from tenon.llm.model import ModelRequest
+from tenon.llm.model_errors import ModelError
 from tenon.mapper.checks import check_merge
 from tenon.mapper.diff import merge_three
 from tenon.mapper.markers import is_marker

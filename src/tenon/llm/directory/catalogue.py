@@ -18,7 +18,7 @@ from tenon.core.provider import Price
 _FRESH_SECONDS = 86_400
 
 
-class Listing(msgspec.Struct):
+class CatalogueEntry(msgspec.Struct):
     """What the catalogue says of one model; it may say nothing."""
 
     id: str
@@ -39,14 +39,14 @@ def _path(provider: str, model_id: str) -> Path:
     return tenon_home() / "cache" / "models" / f"{quote(f'{provider}/{model_id}', safe='')}.json"
 
 
-def remembered(provider: str, model_id: str) -> Listing | None:
+def remembered(provider: str, model_id: str) -> CatalogueEntry | None:
     try:
-        return msgspec.json.decode(_path(provider, model_id).read_bytes(), type=Listing)
+        return msgspec.json.decode(_path(provider, model_id).read_bytes(), type=CatalogueEntry)
     except (OSError, ValueError):
         return None
 
 
-async def look_up(provider: str, model_id: str) -> Listing | None:
+async def look_up(provider: str, model_id: str) -> CatalogueEntry | None:
     """`provider` is the catalogue's id for it; if empty, the model's name must tell."""
     listing = next(iter((await _query(f"{provider}/{model_id}")).get(provider, ())), None)
     if listing:
@@ -55,11 +55,11 @@ async def look_up(provider: str, model_id: str) -> Listing | None:
     return listing
 
 
-async def list_all(providers: list[str]) -> dict[str, list[Listing]]:
+async def list_all(providers: list[str]) -> dict[str, list[CatalogueEntry]]:
     return await _query(*providers) if providers else {}
 
 
-async def _query(*subjects: str) -> dict[str, list[Listing]]:
+async def _query(*subjects: str) -> dict[str, list[CatalogueEntry]]:
     pipe, nothing = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
     command = [
         sys.executable,
@@ -71,7 +71,7 @@ async def _query(*subjects: str) -> dict[str, list[Listing]]:
     with suppress(OSError, ValueError):
         process = await asyncio.create_subprocess_exec(*command, stdin=nothing, stdout=pipe, stderr=nothing)
         try:
-            return msgspec.json.decode((await process.communicate())[0], type=dict[str, list[Listing]])
+            return msgspec.json.decode((await process.communicate())[0], type=dict[str, list[CatalogueEntry]])
         finally:
             if process.returncode is None:
                 process.kill()

@@ -10,33 +10,33 @@ from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
 
 from tenon.core.provider import Price
-from tenon.llm.directory.catalogue import Listing
+from tenon.llm.directory.catalogue import CatalogueEntry
 
 _NOT_FOR_CHAT = (
     r"embed|tts|whisper|transcribe|audio|image|realtime|live|moderation|ocr|guard|voice|voxtral|:batch"
 )
 
 
-def listings(provider: str, model_id: str) -> list[Listing]:
+def listings(provider: str, model_id: str) -> list[CatalogueEntry]:
     catalogue = get_snapshot()
     try:
         if model_id:
             return [_listing(catalogue.find_provider_model(model_id, None, provider or None, None)[1])]
         models = catalogue.find_provider(None, provider, None).models
     except LookupError:
-        return [Listing(model_id, fetched=time.time())] if model_id else []
+        return [CatalogueEntry(model_id, fetched=time.time())] if model_id else []
     return [
         _listing(model) for model in models if not model.deprecated and not re.search(_NOT_FOR_CHAT, model.id)
     ]
 
 
-def _listing(model: ModelInfo) -> Listing:
+def _listing(model: ModelInfo) -> CatalogueEntry:
     midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
     tariffs, previous = {}, None
     for minute in range(0, 1440, 30):
         if (prices := model.get_prices(midnight + timedelta(minutes=minute, seconds=1))) is not previous:
             tariffs[minute], previous = _tiers(prices), prices
-    return Listing(model.id, model.context_window, tariffs, time.time())
+    return CatalogueEntry(model.id, model.context_window, tariffs, time.time())
 
 
 def _tiers(prices: ModelPrice) -> dict[int, Price]:

@@ -10,7 +10,7 @@ from tenon.core.errors import TenonError
 from tenon.core.paths import tenon_home, write_private
 from tenon.core.provider import Provider
 from tenon.llm.directory.providers import CUSTOM
-from tenon.llm.failures import summarise
+from tenon.llm.model_errors import summarise
 
 _SHORTEST_SECRET = 8  # placeholders such as "none" are not worth mangling text for
 _COMMAND_SECONDS = 60

@@ -1,21 +1,24 @@
-"""Every model that could be chosen now."""
+"""Every model that could be chosen now, as a list for the user to read and search."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 
 from tenon.core.errors import TenonError
 from tenon.core.provider import ModelSpec, Price, Provider
-from tenon.llm.directory.catalogue import Listing, list_all
-from tenon.llm.directory.discovery import ModelServer, listed_window
+from tenon.core.text import harmless
+from tenon.llm.directory.catalogue import CatalogueEntry, list_all
 from tenon.llm.directory.facts import make_model
+from tenon.llm.directory.provider_registry import ProviderRegistry, default_model
 from tenon.llm.directory.providers import FAMILIES, LOCAL, LOCAL_SERVERS, family_of
-from tenon.llm.directory.registry import Registry, default_model
+from tenon.llm.directory.servers import ModelServer, listed_window
 from tenon.llm.model import Model
 
 ServerFinder = Callable[[str, Provider], Awaitable[ModelServer | None]]
 
 
-async def models_on_offer(registry: Registry, find_server: ServerFinder, keyless: bool) -> list[Model]:
+async def models_on_offer(
+    registry: ProviderRegistry, find_server: ServerFinder, keyless: bool
+) -> list[Model]:
     ready = {
         name: p
         for name, p in registry.providers.items()
@@ -48,7 +51,7 @@ async def _served(name: str, provider: Provider, find_server: ServerFinder) -> d
 
 
 def _models(
-    name: str, provider: Provider, served: dict[str, ModelSpec], listed: list[Listing]
+    name: str, provider: Provider, served: dict[str, ModelSpec], listed: list[CatalogueEntry]
 ) -> list[Model]:
     known = {
         listing.id.lower(): ModelSpec(
@@ -65,3 +68,25 @@ def _models(
         )
         for model_id in ids
     ]
+
+
+def matching(models: Iterable[Model], pattern: str) -> list[Model]:
+    """Those whose name holds every word of the pattern, in any letter case."""
+    words = pattern.lower().replace("*", " ").split()
+    return [model for model in models if all(word in model.name.lower() for word in words)]
+
+
+def table(models: list[Model]) -> list[str]:
+    """A row for each model: its name, window and price."""
+    width = max((len(model.name) for model in models), default=0)
+    return [harmless(f"{model.name:{width}}  {_window(model):>6}  {_price(model)}") for model in models]
+
+
+def _window(model: Model) -> str:
+    return "?" if model.window_is_guess else f"{model.context_window // 1000:,}k"
+
+
+def _price(model: Model) -> str:
+    if (price := model.prices.get(0)) is None:
+        return "price unknown"
+    return f"${price.input:g} in, ${price.output:g} out" if price.input or price.output else "free"

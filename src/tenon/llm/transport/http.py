@@ -12,7 +12,7 @@ from typing import cast
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
-from tenon.llm.errors import ModelError, Transient, Unreachable
+from tenon.llm.model_errors import ModelError, Transient, Unreachable
 from tenon.llm.transport.network import Address, explain, proxy_for, socks_tunnel, tls_context
 
 _CONNECT_SECONDS = 20
@@ -20,7 +20,7 @@ _KEEP_SECONDS = 90  # gateways silently forget connections that idle for long
 _BACKLOG_BYTES = 1 << 20
 
 
-class Connection(asyncio.Protocol):
+class HttpConnection(asyncio.Protocol):
     """One socket, and the response that is arriving on it."""
 
     transport: asyncio.Transport
@@ -149,12 +149,12 @@ class Connection(asyncio.Protocol):
 
 class HttpClient:
     def __init__(self) -> None:
-        self._kept: dict[str, list[Connection]] = {}
+        self._kept: dict[str, list[HttpConnection]] = {}
 
     @asynccontextmanager
     async def request(
         self, url: str, headers: Mapping[str, str], body: bytes | None, idle: float
-    ) -> AsyncIterator[Connection]:
+    ) -> AsyncIterator[HttpConnection]:
         """POST `body`, or GET if it is None. Fails once the server has been silent for `idle` seconds."""
         address = Address.parse(url)
         proxy = proxy_for(address)
@@ -183,7 +183,7 @@ class HttpClient:
                 kept.pop().close()
 
 
-def _take_reusable(kept: list[Connection]) -> Connection | None:
+def _take_reusable(kept: list[HttpConnection]) -> HttpConnection | None:
     while kept:
         if (connection := kept.pop()).reusable:
             return connection
@@ -213,7 +213,7 @@ def _encode_head(request: str, fields: Mapping[str, str]) -> bytes:
     return "\r\n".join([*lines, "", ""]).encode()
 
 
-async def _connect(address: Address, proxy: Address | None) -> Connection:
+async def _connect(address: Address, proxy: Address | None) -> HttpConnection:
     route = f"{address.origin} through the proxy {proxy.origin}" if proxy else address.origin
     try:
         async with asyncio.timeout(_CONNECT_SECONDS):
@@ -223,7 +223,7 @@ async def _connect(address: Address, proxy: Address | None) -> Connection:
         raise (ModelError if lasting else Unreachable)(f"cannot connect to {route}: {reason}") from None
 
 
-async def _establish(address: Address, proxy: Address | None) -> Connection:
+async def _establish(address: Address, proxy: Address | None) -> HttpConnection:
     loop = asyncio.get_running_loop()
     first = proxy or address
     secure = "https" in (first.scheme, address.scheme)
@@ -231,11 +231,13 @@ async def _establish(address: Address, proxy: Address | None) -> Connection:
     connection = None
     try:
         if proxy and proxy.scheme.startswith("socks"):
-            _, connection = await loop.create_connection(Connection, sock=await socks_tunnel(proxy, address))
+            _, connection = await loop.create_connection(
+                HttpConnection, sock=await socks_tunnel(proxy, address)
+            )
         else:
             delay = None if first.is_loopback else 0.25
             _, connection = await loop.create_connection(
-                Connection, first.host, first.port, happy_eyeballs_delay=delay
+                HttpConnection, first.host, first.port, happy_eyeballs_delay=delay
             )
         if trust and first.scheme == "https":
             await connection.secure(await trust, first.host)
@@ -252,7 +254,7 @@ async def _establish(address: Address, proxy: Address | None) -> Connection:
         raise
 
 
-async def _open_tunnel(connection: Connection, proxy: Address, address: Address) -> None:
+async def _open_tunnel(connection: HttpConnection, proxy: Address, address: Address) -> None:
     target = f"{address.bracketed_host}:{address.port}"
     head = _encode_head(f"CONNECT {target}", {"host": target, **proxy.credentials("proxy-authorization")})
     await connection.send(head, b"", _CONNECT_SECONDS)

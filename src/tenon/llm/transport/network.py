@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from msgspec import Struct
 
-from tenon.llm.errors import ModelError
+from tenon.llm.model_errors import ModelError
 
 _PORTS = {"http": 80, "https": 443}
 _PROXY_PORTS = _PORTS | dict.fromkeys(["socks", "socks4", "socks4a", "socks5", "socks5h"], 1080)

@@ -6,8 +6,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from tenon.llm.codec import decode_leniently
-from tenon.llm.errors import ModelError, Transient
-from tenon.llm.failures import failure, summarise
+from tenon.llm.model_errors import ModelError, Transient, failure, summarise
 from tenon.llm.reply import ReplyBuilder
 
 Event = TypeVar("Event")

@@ -6,16 +6,16 @@ from typing import Any
 from tenon.core.messages import Image, ToolSpec, Usage
 from tenon.core.provider import Provider, ThinkingLevel
 from tenon.llm.codec import Json
-from tenon.llm.history import Recipient, Turn
 from tenon.llm.model import ModelRequest
 from tenon.llm.reply import ReplyBuilder
 from tenon.llm.transport.sse import EventReader
+from tenon.llm.turns import Recipient, Turn
 
 THINKING_BUDGETS = {"off": 0, "minimal": 1024, "low": 2048, "medium": 8192, "high": 16_384, "max": 24_576}
 _MOST_TOKENS = 10**9
 
 
-class Wire:
+class BaseWire:
     """How to talk to one model."""
 
     def __init__(self, provider: Provider, recipient: Recipient) -> None:
@@ -50,9 +50,9 @@ class Wire:
         raise NotImplementedError
 
 
-def wire_for(provider: Provider, recipient: Recipient) -> Wire:
+def wire_for(provider: Provider, recipient: Recipient) -> BaseWire:
     api = recipient.model.api
-    kind: type[Wire] = getattr(import_module(f"{__name__}.{api}"), f"{api.title()}Wire")
+    kind: type[BaseWire] = getattr(import_module(f"{__name__}.{api}"), f"{api.title()}Wire")
     return kind(provider, recipient)
 
 

@@ -9,13 +9,12 @@ from msgspec.json import Decoder
 from tenon.core.messages import Image, StopReason, Text, Thinking, ToolCall, ToolResultMessage
 from tenon.core.provider import ThinkingLevel
 from tenon.llm.codec import Json, encode
-from tenon.llm.errors import ContextOverflow
-from tenon.llm.failures import failure
-from tenon.llm.history import Turn
 from tenon.llm.model import ModelRequest
+from tenon.llm.model_errors import ContextOverflow, failure
 from tenon.llm.reply import Draft, ReplyBuilder
 from tenon.llm.transport.sse import EventReader
-from tenon.llm.wire import THINKING_BUDGETS, Wire, describe_tool, token_count
+from tenon.llm.turns import Turn
+from tenon.llm.wire import THINKING_BUDGETS, BaseWire, describe_tool, token_count
 
 _LEAST_BUDGET = 1024
 _MAX_OUTPUT = [((4, 5), 64_000), ((3, 7), 32_000), ((3, 5), 8192), ((0, 0), 4096)]  # by first version
@@ -28,7 +27,7 @@ _COUNTS = {
 }
 
 
-class AnthropicWire(Wire):
+class AnthropicWire(BaseWire):
     def path(self) -> str:
         return "/messages" if "/v1" in self.model.base_url.rstrip("/")[-12:] else "/v1/messages"
 
@@ -106,7 +105,7 @@ def _result(result: ToolResultMessage) -> Json:
     return block | ({"is_error": True} if result.is_error else {})
 
 
-class _Change(Struct, gc=False):
+class _BlockDelta(Struct, gc=False):
     text: str | None = None
     thinking: str | None = None
     partial_json: str | None = None
@@ -114,24 +113,24 @@ class _Change(Struct, gc=False):
     stop_reason: str | None = None
 
 
-class _Event(Struct, gc=False):
+class _MessagesEvent(Struct, gc=False):
     type: str = ""
     index: int = 0
-    delta: _Change | None = None
+    delta: _BlockDelta | None = None
     content_block: Json | None = None
     message: Json | str | None = None
     usage: Json | None = None
     error: Any = None
 
 
-class AnthropicReader(EventReader[_Event]):
-    decoder = Decoder(_Event)
+class AnthropicReader(EventReader[_MessagesEvent]):
+    decoder = Decoder(_MessagesEvent)
 
     def __init__(self, reply: ReplyBuilder) -> None:
         super().__init__(reply)
         self._drafts: dict[int, Draft | None] = {}  # None for the blocks of the server's own tools
 
-    def handle(self, event: _Event) -> None:
+    def handle(self, event: _MessagesEvent) -> None:
         change = event.delta
         if change and event.type == "content_block_delta":
             if draft := self._drafts[event.index]:

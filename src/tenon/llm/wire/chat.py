@@ -8,13 +8,12 @@ from msgspec.json import Decoder
 from tenon.core.messages import Image, StopReason, Text, Thinking, ToolCall, UserMessage
 from tenon.core.provider import ThinkingLevel
 from tenon.llm.codec import Json, encode
-from tenon.llm.errors import ContextOverflow, Transient
-from tenon.llm.failures import failure
-from tenon.llm.history import Turn
 from tenon.llm.model import ModelRequest
+from tenon.llm.model_errors import ContextOverflow, Transient, failure
 from tenon.llm.reply import Draft, ReplyBuilder
 from tenon.llm.transport.sse import EventReader
-from tenon.llm.wire import Wire, data_url, describe_tool, effort, split_usage
+from tenon.llm.turns import Turn
+from tenon.llm.wire import BaseWire, data_url, describe_tool, effort, split_usage
 
 _STOPS: dict[str, StopReason] = {
     "length": "length",
@@ -26,7 +25,7 @@ _STOPS: dict[str, StopReason] = {
 _BROKEN_OFF = ("error", "abort", "network_error", "insufficient_system_resource")
 
 
-class ChatWire(Wire):
+class ChatWire(BaseWire):
     def path(self) -> str:
         return "/chat/completions"
 
@@ -142,7 +141,7 @@ class _CallEntry(Struct, gc=False):
     extra_content: Json | None = None
 
 
-class _Change(Struct, gc=False):
+class _ChatDelta(Struct, gc=False):
     content: str | list[Json] | None = None
     refusal: str | None = None
     reasoning_content: str | None = None
@@ -152,21 +151,21 @@ class _Change(Struct, gc=False):
 
 
 class _Choice(Struct, gc=False):
-    delta: _Change | None = None
-    message: _Change | None = None  # from a server that does not stream
+    delta: _ChatDelta | None = None
+    message: _ChatDelta | None = None  # from a server that does not stream
     finish_reason: str | None = None
     usage: Json | None = None
     error: Any = None
 
 
-class _Chunk(Struct, gc=False):
+class _ChatChunk(Struct, gc=False):
     choices: list[_Choice] | None = None
     usage: Json | None = None
     error: Any = None
 
 
-class ChatReader(EventReader[_Chunk]):
-    decoder = Decoder(_Chunk)
+class ChatReader(EventReader[_ChatChunk]):
+    decoder = Decoder(_ChatChunk)
 
     def __init__(self, reply: ReplyBuilder) -> None:
         super().__init__(reply)
@@ -174,7 +173,7 @@ class ChatReader(EventReader[_Chunk]):
         self._last_fragment = ""
         self._details: list[Json] = []
 
-    def handle(self, event: _Chunk) -> None:
+    def handle(self, event: _ChatChunk) -> None:
         if event.usage:
             self._read_usage(event.usage)
         if event.error:
@@ -214,7 +213,7 @@ class ChatReader(EventReader[_Chunk]):
         self.reply.add(draft, text)
         return draft
 
-    def _read_thinking(self, change: _Change) -> None:
+    def _read_thinking(self, change: _ChatDelta) -> None:
         text = change.reasoning_content or change.reasoning or ""  # some servers send both, alike
         if text or not self._details:
             draft = self._think("reasoning_content" if change.reasoning_content else "reasoning", text)

@@ -9,19 +9,18 @@ from msgspec.json import Decoder
 from tenon.core.messages import Image, Text, Thinking, ToolCall, ToolResultMessage
 from tenon.core.provider import ThinkingLevel
 from tenon.llm.codec import Json, encode
-from tenon.llm.errors import ModelError, Transient
-from tenon.llm.failures import failure
-from tenon.llm.history import Turn
 from tenon.llm.model import ModelRequest
+from tenon.llm.model_errors import ModelError, Transient, failure
 from tenon.llm.reply import Draft, ReplyBuilder
 from tenon.llm.transport.sse import EventReader
-from tenon.llm.wire import THINKING_BUDGETS, Wire, describe_tool, split_usage
+from tenon.llm.turns import Turn
+from tenon.llm.wire import THINKING_BUDGETS, BaseWire, describe_tool, split_usage
 
 _UNSIGNED = "skip_thought_signature_validator"
 _BAD_GENERATION = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "MALFORMED_RESPONSE", "OTHER")
 
 
-class GeminiWire(Wire):
+class GeminiWire(BaseWire):
     def path(self) -> str:
         version = "" if re.search(r"/v\d", self.model.base_url) else "/v1beta"
         return f"{version}/models/{self.model.id.removeprefix('models/')}:streamGenerateContent?alt=sse"
@@ -92,7 +91,7 @@ def _content(text: str, images: list[Image]) -> list[Json]:
     return [{"text": text}, *pictures] if text.strip() else pictures
 
 
-class _Part(Struct, rename="camel", gc=False):
+class _GeminiPart(Struct, rename="camel", gc=False):
     text: str | None = None
     thought: bool | None = None
     thought_signature: str | None = None
@@ -100,7 +99,7 @@ class _Part(Struct, rename="camel", gc=False):
 
 
 class _Content(Struct, gc=False):
-    parts: list[_Part] | None = None
+    parts: list[_GeminiPart] | None = None
 
 
 class _Candidate(Struct, rename="camel", gc=False):
@@ -115,21 +114,21 @@ class _Usage(Struct, rename="camel", gc=False):
     thoughts_token_count: int = 0
 
 
-class _Chunk(Struct, rename="camel", gc=False):
+class _GeminiChunk(Struct, rename="camel", gc=False):
     candidates: list[_Candidate] | None = None
     usage_metadata: _Usage | None = None
     prompt_feedback: Json | None = None
     error: Any = None
 
 
-class GeminiReader(EventReader[_Chunk]):
-    decoder = Decoder(_Chunk)
+class GeminiReader(EventReader[_GeminiChunk]):
+    decoder = Decoder(_GeminiChunk)
 
     def __init__(self, reply: ReplyBuilder) -> None:
         super().__init__(reply)
         self._call: _StreamedCall | None = None
 
-    def handle(self, event: _Chunk) -> None:
+    def handle(self, event: _GeminiChunk) -> None:
         if (usage := event.usage_metadata) and usage.prompt_token_count:
             output = usage.candidates_token_count + usage.thoughts_token_count
             self.reply.message.usage = split_usage(
@@ -147,7 +146,7 @@ class GeminiReader(EventReader[_Chunk]):
         if candidate.finish_reason:
             self._read_ending(candidate.finish_reason)
 
-    def _read_part(self, part: _Part) -> None:
+    def _read_part(self, part: _GeminiPart) -> None:
         if part.function_call is not None and (part.function_call or self._call):
             draft = self._read_call(part.function_call)
         elif part.text or part.thought_signature:

@@ -8,12 +8,12 @@ from msgspec.json import Decoder
 from tenon.core.messages import AssistantMessage, Image, Text, Thinking, ToolCall
 from tenon.core.provider import ThinkingLevel
 from tenon.llm.codec import Json, encode
-from tenon.llm.failures import failure
-from tenon.llm.history import Turn
 from tenon.llm.model import ModelRequest
+from tenon.llm.model_errors import failure
 from tenon.llm.reply import ReplyBuilder
 from tenon.llm.transport.sse import EventReader
-from tenon.llm.wire import Wire, describe_tool, split_usage
+from tenon.llm.turns import Turn
+from tenon.llm.wire import BaseWire, describe_tool, split_usage
 
 _FIRST_WINDOW = 16_384
 _REPLY_TOKENS = 8192
@@ -21,7 +21,7 @@ _IMAGE_TOKENS = 2048
 _BYTES_PER_TOKEN = 3  # on the safe side: code takes nearer four
 
 
-class OllamaWire(Wire):
+class OllamaWire(BaseWire):
     def base_url(self) -> str:
         return server_root(self.model.base_url)
 

@@ -7,12 +7,12 @@ from msgspec.json import Decoder
 
 from tenon.core.messages import Image, Text, Thinking, ToolCall
 from tenon.llm.codec import Json, encode
-from tenon.llm.failures import failure
-from tenon.llm.history import Turn
 from tenon.llm.model import ModelRequest
+from tenon.llm.model_errors import failure
 from tenon.llm.reply import Draft, ReplyBuilder
 from tenon.llm.transport.sse import EventReader
-from tenon.llm.wire import Wire, data_url, describe_tool, effort, split_usage
+from tenon.llm.turns import Turn
+from tenon.llm.wire import BaseWire, data_url, describe_tool, effort, split_usage
 
 _LEAST_OUTPUT = 16
 _DELTAS = {
@@ -25,7 +25,7 @@ _DELTAS = {
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 
-class ResponsesWire(Wire):
+class ResponsesWire(BaseWire):
     def path(self) -> str:
         return "/responses"
 
@@ -89,7 +89,7 @@ def _pick(item: Json, *keys: str) -> Json:
     return {key: item[key] for key in keys if item.get(key)}
 
 
-class _Event(Struct, gc=False):
+class _ResponsesEvent(Struct, gc=False):
     type: str = ""
     delta: Any = None
     output_index: int | None = None
@@ -103,15 +103,15 @@ class _Event(Struct, gc=False):
     message: Any = None
 
 
-class ResponsesReader(EventReader[_Event]):
-    decoder = Decoder(_Event)
+class ResponsesReader(EventReader[_ResponsesEvent]):
+    decoder = Decoder(_ResponsesEvent)
 
     def __init__(self, reply: ReplyBuilder) -> None:
         super().__init__(reply)
         self._drafts: dict[tuple[str, object], Draft] = {}
         self._streamed: set[Draft] = set()
 
-    def handle(self, event: _Event) -> None:
+    def handle(self, event: _ResponsesEvent) -> None:
         if kind := _DELTAS.get(event.type):
             if event.delta and isinstance(event.delta, str):
                 self.reply.add(draft := self._draft(kind, event), event.delta)
@@ -127,7 +127,7 @@ class ResponsesReader(EventReader[_Event]):
         elif event.type == "error" or event.error:
             raise failure(event.error or {"code": event.code, "message": event.message})
 
-    def _draft(self, kind: str, event: _Event) -> Draft:
+    def _draft(self, kind: str, event: _ResponsesEvent) -> Draft:
         """By position where there is one, since some gateways give an item a new id in every event."""
         place: object = event.output_index
         if place is None:
@@ -140,7 +140,7 @@ class ResponsesReader(EventReader[_Event]):
             self._drafts[key] = self.reply.open(part)
         return self._drafts[key]
 
-    def _read_item(self, item: Json, event: _Event, done: bool) -> None:
+    def _read_item(self, item: Json, event: _ResponsesEvent, done: bool) -> None:
         if item.get("type") not in _DELTAS.values():
             return
         draft = self._draft(item["type"], event)
@@ -177,7 +177,7 @@ class ResponsesReader(EventReader[_Event]):
             raise failure(response.get("error") or "the response failed")
         if not self._drafts:
             for index, item in enumerate(response.get("output") or ()):
-                self._read_item(item, _Event(output_index=index), done=True)
+                self._read_item(item, _ResponsesEvent(output_index=index), done=True)
         self.reply.stop, self.done = "stop", True
         if kind == "response.incomplete" or response.get("status") == "incomplete":
             reason = (response.get("incomplete_details") or {}).get("reason")

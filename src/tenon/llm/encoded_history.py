@@ -9,14 +9,14 @@ from msgspec.structs import replace
 
 from tenon.core.messages import AssistantMessage, Message, UserMessage
 from tenon.llm.codec import Json, encode
-from tenon.llm.history import Turn, make_turn, split_turns
 from tenon.llm.model import ModelRequest
-from tenon.llm.wire import Wire
+from tenon.llm.turns import Turn, make_turn, split_turns
+from tenon.llm.wire import BaseWire
 
 _OPEN_TURNS = 2  # the last turn may still grow, and the last two carry cache markers
 
 
-class Transcript:
+class EncodedHistory:
     def __init__(self) -> None:
         self._reset(None)
 
@@ -27,7 +27,7 @@ class Transcript:
         self._digest = 0
         self._used_ids: set[str] = set()
 
-    def encode(self, wire: Wire, request: ModelRequest) -> tuple[list[Any], str]:
+    def encode(self, wire: BaseWire, request: ModelRequest) -> tuple[list[Any], str]:
         """The request's list of messages, and a digest of everything that the reply will follow."""
         messages = list(request.messages)
         opening = crc32(
@@ -62,7 +62,7 @@ class Transcript:
 
 
 def _encode_turn(
-    wire: Wire, messages: Sequence[Message], start: int, end: int, digest: int, used_ids: set[str]
+    wire: BaseWire, messages: Sequence[Message], start: int, end: int, digest: int, used_ids: set[str]
 ) -> list[Json]:
     turn = make_turn(messages[start:end], wire.recipient, f"{digest:08x}", used_ids)
     # Providers want the user to speak first and last.

@@ -25,7 +25,7 @@ def setup(ctx: ExtensionContext) -> None:
 
 async def choose_model(cmd: ExtensionContext, args: str) -> str | None:
     """Switch to another model"""
-    from tenon.llm.directory.table import table
+    from tenon.llm.directory.offer import table
 
     name = args.strip()
     found = await _candidates(cmd, name)
@@ -44,7 +44,7 @@ async def choose_model(cmd: ExtensionContext, args: str) -> str | None:
 
 async def _candidates(cmd: ExtensionContext, name: str) -> list[Model]:
     """Empty if the name is to be taken at its word, as at an endpoint, which may serve more than it lists."""
-    from tenon.llm.directory.table import matching
+    from tenon.llm.directory.offer import matching
 
     if "/" in name or name in cmd.models.providers or (name and cmd.settings.base_url):
         return []

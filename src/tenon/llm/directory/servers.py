@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from tenon.core.provider import Api, ModelSpec, Price
 from tenon.llm.codec import Json, decode_object, encode
-from tenon.llm.errors import ModelError
 from tenon.llm.model import SMALL_PARAMETERS
+from tenon.llm.model_errors import ModelError
 from tenon.llm.transport.http import HttpClient
 from tenon.llm.wire.ollama import server_root
 

@@ -19,7 +19,7 @@ from tenon.llm.directory.providers import (
     LOCAL_SERVERS,
     family_of,
 )
-from tenon.llm.errors import NoModel
+from tenon.llm.model_errors import NoModel
 
 SETUP_CHOICES = """No model is set up. Choose one:
   - Set a provider's key, such as ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or DEEPSEEK_API_KEY.
@@ -28,7 +28,7 @@ SETUP_CHOICES = """No model is set up. Choose one:
   - Run `tenon` in a terminal, which guides you."""
 
 
-class Registry:
+class ProviderRegistry:
     def __init__(self, settings: Settings, keys: Keys) -> None:
         self._settings = settings
         self._keys = keys

@@ -1,13 +1,13 @@
-"""Telling, from a provider's error, what went wrong and whether to try again."""
+"""How a request to a model fails, and telling which way from a provider's error."""
 
 import re
 import time
 from collections.abc import Mapping
 from typing import Any
 
+from tenon.core.errors import TenonError
 from tenon.core.text import harmless
 from tenon.llm.codec import decode_leniently, encode
-from tenon.llm.errors import ContextOverflow, ModelError, ToolsUnsupported, Transient
 
 _OVERFLOW = (
     r"context[_ ](length|window|size)[_ ](has been |is )?exceeded|exceed_context_size|request_too_large"
@@ -29,6 +29,38 @@ _SPENT = (
 _PERMANENT = r"invalid_|authentication|permission|not_found|content_filter|content_policy|safety"
 _BAD_GENERATION = r"tool_use_failed"  # the request was fine, and another sample probably will be
 _MAX_SHOWN = 500
+
+
+class ModelError(TenonError):
+    """The provider could not be reached, refused the request or broke off its reply."""
+
+    def __init__(self, message: str, *, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class ContextOverflow(ModelError):
+    """The request does not fit the model's window."""
+
+
+class ToolsUnsupported(ModelError):
+    """The model, or its server, cannot call tools."""
+
+
+class Transient(ModelError):
+    """The same request may well succeed later."""
+
+    def __init__(self, message: str, *, status: int | None = None, wait: float | None = None) -> None:
+        super().__init__(message, status=status)
+        self.wait = wait  # seconds, if the provider named them
+
+
+class Unreachable(Transient):
+    """No connection could be made."""
+
+
+class NoModel(TenonError):
+    """No model is set up. The message lists the ways to get one."""
 
 
 def failure(error: Any, status: int | None = None, headers: Mapping[str, str] | None = None) -> ModelError:
