@@ -1,4 +1,7 @@
 import os
+import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -72,3 +75,54 @@ async def test_a_job_outlives_a_reload(start_agent, model):
     await agent.prompt("Go")
     await agent.prompt("/reload")
     assert (await agent.prompt("/jobs")).text.endswith("(running)")
+
+
+async def test_a_job_on_a_terminal_takes_input(start_agent, model):
+    agent = await start_agent(
+        call("bash", command=f"{sys.executable} -qIS", tty=True, until=">>> $"),
+        call("job", id=1, input="import getpass; getpass.getpass('Word (y/n: ') * 2", until="n: $"),
+        call("job", id=1, input="ab", until="abab"),
+        call("job", id=1, input="print(6 * 7); input()", until="42"),
+        call("job", id=1, input="\x03", until="KeyboardInterrupt"),
+        call("job", id=1, input="raise SystemExit(3)", until="never"),
+        call("job", id=1, input="again"),
+        "Done.",
+        yes=True,
+    )
+    await agent.prompt("Go")
+    results = heard(model)
+    assert "'abab'" in results[2] and "KeyboardInterrupt" in results[4]
+    assert results[5].endswith("[Job 1: ended with exit code 3.]") and "takes no input" in results[6]
+
+
+async def test_a_pattern_is_waited_for(start_agent, model):
+    agent = await start_agent(
+        call("bash", command="echo a; sleep 0.1; echo on port 81; sleep 60", until=r"port \d+"),
+        call("job", id=1, until="port", wait=0.05),
+        call("job", id=1, input="y"),
+        "Done.",
+        yes=True,
+    )
+    await agent.prompt("Go")
+    matched, unmatched, typed = heard(model)
+    assert matched.startswith("a\non port 81\n[It goes on") and "Nothing matched" in unmatched
+    assert "tty=true" in typed
+
+
+def test_only_a_kept_job_outlives_tenon_and_the_user_is_told(run_tenon, model, project):
+    server = f"echo $$ > pid; echo up; {UNTIL_GO}; echo later; mkdir done; sleep 60"
+    model.add(
+        call("bash", command=server, keep=True, until="up"),
+        call("bash", command="echo up; sleep 60", until="up"),
+        "Done.",
+    )
+    done = run_tenon("--yes", "-p", "Go")
+    pid = int((project / "pid").read_text())
+    try:
+        assert f"kill -- -{pid}" in done.stderr and "Stopped job 2" in done.stderr
+        assert "failed" not in done.stderr
+        subprocess.run(
+            "touch go; until [ -e done ]; do sleep 0.02; done", shell=True, cwd=project, timeout=30
+        )
+    finally:
+        os.killpg(pid, signal.SIGKILL)

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -38,7 +39,8 @@ async def test_it_returns_when_the_shell_exits_and_ends_the_rest_on_close(use, f
 
 
 @pytest.mark.parametrize("wrapper", ["", "timeout 60"])
-async def test_a_timeout_kills_the_whole_pipeline(use, folder, wrapper):
+async def test_a_timeout_kills_the_whole_pipeline(use, folder, workspace, wrapper):
+    workspace.shell.keeps_jobs = False
     command = f"echo begun; {wrapper} sh -c 'trap \"\" TERM; echo $$ > pid; exec sleep 60' | cat"
     result = await use("bash", command=command, timeout=0.3)
     assert result.is_error and result.content.startswith("begun\n[Timed out after 0.3 s")
@@ -52,17 +54,18 @@ async def test_it_streams_and_an_interrupt_kills_it(use, folder, updates):
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task
-    assert updates == ["begun\n"] and await has_ended(folder / "pid")
+    assert set(updates) == {"begun\n"} and await has_ended(folder / "pid")
 
 
 async def test_endless_output_is_bounded_in_memory_and_on_disk(workspace, monkeypatch):
     monkeypatch.setattr("tenon.workspace.shell.output.SPILL_BYTES", 2**20)
     tracemalloc.start()
-    result = await workspace.shell.run("yes | head -c 50000000; echo end")
+    result = await workspace.shell.run_for_user("yes | head -c 50000000; echo end", None)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 2_000_000 and len(result.output) < 33_000 and result.output.endswith("y\nend\n")
-    assert result.spill.stat().st_size == 2**20 and "The first 1,048,576 bytes" in result.output
+    [spill] = workspace.shell.spill_folder.iterdir()
+    assert spill.stat().st_size == 2**20 and "The first 1,048,576 bytes" in result.output
 
 
 async def test_long_output_keeps_both_ends_and_can_be_read_whole(use):
@@ -85,7 +88,7 @@ async def test_nothing_waits_for_an_editor_a_pager_or_input(use, monkeypatch):
 
 async def test_a_character_split_between_reads_stays_whole(workspace):
     pieces = []
-    result = await workspace.shell.run(
+    result = await workspace.shell.run_for_user(
         r"printf '\346\265'; sleep 0.05; printf '\213 \377'", on_output=pieces.append
     )
     assert result.output == "".join(pieces) == "测 \ufffd"
@@ -97,11 +100,11 @@ async def test_escape_codes_and_progress_bars_are_flattened(use):
 
 
 async def test_commands_that_cannot_start_are_errors(use, folder):
-    for command, cause in [("echo \0", "null byte"), (" ", "empty"), (": " + "a" * 3_000_000, "too long")]:
+    for command, cause in [("echo \0", "null byte"), (" ", "empty")]:
         with pytest.raises(TenonError, match=cause):
             await use("bash", command=command)
     shutil.rmtree(folder)
-    with pytest.raises(TenonError, match=r"working directory .* no longer exists"):
+    with pytest.raises(TenonError, match=r"working directory .* does not exist"):
         await use("bash", command="ls")
 
 
@@ -136,3 +139,42 @@ async def test_tenons_own_virtualenv_is_left_unless_the_user_activated_it(use, m
 async def test_it_works_without_process_descriptors(use, monkeypatch):
     monkeypatch.delattr(os, "pidfd_open", raising=False)
     assert (await use("bash", command="echo a; exit 2")).content == "a\n[Exit code 2]"
+
+
+async def test_a_command_may_be_of_any_length_and_bash_judges_its_syntax(use):
+    assert (await use("bash", command=f"wc -c <<E\n{'a' * 300_000}\nE")).content == "300001\n"
+    assert "unexpected EOF" in (await use("bash", command='echo "open')).content
+
+
+async def test_a_password_in_a_value_is_withheld(use, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "postgres://app:k3j4h5g6f7@db/app")
+    monkeypatch.setenv("SITE_URL", "https://example.org/a")
+    assert (await use("bash", command="echo $DATABASE_URL $SITE_URL")).content == "https://example.org/a\n"
+
+
+async def test_the_folder_and_exported_variables_carry_over(use, folder, monkeypatch):
+    monkeypatch.setenv("GONE", "1")
+    (folder / "sub").mkdir()
+    odd = 'a "b" $c `d` \\E\n\x1b é'
+    moved = await use(
+        "bash", command=f"set -eux; cd sub; export A={shlex.quote(odd)}; B=1; unset GONE; false"
+    )
+    assert moved.content.endswith("+ false\n[Exit code 1]\n[The shell is now in sub]")
+    await use("bash", command='printf %s "$A$B$GONE" > seen')
+    assert (folder / "sub/seen").read_text() == odd
+    assert (await use("bash", command="pwd", workdir=".")).content == f"{folder}\n"
+    await use("bash", command="rm -r $PWD")
+    assert (await use("bash", command="pwd")).content.startswith(f"{folder}\n")
+
+
+async def test_a_command_that_kills_by_name_does_not_match_its_own_shell(use):
+    assert (await use("bash", command="grep -c 'own shell' /proc/$$/cmdline; :")).content == "0\n"
+
+
+async def test_a_remote_shell_gets_the_workspaces_commands(use, workspace):
+    restore = workspace.shell.use_remote(lambda command, cwd: ["echo", "remote", command])
+    assert (await use("bash", command="ls")).content == "remote ls\n"
+    assert (await workspace.shell.run("echo a", for_model=True)).output == "remote echo a\n"
+    assert (await workspace.shell.run("echo a")).output == "a\n"
+    restore()
+    assert (await use("bash", command="echo a")).content == "a\n"

@@ -25,7 +25,7 @@ def setup(ctx: ExtensionContext) -> None:
             return
         event.error = f"`{command}` could not be run."  # stands if anything below raises
         ctx.ui.notify(f"Verifying: {command}")
-        result = await ctx.exec(command, timeout=ctx.config.get("timeout", TIMEOUT_SECONDS))
+        result = await ctx.exec(command, timeout=ctx.config.get("timeout", TIMEOUT_SECONDS), for_model=True)
         how = "timed out" if result.timed_out else f"failed with exit code {result.exit_code}"
         failures += result.exit_code != 0
         if failures > ctx.config.get("retries", RETRIES) and result.exit_code != 0:

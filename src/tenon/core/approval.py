@@ -11,12 +11,13 @@ class ApprovalRequest(Struct, frozen=True):
     kind: Literal["command", "diff", "text"] = "text"
     rules: tuple[str, ...] = ()  # what "always" would remember; with none, it is not offered
     tool_call_id: str | None = None
+    session_rules: tuple[str, ...] = ()  # what "session" would allow until Tenon exits; likewise
 
 
 class Approval(Struct, frozen=True):
-    choice: Literal["once", "always", "no", "unanswered"]  # "unanswered": nobody was there to ask
+    choice: Literal["once", "session", "always", "no", "unanswered"]  # the last: nobody was there to ask
     reason: str = ""  # the user's words to the model, with a "no"
 
     @property
     def granted(self) -> bool:
-        return self.choice in ("once", "always")
+        return self.choice in ("once", "session", "always")

@@ -1,7 +1,7 @@
 """`ExtensionContext`: all that an extension can do. `setup`, handlers and commands get the same one."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -277,12 +277,28 @@ class ExtensionContext(Registration):
         await transaction.write(path, await map_edit(self._conversation.events, path, original, edit))
         return await transaction.commit()
 
-    async def exec(self, command: str | Sequence[str], *, timeout: float | None = None) -> "ShellResult":
-        """Run a shell line, or a program with its arguments, as the user: unasked and unconfined."""
+    async def exec(
+        self,
+        command: str | Sequence[str],
+        *,
+        timeout: float | None = None,
+        stdin: str | bytes = b"",
+        cwd: str | Path = ".",
+        env: Mapping[str, str | None] = {},
+        for_model: bool = False,
+    ) -> "ShellResult":
+        """Run a shell line, or a program with its arguments, as the user: unasked and unconfined.
+
+        The result has all of the output, unaltered. What it changes during a request is undone with that.
+        `env` adds to the user's variables, and None removes one. Set `for_model` if it runs code that the
+        model wrote: it then gets no secret variables, and runs on the remote shell if there is one.
+        """
         import shlex
 
         line = command if isinstance(command, str) else shlex.join(command)
-        return await self.workspace.shell.run(line, timeout=timeout)
+        return await self.workspace.shell.run(
+            line, timeout=timeout, stdin=stdin, cwd=cwd, env=env, for_model=for_model
+        )
 
     def environment_without_secrets(self) -> dict[str, str]:
         """The user's environment without keys and tokens, for a program that should not see them."""

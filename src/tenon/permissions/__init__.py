@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import sys
-from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
-from tenon.core.errors import TenonError
 from tenon.tools.bash import run_command
 from tenon.tools.function import tool_from_function
 from tenon.tools.tool import ToolResult, ToolRun
@@ -53,9 +51,11 @@ def setup(ctx: ExtensionContext) -> None:
         """
         sandbox = guard().sandbox
         if settings.yes or "unconfined" in (access or ()) or not sandbox.was_ready:
-            return await run_command(run, command, timeout, background)
-        async with sandbox.launcher(access or (), run.workspace.cwd) as launcher:
-            result = await run_command(run, command, timeout, background, launcher)
+            return await run_command(run, command, timeout, "", background)
+        async with sandbox.launcher(access or (), run.workspace.shell.state.cwd) as launcher:
+            result = await run_command(
+                run, command, timeout, "", background, prefix=launcher.prefix, variables=launcher.environment
+            )
         result.content += sandbox.explain(command, result, access or ())
         return result
 
@@ -69,11 +69,7 @@ def setup(ctx: ExtensionContext) -> None:
 
     @ctx.on("tool_call", guard=True)
     async def vet_call(event: ToolCallEvent) -> Verdict:
-        result = None if unguarded() else await guard().tool_call(event)
-        if event.tool_name == "bash" and not (result and result.get("block")):
-            with suppress(TenonError):  # where one is required, the guard has already asked
-                await ctx.workspace.journal.checkpoint()
-        return result
+        return None if unguarded() else await guard().tool_call(event)
 
     @ctx.on("before_read", guard=True)
     async def vet_read(event: BeforeReadEvent) -> Verdict:

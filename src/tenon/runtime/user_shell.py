@@ -17,7 +17,7 @@ async def run_user_shell(
     workspace = conversation.workspace
     event = await conversation.events.emit(UserBashEvent(command, str(workspace.cwd), exclude_from_context))
     if event.output is None:
-        result = await workspace.shell.run(event.command, on_output=on_output)
+        result = await workspace.shell.run_for_user(event.command, on_output)
     else:
         result = ShellResult(event.output, event.exit_code)
     if not exclude_from_context:

@@ -1,9 +1,11 @@
-"""The `bash` tool."""
+"""The `bash` tool, and the `job` tool for the commands that it leaves running."""
 
 from __future__ import annotations
 
 import asyncio
 import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,72 +13,149 @@ from tenon.core.errors import TenonError
 from tenon.tools.tool import ToolResult, ToolRun
 
 if TYPE_CHECKING:
-    from tenon.workspace.shell.process import Process
-    from tenon.workspace.shell.shell import Launcher
+    from tenon.workspace.shell.jobs import Job
 
 _MOST_NAMED = 10
 _UPDATE_SECONDS = 0.08
 _START_SECONDS = 1  # a background command that fails at once is reported at once
+_ANSWER_SECONDS = 5  # for a program on a terminal to answer
+_STOP_SECONDS = 2  # for a server to shut down by itself
 _LONGEST_WAIT = 3600  # models used to milliseconds ask for days
 
 
-async def bash(run: ToolRun, command: str, timeout: float = 0, background: bool = False) -> ToolResult:
-    """Run a command in a fresh bash in the working directory, without stdin.
+async def bash(
+    run: ToolRun,
+    command: str,
+    timeout: float = 0,
+    workdir: str = "",
+    background: bool = False,
+    tty: bool = False,
+    until: str = "",
+    keep: bool = False,
+) -> ToolResult:
+    """Run a command in bash. cd and export carry over.
 
     Args:
         timeout: Seconds
-        background: For servers and watchers
+        background: As a job, for servers
+        tty: As a job that takes input
+        until: Return once output matches this regex
+        keep: Leave it running after Tenon exits
     """
-    return await run_command(run, command, timeout, background)
+    return await run_command(run, command, timeout, workdir, background, tty, until, keep)
 
 
 async def run_command(
-    run: ToolRun, command: str, timeout: float = 0, background: bool = False, launcher: Launcher | None = None
+    run: ToolRun,
+    command: str,
+    timeout: float = 0,
+    workdir: str = "",
+    background: bool = False,
+    tty: bool = False,
+    until: str = "",
+    keep: bool = False,
+    prefix: Sequence[str] = (),
+    variables: Mapping[str, str] = {},
 ) -> ToolResult:
-    """All of the tool, for extensions that replace it in order to start the shell their own way."""
+    workspace = run.workspace
+    shell = workspace.shell
+    as_job = background or tty or keep or bool(until)
     if not command.strip():
         raise TenonError("The command is empty.")
-    default = run.settings.bash_timeout
-    seconds = min(timeout, max(default, _LONGEST_WAIT)) if timeout > 0 else default
-    shell = run.workspace.shell
-    if background and not shell.adopt:
+    if tty and keep:
+        raise TenonError("A terminal closes when Tenon exits, so give tty or keep, not both.")
+    if as_job and not shell.keeps_jobs:
         raise TenonError("There are no background jobs here. End the command with `> FILE 2>&1 &` instead.")
-    stamps = {path: _stamp(path) for path in run.workspace.seen}
-    process = _start(run, command, launcher)
+    stamps = {path: _stamp(path) for path in workspace.seen}
+    folder = shell.state.cwd
+    started = await shell.start_job(
+        command,
+        connection="terminal" if tty else "log" if keep else "pipe",
+        cwd=workspace.resolve(workdir) if workdir else None,
+        prefix=prefix,
+        variables=variables,
+    )
+    seconds = _seconds(run, timeout)
     try:
-        finished = await _follow(run, process, _START_SECONDS if background else seconds)
+        with _showing(run, started):
+            if until:
+                await _wait_for_match(started, until, seconds)
+            elif tty:
+                await started.wait_for_quiet(min(seconds, _ANSWER_SECONDS))
+            else:
+                await started.process.wait(_START_SECONDS if as_job else seconds)
     except BaseException:
-        await process.stop()
+        await started.process.stop()
+        run.update(started.news())  # the model is told an interrupted call's last update
         raise
-    if finished:
-        result = _result(
-            process, f"Exit code {process.exit_code}" if process.exit_code else "", process.exit_code
-        )
-        if outdated := await _outdated(run, stamps):
-            note = f"[Changed on disk, so read again before you edit: {outdated}]"
-            result.content = result.content.removesuffix("\n") + "\n" + note
-        return result
-    fate = shell.adopt(process) if shell.adopt else None
-    if fate is None:
-        await process.stop()
-        fate = "It was killed."
-    elif background:
-        return _result(process, fate)
-    result = _result(process, fate if background else f"Timed out after {seconds:g} s. {fate}")
-    result.is_error = True
-    return result
+    if started.is_running:
+        return await _leave_running(run, started, "" if as_job else f"Timed out after {seconds:g} s. ")
+    code = started.process.exit_code
+    content = started.news(
+        f"Exit code {code}" if code else "",
+        f"The shell is now in {workspace.name(shell.state.cwd)}" if shell.state.cwd != folder else "",
+        await _outdated(run, stamps),
+    )
+    return ToolResult(content or "(no output)", is_error=bool(code), details={"exit_code": code})
 
 
-def _start(run: ToolRun, command: str, launcher: Launcher | None) -> Process:
-    """The journal counts what changes while it runs as the request's doing, which undo takes back."""
-    ended = run.workspace.journal.command_started()
+async def job(
+    run: ToolRun, id: int, input: str | None = None, until: str = "", wait: float = 0, stop: bool = False
+) -> str:
+    """Get a job's new output, type into it, or stop it.
+
+    Args:
+        input: A line, or \\u0003 for Ctrl+C
+        wait: Seconds to wait for its end or for until
+    """
+    found = run.workspace.shell.jobs.get(id)
+    found.watched = True
     try:
-        process = run.workspace.shell.start(command, launcher=launcher)
-    except TenonError:
-        ended()
-        raise
-    process.when_over(ended)
-    return process
+        with _showing(run, found):
+            if input is not None:
+                await _type(found, input, _seconds(run, wait))
+            if stop:
+                await found.process.stop(_STOP_SECONDS)
+            elif until:
+                await _wait_for_match(found, until, _seconds(run, wait))
+            elif input is not None:
+                await found.wait_for_quiet(min(wait, _LONGEST_WAIT) or _ANSWER_SECONDS)
+            else:
+                await found.process.wait(min(wait, _LONGEST_WAIT))
+    finally:
+        found.watched = not found.is_running
+    return found.news(f"Job {id}: {'stopped' if stop else found.state}.")
+
+
+def _seconds(run: ToolRun, asked: float) -> float:
+    default = run.settings.bash_timeout
+    return min(asked, max(default, _LONGEST_WAIT)) if asked > 0 else default
+
+
+async def _type(found: Job, text: str, seconds: float) -> None:
+    try:
+        await asyncio.wait_for(found.type(text), seconds)
+    except TimeoutError:
+        found.notes.append("It is not reading, so only part of the input was typed.")
+
+
+async def _wait_for_match(found: Job, pattern: str, seconds: float) -> None:
+    if not await found.wait_for_match(pattern, seconds) and found.is_running:
+        found.notes.append(f"Nothing matched {pattern!r} in {seconds:g} s.")
+
+
+async def _leave_running(run: ToolRun, started: Job, lateness: str) -> ToolResult:
+    shell = run.workspace.shell
+    if not (shell.keeps_jobs and shell.jobs.adopt(started)):
+        await started.process.stop()
+        reason = lateness or "It printed too much, or too many jobs are running. "
+        return ToolResult(started.news(f"{reason}It was killed."), is_error=True, details={"exit_code": None})
+    if started.log:
+        fate = f"It will be left running when Tenon exits, and its output goes to {started.log}."
+    else:
+        fate = "You will hear when it ends. It is stopped when Tenon exits, unless started with keep=true."
+    content = started.news(f"{lateness}It goes on in the background as job {started.number}. {fate}")
+    return ToolResult(content, is_error=bool(lateness), details={"exit_code": None, "job": started.number})
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
@@ -96,31 +175,26 @@ async def _outdated(run: ToolRun, stamps: dict[Path, tuple[int, int] | None]) ->
         for path in touched
         if await workspace.current_version(path) != workspace.seen.get(path)
     ]
-    return ", ".join(names[:_MOST_NAMED]) + ", …" * (len(names) > _MOST_NAMED)
+    listed = ", ".join(names[:_MOST_NAMED]) + ", …" * (len(names) > _MOST_NAMED)
+    return listed and f"Changed on disk, so read again before you edit: {listed}"
 
 
-async def _follow(run: ToolRun, process: Process, seconds: float) -> bool:
-    """Wait for the command, showing its latest output a few times a second."""
+@contextmanager
+def _showing(run: ToolRun, running: Job) -> Iterator[None]:
+    """Show its latest output a few times a second."""
     loop = asyncio.get_running_loop()
     shown = 0
     timer: asyncio.TimerHandle
 
     def show() -> None:
         nonlocal shown, timer
-        if process.output.size > shown:
-            shown = process.output.size
-            run.update(process.output.recent())
+        if running.output.size > shown:
+            shown = running.output.size
+            run.update(running.output.recent())
         timer = loop.call_later(_UPDATE_SECONDS, show)
 
     timer = loop.call_later(_UPDATE_SECONDS, show)
     try:
-        return await process.wait(seconds)
+        yield
     finally:
         timer.cancel()
-
-
-def _result(process: Process, note: str, exit_code: int | None = None) -> ToolResult:
-    output = process.output.text()
-    if note:
-        output += f"[{note}]" if not output or output.endswith("\n") else f"\n[{note}]"
-    return ToolResult(output or "(no output)", is_error=bool(exit_code), details={"exit_code": exit_code})

@@ -42,6 +42,7 @@ class Workspace:
     ) -> None:
         self.cwd = Path(os.path.realpath(cwd))
         self.root: Path = parent.root if parent else project_root(self.cwd)
+        self._parent = parent
         self.events = events
         self.settings = settings
         self.journal: Journal = parent.journal if parent else Journal(self.root, settings)
@@ -54,7 +55,10 @@ class Workspace:
     def shell(self) -> Shell:
         from tenon.workspace.shell.shell import Shell
 
-        shell = Shell(self.cwd, self.settings, lambda: self.hidden_variables())
+        parent = self._parent.shell if self._parent else None
+        shell = Shell(
+            self.cwd, self.root, self.settings, self.journal, lambda: self.hidden_variables(), parent
+        )
         self.allow_reading(shell.spill_folder)
         return shell
 

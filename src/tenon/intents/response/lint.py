@@ -6,6 +6,7 @@ from collections import Counter
 
 from tenon.core.errors import TenonError
 from tenon.intents.conversation import Conversation
+from tenon.workspace.shell.output import plain_text
 
 _TIMEOUT = 60
 _CANNOT_RUN = (126, 127)
@@ -20,7 +21,8 @@ async def lint(conversation: Conversation, path: str) -> list[str]:
     argument = shlex.quote(f"./{name}" if name.startswith("-") else name)
     line, named = re.subn(r"""(["']?)\{file\}\1""", lambda _: argument, command)
     try:
-        result = await workspace.shell.run(line if named else f"{command} {argument}", timeout=_TIMEOUT)
+        line = line if named else f"{command} {argument}"
+        result = await workspace.shell.run(line, timeout=_TIMEOUT, for_model=True)
     except TenonError as error:
         await conversation.notify(f"lint_command failed: {error}", "warning")
         return []
@@ -28,7 +30,7 @@ async def lint(conversation: Conversation, path: str) -> list[str]:
         why = f"it took over {_TIMEOUT} s" if result.timed_out else result.output.strip()[-200:]
         await conversation.notify(f"lint_command failed: {why}", "warning")
         return []
-    output = result.spill.read_text(errors="replace") if result.spill else result.output
+    output = plain_text(result.output.encode())
     return _findings(output) or [f"{name}: the lint command fails"] if result.exit_code else []
 
 

@@ -12,6 +12,8 @@ from collections.abc import AsyncIterator, Collection
 from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
+from msgspec import Struct
+
 from tenon.core.errors import TenonError
 from tenon.core.threads import in_thread
 from tenon.permissions.files import FileGuard
@@ -22,13 +24,17 @@ from tenon.permissions.sandbox.mounts import GUARDED, Protected, find_protected,
 from tenon.tools.tool import ToolResult
 from tenon.workspace.shell.process import Process
 from tenon.workspace.shell.programs import find_program
-from tenon.workspace.shell.shell import Launcher
 from tenon.workspace.workspace import Workspace
 
 _PROGRAMS = ("bwrap", "nsenter", "sleep")
 _START_SECONDS = 10
 # These could make the programs that build the sandbox load a library from the project.
 _LOADER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD")
+
+
+class Launcher(Struct):
+    prefix: list[str]
+    environment: dict[str, str]
 
 
 class Sandbox:
@@ -110,7 +116,9 @@ class Sandbox:
             self._caches.give_up_overlays()
             await self._start_holder([])
         launcher = self._launcher((), self._workspace.cwd)
-        trial = await self._workspace.shell.run(":", timeout=_START_SECONDS, launcher=launcher)
+        trial = await self._workspace.shell.run(
+            shlex.join([*launcher.prefix, "true"]), timeout=_START_SECONDS, env=launcher.environment
+        )
         if trial.exit_code != 0:
             raise TenonError(trial.output.strip() or "a trial command failed in it")
         self.was_ready = True
@@ -150,17 +158,11 @@ class Sandbox:
         idle = f"echo ready; while :; do {shlex.quote(self._programs['sleep'])} 86400; done >/dev/null 2>&1"
         # bubblewrap closes the descriptor on which it tells its child's pid, so it gets a copy of stdout.
         opener = [self._workspace.shell.program, "-p", "-c", 'exec "$@" 3>&1', "sandbox"]
-        changed = asyncio.Event()
-        launcher = Launcher([*opener, *prefix], dict.fromkeys(_LOADER_VARIABLES, ""))
-        holder = self._holder = self._workspace.shell.start(
-            idle, on_output=lambda _: changed.set(), launcher=launcher
+        holder = await self._workspace.shell.start_job(
+            idle, prefix=[*opener, *prefix], variables=dict.fromkeys(_LOADER_VARIABLES, "")
         )
-        holder.silent.add_done_callback(lambda _: changed.set())
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_START_SECONDS):
-                while not (holder.silent.done() or "ready\n" in holder.output.text()):
-                    await changed.wait()
-                    changed.clear()
+        self._holder = holder.process
+        await holder.wait_for_match("ready\n", _START_SECONDS)
         said = holder.output.text()
         if not (found := re.search(r'(?s)"child-pid": (\d+).*ready\n', said)):
             reason = re.search(r"bwrap: .*", said)

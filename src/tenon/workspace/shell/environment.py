@@ -4,8 +4,10 @@ import os
 import sys
 from collections.abc import Collection
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
+
+from tenon.core.secrets import is_secret_variable
 
 _UNATTENDED = {
     "TERM": "dumb",
@@ -19,34 +21,25 @@ _UNATTENDED = {
     "GIT_TERMINAL_PROMPT": "0",
     "PYTHONUNBUFFERED": "1",  # or a Python server's output would show only when it ends
 }
-_SECRET_ENDINGS = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "CREDENTIALS")
-_SECRET_LAST_WORDS = {"KEY", "KEYS", "PASS", "PAT", "AUTH"}
-_SECRET_WORDS = {"TOKEN", "SECRET", "SECRETS", "PASSWORD"}
+_is_secret = lru_cache(maxsize=1024)(is_secret_variable)
 
 
 def command_environment(root: Path, hidden: Collection[str], passed: Collection[str]) -> dict[str, str]:
-    """`hidden` names are always withheld; secret-looking ones unless a pattern in `passed` matches."""
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if name not in hidden
-        and name != "TENON_API_KEY"
-        and (not _looks_secret(name) or any(fnmatchcase(name, pattern) for pattern in passed))
-    }
+    """`hidden` names are always withheld; other secrets unless a pattern in `passed` matches."""
+    withheld = {*hidden, "TENON_API_KEY", *withheld_variables(passed)}
+    environment = {name: value for name, value in os.environ.items() if name not in withheld}
     if _in_private_virtualenv(root):
         _leave_virtualenv(environment)
     return environment | _UNATTENDED
 
 
-@cache
-def _looks_secret(name: str) -> bool:
-    words = name.upper().split("_")
-    return (
-        words[-1].endswith(_SECRET_ENDINGS)
-        or (len(words) > 1 and words[-1] in _SECRET_LAST_WORDS)
-        or name == "MYSQL_PWD"
-        or not _SECRET_WORDS.isdisjoint(words)
-    )
+def withheld_variables(passed: Collection[str]) -> list[str]:
+    """The user's variables that are secret, by name or by value, and that no pattern in `passed` matches."""
+    return [
+        name
+        for name, value in os.environ.items()
+        if _is_secret(name, value) and not any(fnmatchcase(name, pattern) for pattern in passed)
+    ]
 
 
 def _in_private_virtualenv(root: Path) -> bool:

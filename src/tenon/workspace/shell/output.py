@@ -32,6 +32,10 @@ class Output:
         return self.size > SPILL_BYTES
 
     def add(self, data: bytes) -> None:
+        """No data means the end."""
+        if not data:
+            self.close()
+            return
         self.size += len(data)
         self._tail += data
         if self._head:
@@ -47,16 +51,17 @@ class Output:
         """What came after the first `since` bytes, as plain text, with a note where some is left out."""
         tail_start = self.size - len(self._tail)
         if since >= tail_start:
-            return _plain(self._tail[since - tail_start :])
-        head, tail = self._head[since:], bytes(self._tail)
+            return plain_text(self._tail[since - tail_start :])
+        head = self._head[since:]
+        tail = bytes(self._tail)
         # Cut between lines, unless that would lose much.
         head = head[: head.rfind(b"\n", -500) + 1 or None]
         tail = tail[tail.find(b"\n", 0, 500) + 1 :]
         note = f"[{self.size - since - len(head) - len(tail):,} bytes left out.{self._whereabouts()}]"
-        return "\n".join(filter(None, [_plain(head).removesuffix("\n"), note, _plain(tail)]))
+        return "\n".join(filter(None, [plain_text(head).removesuffix("\n"), note, plain_text(tail)]))
 
     def recent(self) -> str:
-        return _plain(self._tail[-4_000:])
+        return plain_text(self._tail[-4_000:])
 
     def close(self) -> None:
         if self._file:
@@ -70,9 +75,8 @@ class Output:
         return f" {part}: {self.spill}"
 
     def _open_spill(self) -> None:
-        path = self._folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}.log"
         with suppress(OSError):  # a full disk costs the copy, not the command
-            _prune(make_private(self._folder))
+            path = new_log_path(self._folder)
             self._file = open(path, "xb", buffering=0)  # noqa: SIM115
             self.spill = path
 
@@ -87,15 +91,17 @@ class Output:
             self.close()
 
 
-def _prune(folder: Path) -> None:
+def new_log_path(folder: Path) -> Path:
+    """An unused name in `folder`, from which the oldest files are removed to make room."""
     room = _FOLDER_BYTES
-    for path in sorted(folder.iterdir(), reverse=True):
+    for path in sorted(make_private(folder).iterdir(), reverse=True):
         room -= path.stat().st_size
         if room < 0:
             path.unlink()
+    return folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}.log"
 
 
-def _plain(data: bytes | bytearray) -> str:
+def plain_text(data: bytes | bytearray) -> str:
     """What a terminal would end up showing: no escape codes, and only the last state of a progress bar."""
     text = data.decode(errors="replace")
     if "\x1b" in text:

@@ -1,96 +1,135 @@
 """One running command. On Linux the event loop watches it directly, with no thread and no polling."""
 
 import asyncio
-import codecs
 import os
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Thread
-from typing import Any
+from typing import Any, Protocol
 
-from tenon.workspace.shell.output import Output
+from msgspec import Struct
 
-_CHUNK = 2**16
+from tenon.workspace.shell.streams import Streams
+
 _DRAIN_SECONDS = 0.05  # for children that hold the pipe open when the shell exits
 _GRACE_SECONDS = 0.05  # between SIGTERM and SIGKILL
 
 
-class Process:
-    def __init__(
-        self,
-        command: str,
-        argv: Sequence[str],
-        cwd: Path,
-        environment: Mapping[str, str],
-        output: Output,
-        on_output: Callable[[str], None] | None = None,
-    ) -> None:
-        self.command = command
-        self.output = output
-        self.on_output = on_output
-        self._loop = asyncio.get_running_loop()
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self.exited: asyncio.Future[int] = self._loop.create_future()
-        self.silent: asyncio.Future[None] = self._loop.create_future()  # nothing holds its output open
-        self._pipe, child_end = os.pipe()
-        try:
-            # A session of its own has no controlling terminal, so password prompts fail at once.
-            self._child = subprocess.Popen(
-                argv,
-                cwd=cwd,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=child_end,
-                stderr=child_end,
-                start_new_session=True,
-            )
-        except BaseException:
-            os.close(self._pipe)
-            raise
-        finally:
-            os.close(child_end)
-        self._watch_output()
-        self._watch_exit()
+class Launch(Struct, frozen=True):
+    """All that starting a program takes."""
 
-    @property
-    def pid(self) -> int:
-        return self._child.pid
+    argv: Sequence[str]
+    cwd: Path
+    environment: Mapping[str, str]
+    streams: Streams
+    inherited: tuple[int, ...] = ()  # further descriptors, which keep their numbers
+
+
+class Child(Protocol):
+    """A started program, wherever it runs."""
+
+    pid: int  # as its own machine or sandbox numbers it
+    exited: asyncio.Future[int]  # as `subprocess` gives it: negative for a signal
+
+    def send_signal(self, number: int) -> None:
+        """Signal it and all that it started."""
+
+
+class Process:
+    def __init__(self, command: str, child: Child, streams: Streams) -> None:
+        self.command = command
+        self.child = child
+        self.streams = streams
+        self._loop = asyncio.get_running_loop()
+        self._paused_since: float | None = None
+        self._paused_seconds = 0.0
+        streams.attach(child.exited)
 
     @property
     def exit_code(self) -> int | None:
         """None while it runs. Death by a signal gives 128 plus its number, as in a shell."""
-        return self.exited.result() if self.exited.done() else None
+        if not self.child.exited.done():
+            return None
+        code = self.child.exited.result()
+        return code if code >= 0 else 128 - code
 
     def when_over(self, callback: Callable[[], None]) -> None:
         """Call back once the shell has exited and nothing that it started holds its output open."""
-        self.exited.add_done_callback(lambda _: self.silent.add_done_callback(lambda _: callback()))
+        silent = self.streams.silent
+        self.child.exited.add_done_callback(lambda _: silent.add_done_callback(lambda _: callback()))
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Time that it spends waiting for the user's answer does not count against a timeout."""
+        self._paused_since = self._loop.time()
+        try:
+            yield
+        finally:
+            self._paused_seconds += self._loop.time() - self._paused_since
+            self._paused_since = None
+
+    def clock(self) -> float:
+        """Seconds, from some start, that stand still while it is paused."""
+        return (self._paused_since or self._loop.time()) - self._paused_seconds
 
     async def wait(self, timeout: float | None = None) -> bool:
         """Wait for the shell to exit, though not for what it left running. False if time ran out."""
-        if not self.exited.done():
-            await asyncio.wait([self.exited], timeout=timeout)
-        if self.exited.done() and not self.silent.done():
-            await asyncio.wait([self.silent], timeout=_DRAIN_SECONDS)
-        return self.exited.done()
+        exited = self.child.exited
+        if timeout is None:
+            await asyncio.wait([exited])
+        else:
+            deadline = self.clock() + timeout
+            while not exited.done() and self.clock() < deadline:
+                await asyncio.wait([exited], timeout=max(deadline - self.clock(), _DRAIN_SECONDS))
+        if exited.done() and not self.streams.silent.done():
+            await asyncio.wait([self.streams.silent], timeout=_DRAIN_SECONDS)
+        return exited.done()
 
     async def stop(self, grace: float = _GRACE_SECONDS) -> None:
         """End the command and all that it started, after a moment to remove lock files."""
-        self._signal(signal.SIGTERM)
+        self.child.send_signal(signal.SIGTERM)
+        endings: list[asyncio.Future[Any]] = [self.child.exited, self.streams.silent]
         try:
-            endings: list[asyncio.Future[Any]] = [self.exited, self.silent]
             await asyncio.wait(endings, timeout=grace)
         finally:
-            self.kill()
-        await asyncio.wait([self.exited], timeout=_GRACE_SECONDS)
+            self.child.send_signal(getattr(signal, "SIGKILL", signal.SIGTERM))
+        await asyncio.wait(endings, timeout=_GRACE_SECONDS)
 
-    def kill(self) -> None:
-        self._signal(getattr(signal, "SIGKILL", signal.SIGTERM))
 
-    def _signal(self, number: int) -> None:
+def popen(launch: Launch) -> subprocess.Popen[bytes]:
+    # A session of its own has no controlling terminal, so password prompts fail at once.
+    return subprocess.Popen(
+        launch.argv,
+        cwd=launch.cwd,
+        env=launch.environment,
+        stdin=launch.streams.stdin,
+        stdout=launch.streams.stdout,
+        stderr=launch.streams.stderr,
+        pass_fds=launch.inherited,
+        start_new_session=True,
+    )
+
+
+class LocalChild:
+    """A child of Tenon's own process."""
+
+    def __init__(self, started: subprocess.Popen[bytes]) -> None:
+        self.pid = started.pid
+        self._started = started
+        self._loop = asyncio.get_running_loop()
+        self.exited: asyncio.Future[int] = self._loop.create_future()
+        try:
+            handle = os.pidfd_open(self.pid)
+        except (AttributeError, OSError):
+            Thread(target=self._wait_in_thread, daemon=True).start()
+        else:
+            self._loop.add_reader(handle, self._on_exit, handle)
+
+    def send_signal(self, number: int) -> None:
         if sys.platform == "win32":
             subprocess.run(["taskkill", "/F", "/T", "/PID", str(self.pid)], capture_output=True)
             return
@@ -100,57 +139,15 @@ class Process:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(group, number)
 
-    def _watch_output(self) -> None:
-        if sys.platform == "win32":
-            Thread(target=self._read_in_thread, daemon=True).start()
-        else:
-            self._loop.add_reader(self._pipe, self._read)
-
-    def _read(self) -> None:
-        data = os.read(self._pipe, _CHUNK)
-        if not data:
-            self._loop.remove_reader(self._pipe)
-        self._receive(data)
-
-    def _read_in_thread(self) -> None:
-        async def receive(data: bytes) -> None:
-            self._receive(data)
-
-        while not self.silent.done():
-            asyncio.run_coroutine_threadsafe(receive(os.read(self._pipe, _CHUNK)), self._loop).result()
-
-    def _receive(self, data: bytes) -> None:
-        if data:
-            self.output.add(data)
-        else:
-            os.close(self._pipe)
-            self.output.close()
-            self.silent.set_result(None)
-        if self.on_output and (text := self._decoder.decode(data, final=not data)):
-            self.on_output(text)
-
-    def _watch_exit(self) -> None:
-        try:
-            handle = os.pidfd_open(self.pid)
-        except (AttributeError, OSError):
-            Thread(target=self._wait_in_thread, daemon=True).start()
-            return
-
-        def on_exit() -> None:
-            self._loop.remove_reader(handle)
-            os.close(handle)
-            self._reap()
-
-        self._loop.add_reader(handle, on_exit)
+    def _on_exit(self, handle: int) -> None:
+        self._loop.remove_reader(handle)
+        os.close(handle)
+        self.exited.set_result(self._started.wait())
 
     def _wait_in_thread(self) -> None:
-        self._child.wait()
+        code = self._started.wait()
         with suppress(RuntimeError):  # the loop has closed
-            self._loop.call_soon_threadsafe(self._reap)
-
-    def _reap(self) -> None:
-        code = self._child.wait()
-        self.exited.set_result(code if code >= 0 else 128 - code)
+            self._loop.call_soon_threadsafe(self.exited.set_result, code)
 
 
 def _groups_in_session(session: int) -> set[int]:

@@ -1,0 +1,89 @@
+"""The working directory and exported variables, which carry from one of the model's commands to the next."""
+
+import codecs
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from tenon.workspace.shell.streams import nameless_file
+
+# Bash reads the command from a file, so it may be of any length, and `pkill -f` never matches the shell.
+# At its exit it adds its state to that file. Scripts leave so high a descriptor alone.
+_WRAPPER = (
+    "exec 251<&{0} {0}<&-; IFS= read -rd '' -u 251 _command; "
+    """trap '{{ set +aeuvx; builtin printf "%s\\0" "$PWD"; builtin export -p; }} >&251 2>&-' EXIT; """
+    'eval "$_command"'
+)
+_DECLARATION = (
+    rb"(?ms)^(?:declare -\w+|export) (\w+)="
+    rb"""(?:"([^"\\]*(?:\\.[^"\\]*)*)"|\$'((?:[^'\\]|\\.)*)')$"""
+)
+_BASHS_OWN = {"PWD", "SHLVL", "_", "SHELLOPTS", "BASHOPTS"}
+_LARGEST = 2**17  # Linux starts no program that has a longer variable
+
+
+class Script:
+    """One command on its way to bash, and bash's state on its way back."""
+
+    def __init__(self, command: str) -> None:
+        text = os.fsencode(command) + b"\0"
+        self._length = len(text)
+        self.descriptor = nameless_file(text)
+        self.wrapper = _WRAPPER.format(self.descriptor)
+
+    def read_state(self) -> bytes:
+        return os.pread(self.descriptor, 8 * _LARGEST, self._length)
+
+    def close(self) -> None:
+        os.close(self.descriptor)
+
+
+class ShellState:
+    def __init__(self, start: Path) -> None:
+        self._start = start
+        self.reset()
+
+    def reset(self) -> None:
+        self.cwd = self._start
+        self.variables: dict[str, str | None] = {}  # how they differ from the user's; None: unset
+        self.unvetted: set[str] = set()  # those of them that a command set which nobody approved
+
+    def applied_to(self, environment: Mapping[str, str]) -> dict[str, str]:
+        merged = {**environment, **self.variables}
+        return {name: value for name, value in merged.items() if value is not None}
+
+    def leave_missing_folder(self) -> None:
+        if not os.path.isdir(self.cwd):
+            self.cwd = self._start
+
+    def update(self, report: bytes, given: Mapping[str, str], *, vetted: bool, moves: bool) -> None:
+        """Take in what bash reported at its exit, having started with the `given` environment."""
+        folder, complete, declarations = report.partition(b"\0")
+        if not complete:  # it was killed, replaced itself, or set a trap of its own
+            return
+        if moves and os.path.isabs(folder):
+            self.cwd = Path(os.path.realpath(os.fsdecode(folder)))
+        now = _exported(declarations)
+        for name in (now.keys() | given.keys()) - _BASHS_OWN:
+            # Bash passes on, but does not list, a name that it could not have set.
+            if now.get(name) != given.get(name) and name.isidentifier():
+                self.variables[name] = now.get(name)
+                if not vetted and name != "OLDPWD":
+                    self.unvetted.add(name)
+
+
+def _exported(declarations: bytes) -> dict[str, str]:
+    found = {}
+    for name, quoted, escaped in re.findall(_DECLARATION, declarations):
+        if escaped:
+            value = codecs.escape_decode(re.sub(rb"\\(.)", _as_python_escape, escaped))[0]
+        else:
+            value = re.sub(rb"\\(.)", rb"\1", quoted) if b"\\" in quoted else quoted
+        if len(name) + len(value) < _LARGEST - 2 and b"\0" not in value:
+            found[name.decode()] = os.fsdecode(value)
+    return found
+
+
+def _as_python_escape(found: re.Match[bytes]) -> bytes:
+    return rb"\033" if found[1] == b"E" else found[0]
