@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from tenon.core.text import harmless
 
 CURSOR = "\x1b_cursor\x1b\\"  # in a line, it takes no room and marks where the terminal's cursor goes
+CONTINUES = "\x1b_continues\x1b\\"  # at the end of a full row: the next row is the same line
 Span = tuple[str, str]  # a style's name, and text
 
-_STYLE = re.compile(r"(\x1b\[[0-9;:]*m|\x1b_cursor\x1b\\)")
+_STYLE = re.compile(r"(\x1b\[[0-9;:]*m|\x1b_(?:cursor|continues)\x1b\\)")
 # Latin, Cyrillic and the signs that Tenon draws with take one cell each, which spares loading the tables.
 _NOT_SIMPLE = re.compile("[^ -~\xa1-\xac\xae-\u017f\u0400-\u045f…›─│╭╮╰╯•●↑↓✓✗]")
 
@@ -111,10 +112,12 @@ def _fitting(text: str, width: int) -> int:
     return max(count, 1)
 
 
-def fold_spans(spans: Iterable[Span], width: int, paint: Callable[[str, str], str]) -> list[str]:
+def fold_spans(
+    spans: Iterable[Span], width: int, paint: Callable[[str, str], str], *, at_spaces: bool = True
+) -> list[str]:
     """`fold` for a line of styled pieces, each drawn by `paint(style, text)`."""
     pieces = list(spans)
-    lengths = [len(row) for row in fold("".join(text for _, text in pieces), width, at_spaces=True)]
+    lengths = [len(row) for row in fold("".join(text for _, text in pieces), width, at_spaces=at_spaces)]
     rows = [""] * len(lengths)
     index = 0
     room = lengths[0]

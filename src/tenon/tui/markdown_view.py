@@ -4,7 +4,7 @@ import re
 
 from tenon.extensions.components import Component, Theme
 from tenon.tui.basics import Text
-from tenon.tui.cells import Span, fold_spans, hang, printable, visible_width, wrap
+from tenon.tui.cells import CONTINUES, Span, fold_spans, hang, printable, visible_width, wrap
 from tenon.tui.highlight import Highlighter
 from tenon.tui.inline import styled
 from tenon.tui.markdown_table import Table, is_divider
@@ -25,10 +25,14 @@ class Markdown:
 
 
 class MarkdownStream:
-    """`feed` and `close` give the parts that are finished; `tail` gives those that may still change."""
+    """`feed` and `close` give the parts that are finished; `tail` gives those that may still change.
 
-    def __init__(self, theme: Theme) -> None:
+    With `flush_code`, code has no margin and leaves its wrapping to the terminal, so that it copies intact.
+    """
+
+    def __init__(self, theme: Theme, *, flush_code: bool = False) -> None:
         self._theme = theme
+        self._flush_code = flush_code
         self._partial = ""
         self._finished: list[Component] = []
         self._table: list[str] = []
@@ -59,7 +63,7 @@ class MarkdownStream:
         elif not line.strip(" `~"):  # it may be turning into a fence
             return []
         elif self._fence:
-            parts = [self._fence.line(line, final=False)]
+            parts = [self._code(self._fence.spans(line, final=False), self._fence.indent + 2)]
         elif not re.match(_FENCE, line):
             parts = [_Prose(line, self._theme)]
         return [Text(), *parts] if self._gap and parts else parts
@@ -79,7 +83,7 @@ class MarkdownStream:
                 self._fence = None
                 self._gap = True
             else:
-                self._emit(self._fence.line(line, final=True))
+                self._emit(self._code(self._fence.spans(line, final=True), self._fence.indent + 2))
             return
         if len(self._table) > _LONGEST_TABLE:
             head = self._table[:2]
@@ -101,16 +105,19 @@ class MarkdownStream:
         if found := re.match(_FENCE, line):
             if marker := found[1].strip():
                 self._emit(_Prose(f"{marker} ", self._theme))
-            self._fence = _Fence(len(found[1]), found[2], found[3], self._theme)
+            self._fence = _Fence(len(found[1]), found[2], found[3])
             self._gap = self._started
         elif self._verbatim:
-            self._emit(_Code([("", line)], 0, self._theme))
+            self._emit(self._code([("", line)], 0))
         elif "|" in line:
             self._table = [line]  # the next line tells whether it heads a table
         else:
             self._emit(_Prose(line, self._theme))
         if not line.startswith(" ") or not self._in_list:
             self._in_list = not self._verbatim and bool(re.match(r" *([-*+]|\d+[.)]) ", line))
+
+    def _code(self, spans: list[Span], indent: int) -> Component:
+        return _Code(spans, None if self._flush_code else indent, self._theme)
 
     def _held(self, lines: list[str]) -> list[Component]:
         if len(lines) == 1:
@@ -129,30 +136,34 @@ class MarkdownStream:
 
 
 class _Fence:
-    def __init__(self, indent: int, marker: str, language: str, theme: Theme) -> None:
-        self._indent = indent
+    def __init__(self, indent: int, marker: str, language: str) -> None:
+        self.indent = indent
         self._marker = marker
-        self._theme = theme
         self._highlighter = Highlighter(language)
 
     def is_closed_by(self, line: str) -> bool:
         marks = line.strip()
-        near = len(line) - len(line.lstrip()) < self._indent + 4
+        near = len(line) - len(line.lstrip()) < self.indent + 4
         return near and marks.startswith(self._marker) and not marks.strip(self._marker[0])
 
-    def line(self, line: str, final: bool) -> Component:
-        code = line[: self._indent].lstrip() + line[self._indent :]
+    def spans(self, line: str, final: bool) -> list[Span]:
+        code = line[: self.indent].lstrip() + line[self.indent :]
         spans = self._highlighter.take(code) if final else self._highlighter.peek(code)
-        return _Code(spans, self._indent + 2, self._theme)
+        return [
+            (color or "code", text) for color, text in spans
+        ]  # with no margin, colour tells it from prose
 
 
 class _Code:
-    def __init__(self, spans: list[Span], indent: int, theme: Theme) -> None:
+    def __init__(self, spans: list[Span], indent: int | None, theme: Theme) -> None:
         self._spans = spans
         self._indent = indent
         self._theme = theme
 
     def render(self, width: int) -> list[str]:
+        if self._indent is None:
+            *full, last = fold_spans(self._spans, width, self._theme.fg, at_spaces=False)
+            return [*(row + CONTINUES for row in full), last]
         indent = min(self._indent, width // 2)
         return hang(" " * indent, fold_spans(self._spans, width - indent, self._theme.fg))
 

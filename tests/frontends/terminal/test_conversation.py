@@ -144,3 +144,12 @@ def test_an_interrupted_command_leaves_its_output_on_screen(terminal, model):
     tty.press("escape")
     tty.expect("Interrupted before it finished")
     assert "42!" in tty.text
+
+
+def test_a_long_line_of_code_is_left_for_the_terminal_to_wrap(terminal, model):
+    line = "curl " + " ".join(f"--option-{n}" for n in range(20))
+    model.add(f"1. Run:\n   ```\n   {line}\n   ```\nThat is all")
+    tty = terminal("go", ready="That is all")
+    first = tty.rows.index(line[:80].rstrip())
+    assert "".join(row.ljust(80) for row in tty.rows[first : first + 3]).rstrip() == line
+    assert line.encode() in re.sub(rb"\x1b\[[\d;]*m", b"", tty.output)

@@ -70,3 +70,17 @@ def test_a_rebound_key_leaves_its_old_action_and_mistakes_are_named():
 def test_which_keys_a_plain_terminal_cannot_send():
     assert all(map(needs_extended_keys, ["ctrl+shift+d", "shift+enter", "ctrl+i", "ctrl+1"]))
     assert not any(map(needs_extended_keys, ["ctrl+d", "alt+shift+d", "shift+tab", "ctrl+up", "alt+enter"]))
+
+
+@pytest.mark.parametrize(
+    ("sent", "key"),
+    [
+        ("1089::99;5u", "ctrl+c"),
+        ("1074:1042:100;6u", "ctrl+shift+d"),
+        ("964::116;3u", "alt+t"),
+        ("106::99;5u", "ctrl+j"),  # Dvorak has Latin letters of its own
+        ("1089:1057:99;2u", "С"),
+    ],
+)
+def test_shortcuts_work_on_other_keyboard_layouts(sent, key):
+    assert Decoder().feed(f"\x1b[{sent}") == [("key", key)]

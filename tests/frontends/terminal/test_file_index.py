@@ -11,3 +11,16 @@ def test_names_are_ranked_and_ignored_files_left_out(project):
     assert index.search("", 9) == ["p/", "README.md", "src/", ".gitignore"]
     assert index.search("src/", 2) == ["src/sparse/", "src/parser.py"]
     assert list_folder(project / "src", "../read", 9) == ["../README.md"]
+
+
+def test_an_ignored_folder_is_listed_once_its_path_is_typed(project):
+    (project / ".gitignore").write_text("dist/\n")
+    (project / "dist/js").mkdir(parents=True)
+    (project / "dist/js/app.js").touch()
+    index = FileIndex(project, project)
+    assert index.search("app", 9) == []
+    assert [index.search(query, 9) for query in ("dis", "dist/", "dist/js/a")] == [
+        ["dist/"],
+        ["dist/js/"],
+        ["dist/js/app.js"],
+    ]

@@ -139,7 +139,7 @@ def test_the_terminal_is_restored_on_the_way_out(terminal, model, way, code):
     else:
         tty.process.send_signal(way)
     assert tty.exit_code() == code
-    assert tty.is_restored() and tty.output.count(b"\x1b[>1u") == tty.output.count(b"\x1b[<u") == 1
+    assert tty.is_restored() and tty.output.count(b"\x1b[>5u") == tty.output.count(b"\x1b[<u") == 1
     assert "Going on" in tty.text and "─" not in tty.text and "62c" not in tty.text
 
 
@@ -153,3 +153,30 @@ def test_the_first_run_asks_for_a_model(terminal):
     tty = terminal(bare=True, ready="[Y/n]", env={"ANTHROPIC_API_KEY": "never-used"})
     tty.type("y\n")
     tty.expect("agent · claude")
+
+
+def test_shift_tab_cycles_the_modes_and_alt_t_the_thinking(terminal, model):
+    model.add(Reply("Going on\n", stall=True))
+    tty = terminal()
+    for mode in ("plan", "ask", "edit", "agent"):
+        tty.press("shift+tab")
+        tty.expect(f"  {mode} · scripted")
+    tty.type("\x1bt")
+    tty.expect("scripted (off)")
+    tty.send("go")
+    tty.expect("Going on")
+    tty.press("shift+tab")
+    tty.expect("agent, then plan ·")
+
+
+def test_an_unknown_command_is_not_sent_with_the_next_line(terminal, model):
+    model.add("Heard")
+    tty = terminal()
+    tty.send("/nosuch thing")
+    tty.expect("There is no command /nosuch")
+    tty.idle()
+    tty.send("hello")
+    tty.expect("Heard")
+    assert last_message(model) == "hello"
+    tty.send("/clear")
+    tty.expect("New session")

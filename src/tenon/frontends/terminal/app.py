@@ -147,9 +147,9 @@ class App:
             case events.MessageEndEvent(message=message) if message.role == "assistant":
                 self._paint_within(FRAME_SECONDS / 8)  # the end of a reply does not wait for a frame
             case events.AgentStartEvent():
-                ui.facts.running_intent = event.intent
+                ui.facts.set_running(event.intent)
             case events.AgentEndEvent():
-                ui.facts.running_intent = None
+                ui.facts.set_running(None)
                 self._interrupted = event.result.stop_reason == "interrupted"
             case events.AgentSettledEvent() if not self._interrupted:
                 ui.alert("Finished", ring=ui.activity.seconds > _RING_AFTER)

@@ -14,7 +14,7 @@ from tenon.frontends.terminal.terminal_ui import TerminalUI
 from tenon.tui.cells import hang, one_line, pad, visible_width, wrap
 
 _WRITING = {"@FILE": "Attach a file or folder", "!COMMAND": "Run it; with !! the model is not told"}
-_MAIN_ACTIONS = ("submit", "follow_up", "newline", "interrupt", "expand_tools", "clear")
+_MAIN_ACTIONS = ("submit", "follow_up", "newline", "interrupt", "cycle_mode", "expand_tools", "clear")
 
 
 class TerminalCommands:

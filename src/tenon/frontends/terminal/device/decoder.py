@@ -15,6 +15,11 @@ _PASTE_START = "\x1b[200~"
 _PASTE_END = "\x1b[201~"
 _SEQUENCE = r"\x1b(?:\x1b?\[[0-?]*[ -/]*[@-~]|O[@-~]|\]\d[^\x07\x1b]*(?:\x07|\x1b\\))"
 _UNFINISHED = r"\x1b(?:\x1b|\x1b?\[[0-?]*[ -/]*|O|\](?:\d[^\x07\x1b]*\x1b?)?)?\Z"
+_KEY = (
+    r"\x1b(?P<alt>\x1b?)[\[O](?P<number>\d{0,7})(?::\d*(?::(?P<latin>\d{1,7}))?)?"
+    r"(?:;(?P<bits>\d{0,3})[:\d]*)?(?:;(?P<code>\d{1,7}))?(?P<final>[^\d:;])"
+)
+_BITS = {"shift": 1, "alt": 2, "ctrl": 4, "super": 8}
 _BURST = r"[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]*"
 _CODES = {8: "backspace", 9: "tab", 13: "enter", 27: "escape", 32: "space", 127: "backspace", 57414: "enter"}
 _KEYPAD = dict(enumerate("0123456789./*-+", 57399))
@@ -129,22 +134,28 @@ def _alt(character: str) -> str:
 
 
 def _named(sequence: str) -> str | None:
-    found = re.fullmatch(r"\x1b(\x1b?)[\[O](\d{0,7})[:\d]*(?:;(\d{0,3})[:\d]*)?(?:;(\d{1,7}))?(.)", sequence)
-    if not found or (found[5] == "R" and found[3]):  # that is the cursor's place, not F3
+    found = re.fullmatch(_KEY, sequence)
+    if not found or (found["final"] == "R" and found["bits"]):  # that is the cursor's place, not F3
         return None
-    number = int(found[2] or 1)
-    bits = int(found[3] or 1) - 1 | 2 * bool(found[1])
-    final = found[5]
+    number = int(found["number"] or 1)
+    bits = int(found["bits"] or 1) - 1 | (_BITS["alt"] if found["alt"] else 0)
+    held = [modifier for modifier in MODIFIERS if bits & _BITS[modifier]]
+    is_text = held in ([], ["shift"])
+    final = found["final"]
     if final == "Z":
         return "shift+tab"
-    if final == "~" and number == 27 and found[4]:  # xterm's form of what kitty sends with "u"
-        number = int(found[4])
-        final = "u"
-    if final == "u":
-        name = _CODES.get(number) or _KEYPAD.get(number) or (chr(number) if 32 < number < 57344 else None)
+    if final == "~" and number == 27 and found["code"]:  # xterm's form of what kitty sends with "u"
+        name = _of_code(int(found["code"]))
+    elif final == "u":
+        # On a Cyrillic or Greek layout, a shortcut goes by where its key is on a Latin one.
+        name = _of_code(int(found["latin"]) if found["latin"] and number > 127 and not is_text else number)
     else:
         name = _TILDES.get(number) if final == "~" else _LETTERS.get(final)
-    held = [modifier for modifier, bit in zip(MODIFIERS, (4, 2, 1, 8), strict=True) if bits & bit]
-    if name and held in ([], ["shift"]) and (len(name) == 1 or name == "space"):
+    if name and is_text and (len(name) == 1 or name == "space"):
         return " " if name == "space" else name.upper() if held else name
     return name and "+".join([*held, name.lower()])
+
+
+def _of_code(code: int) -> str | None:
+    is_character = 32 < code < 0xD800
+    return _CODES.get(code) or _KEYPAD.get(code) or (chr(code) if is_character else None)

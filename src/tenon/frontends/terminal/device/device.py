@@ -17,7 +17,7 @@ ENDING_SIGNALS = [
 # Bracketed paste, focus reports, and xterm's way to tell Ctrl+Shift+D from Ctrl+D.
 _MODES_ON = "\x1b[?2004h\x1b[?1004h\x1b[>4;2m\x1b[0m"
 _MODES_OFF = "\x1b[?2004l\x1b[?1004l\x1b[>4;0m\x1b[0m\x1b[?7h\x1b[?25h"
-_KITTY_KEYS_ON = "\x1b[>1u"
+_KITTY_KEYS_ON = "\x1b[>5u"  # keys that cannot be mistaken, each with its place on a Latin layout
 _KITTY_KEYS_OFF = "\x1b[<u"
 _ASK_BACKGROUND = "\x1b]11;?\x1b\\"
 _ASK_KITTY_KEYS = "\x1b[?u"

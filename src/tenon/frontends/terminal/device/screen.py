@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from tenon.tui.cells import CURSOR, fold, unstyled, visible_width
+from tenon.tui.cells import CONTINUES, CURSOR, fold, unstyled, visible_width
 
 # One update at a time, with wrapping off: a glyph that is wider than we think cannot then shift the rows.
 _BEGIN = "\x1b[?2026h\x1b[?25l\x1b[?7l"
 _END = "\x1b[?7h\x1b[?2026l"
+_WRAP_ON = "\x1b[?7h"
+_WRAP_OFF = "\x1b[?7l"
+_ERASE_BELOW = "\x1b[K\x1b[C\x1b[J\r"  # from the top left corner, tmux would save the screen to its history
 
 
 class Screen:
@@ -29,15 +32,25 @@ class Screen:
         rows = [*finished, *live]
         if rows == old and not finished and (row, column) == (self._row, self._column):
             return
-        changed = [i for i, each in enumerate(rows) if i >= len(old) or old[i] != each]
+        # The terminal keeps a line's rows together only if they are written in one go, on a clear screen.
+        wrapped = next((i for i, each in enumerate(finished[:-1]) if each.endswith(CONTINUES)), len(rows))
+        changed = [i for i, each in enumerate(rows) if i >= min(len(old), wrapped) or old[i] != each]
         shrinks = len(rows) < len(old)
         if shrinks and len(rows) - 1 not in changed[-1:]:
             changed.append(len(rows) - 1)
         output = [_BEGIN]
         at = self._row
         for index in changed:
-            erase = "\x1b[J" if shrinks and index == len(rows) - 1 else "\x1b[K"
-            output += _move(at, index), erase, self._encoded(rows[index])
+            if wrapped < index < len(finished) and rows[index - 1].endswith(CONTINUES):
+                output.append(self._encoded(rows[index]))
+            else:
+                clears = index == wrapped or (shrinks and index == len(rows) - 1)
+                output += (
+                    _WRAP_OFF * (index > wrapped),
+                    _move(at, index),
+                    _ERASE_BELOW if clears else "\x1b[K",
+                )
+                output += _WRAP_ON * rows[index].endswith(CONTINUES), self._encoded(rows[index])
             at = index
         output.append(_move(at, len(finished) + row))
         if column is not None:
@@ -51,6 +64,7 @@ class Screen:
 
     def _encoded(self, row: str) -> str:
         """A background is filled by erasing, as spaces would be copied, and rewrapped on a resize."""
+        row = row.removesuffix(CONTINUES)
         if row.endswith(" \x1b[49m") and visible_width(row) == self.width:
             return row.removesuffix("\x1b[49m").rstrip(" ") + "\x1b[K\x1b[0m"
         return row + "\x1b[0m" * ("\x1b" in row)
@@ -71,7 +85,8 @@ class Screen:
         live = [len(self._as_wrapped(row or "", wrapping)) for row in self._live]
         above = sum(live[: self._row]) + (self._column or 0) // wrapping
         room = cursor_row - above if rewraps and cursor_row and cursor_row >= above else height - sum(live)
-        rows = [piece for row in self.visible for piece in self._as_wrapped(row, wrapping)]
+        lines = "\n".join(self.visible).replace(f"{CONTINUES}\n", "").split("\n") if self.visible else []
+        rows = [piece for line in lines for piece in self._as_wrapped(line, wrapping)]
         rows = rows[max(0, len(rows) - max(room, 0)) :]
         self.width, self.height = width, height
         self.visible = []
@@ -101,7 +116,11 @@ def _with_cursor(live: Sequence[str], height: int) -> tuple[list[str], int, int 
     row = next((i for i in reversed(range(len(rows))) if CURSOR in rows[i]), len(rows) - 1)
     column = visible_width(rows[row].partition(CURSOR)[0]) if CURSOR in rows[row] else None
     first = max(0, min(row, len(rows) - height))
-    return [each.replace(CURSOR, "") for each in rows[first : first + height]], row - first, column
+    return (
+        [each.replace(CURSOR, "").removesuffix(CONTINUES) for each in rows[first : first + height]],
+        row - first,
+        column,
+    )
 
 
 def _move(start: int, end: int) -> str:

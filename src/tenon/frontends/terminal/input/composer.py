@@ -8,7 +8,7 @@ from typing import Any
 from tenon.core.callbacks import resolved
 from tenon.core.errors import TenonError
 from tenon.core.failures import describe
-from tenon.core.messages import Image, ToolResultMessage
+from tenon.core.messages import ToolResultMessage
 from tenon.core.paths import project_state
 from tenon.frontends.terminal.input.history_file import append_history, read_history
 from tenon.frontends.terminal.input.pasted_images import image_paths, read_image
@@ -16,6 +16,7 @@ from tenon.frontends.terminal.terminal_ui import TerminalUI
 from tenon.frontends.terminal.view.message_blocks import Said
 from tenon.frontends.terminal.view.tool_block import ToolBlock
 from tenon.runtime.agent import Agent
+from tenon.runtime.commands import split_command
 
 _SHELL_LINES = 20  # the user asked to see this output, so more of it shows than of a tool's
 _LIVE_CHARACTERS = 16_000
@@ -78,27 +79,30 @@ class Composer:
         if text.startswith("!") and text.strip("! "):
             await self._run_shell(text.removeprefix("!").removeprefix("!").strip(), text.startswith("!!"))
             return
-        name = text.split(maxsplit=1)[0]
-        command = self._agent.registry.commands.get(name[1:].lower()) if name.startswith("/") else None
+        name, _ = split_command(text)
+        command = self._agent.registry.commands.get(name)
         if command and command.run:
             self._ui.feed.show(Said(text, self._ui.view))
             await self._agent.prompt(text)
-            return
+        elif name and not any(name == each.name for each in self._agent.commands()):
+            await self._agent.prompt(text)  # mistyped, most likely; back in the editor it would be sent again
+        else:
+            await self._request(text, follow_up=follow_up, can_steer=bool(command or not name))
+
+    async def _request(self, text: str, *, follow_up: bool, can_steer: bool) -> None:
+        """What does not get as far as the model comes back to the editor."""
         try:
-            workspace = self._agent.workspace
-            images = [await read_image(workspace, path) for path in image_paths(text)]
+            images = [await read_image(self._agent.workspace, path) for path in image_paths(text)]
         except (TenonError, OSError):
             self.give_back([text])
             raise
-        if self._agent.is_idle or (name.startswith("/") and not command and "/" not in name[1:]):
-            await self._request(text, images)
-        else:
-            (self._agent.follow_up if follow_up else self._agent.steer)(text, images=images)
-
-    async def _request(self, text: str, images: list[Image]) -> None:
+        if can_steer and not self._agent.is_idle:
+            queue = self._agent.follow_up if follow_up else self._agent.steer
+            queue(text, images=images)
+            return
         shown = self._ui.feed.requests
         outcome = await self._agent.prompt(text, images=images)
-        if outcome.error and shown == self._ui.feed.requests:  # it never got as far as the model
+        if outcome.error and shown == self._ui.feed.requests:
             self.give_back([text])
 
     async def _run_shell(self, command: str, hidden: bool) -> None:

@@ -19,6 +19,7 @@ from tenon.frontends.terminal.input.external_editor import edit_externally
 from tenon.frontends.terminal.input.focus import OpenDialog
 from tenon.frontends.terminal.input.pasted_images import save_clipboard_image
 from tenon.frontends.terminal.terminal_ui import TerminalUI
+from tenon.intents.router import DEFAULT
 from tenon.runtime.agent import Agent
 from tenon.tui.buffer import Buffer
 
@@ -51,6 +52,7 @@ class Controls:
             "toggle_thinking": self._toggle_thinking,
             "select_model": partial(composer.command, "/model"),
             "cycle_model": lambda: composer.when_started(self._cycle_model),
+            "cycle_mode": lambda: composer.when_started(self._cycle_mode),
             "cycle_thinking": lambda: composer.when_started(self._cycle_thinking),
         }
 
@@ -180,6 +182,12 @@ class Controls:
             self._composer.start(self._agent.set_model(self.previous_model, "cycle"))
         else:
             self._composer.command("/model")
+
+    def _cycle_mode(self) -> None:
+        modes = list(dict.fromkeys([DEFAULT, "plan", "ask", *self._agent.registry.intents]))
+        current = self._agent.intent
+        following = modes[(modes.index(current) + 1 if current in modes else 1) % len(modes)]
+        self._agent.set_intent(None if following == DEFAULT else following)
 
     def _cycle_thinking(self) -> None:
         levels: list[ThinkingLevel | None] = [None, *get_args(ThinkingLevel)]

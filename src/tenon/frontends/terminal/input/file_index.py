@@ -18,14 +18,21 @@ class FileIndex:
         skip = len(os.path.join(cwd, ""))
         names = {str(path)[skip:].replace(os.sep, "/") for path in islice(entries(cwd, root), _MOST_FILES)}
         folders = {name.rpartition("/")[0] for name in names}
-        self._names = sorted(
-            sorted(n + "/" * (n in folders) for n in names if n and n.isprintable()), key=len
-        )
+        marked = (f"{name}/" if name in folders else name for name in names if name and name.isprintable())
+        self._cwd = cwd
+        self._folders = folders
+        self._names = sorted(sorted(marked), key=len)
         self._folded = [name.lower() for name in self._names]
         self._bases = [name[name.rfind("/", 0, -1) + 1 :] for name in self._folded]
 
     def search(self, query: str, limit: int) -> list[str]:
-        """Those that hold the query's letters in order, best first."""
+        """Best first. What is ignored is offered too, but only to a query that spells out its path."""
+        folder = query.removeprefix("./").rpartition("/")[0]
+        inside = list_folder(self._cwd, query, limit) if folder not in self._folders else []
+        return inside or self._matches(query, limit) or list_folder(self._cwd, query, limit)
+
+    def _matches(self, query: str, limit: int) -> list[str]:
+        """Those that hold the query's letters in order."""
         from rapidfuzz.distance import LCSseq
         from rapidfuzz.process import extract
 
@@ -55,7 +62,7 @@ class FileIndex:
 
 
 def list_folder(cwd: Path, query: str, limit: int) -> list[str]:
-    """As a shell would, for a path that starts outside the tree."""
+    """As a shell would, for a path that the index does not hold."""
     folder, slash, start = query.rpartition("/")
     try:
         with os.scandir(cwd / os.path.expanduser(folder + slash)) as listing:

@@ -212,7 +212,7 @@ class _Stream:
         self.thinking = thinking
         self._view = view
         self._emit = emit
-        self._markdown = MarkdownStream(view.theme)
+        self._markdown = MarkdownStream(view.theme, flush_code=not thinking)
 
     def feed(self, text: str) -> None:
         self._emit(*self._dressed(self._markdown.feed(text)))

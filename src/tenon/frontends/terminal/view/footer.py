@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from tenon.extensions.components import FooterData, Theme
+from tenon.extensions.components import Theme
 from tenon.frontends.terminal.view.view import tokens
 from tenon.intents.router import DEFAULT
 from tenon.runtime.agent import Agent
@@ -17,7 +17,19 @@ class Facts:
     def __init__(self, agent: Agent, statuses: dict[str, str]) -> None:
         self._agent = agent
         self.statuses = statuses
-        self.running_intent: str | None = None  # a request may have its own
+        self._running: str | None = None  # a request may have an intent of its own
+        self._chosen_then: str | None = None
+
+    def set_running(self, intent: str | None) -> None:
+        self._running = intent
+        self._chosen_then = self._agent.intent
+
+    @property
+    def mode(self) -> str:
+        """The intent, and the next one if the user has chosen it during this request."""
+        chosen = self._agent.intent
+        is_waiting = chosen != self._chosen_then and (chosen or DEFAULT) != self.intent
+        return f"{self.intent}, then {chosen or DEFAULT}" if is_waiting else self.intent
 
     def refresh(self) -> None:
         for name in ("context_tokens", "cost", "branch"):
@@ -25,7 +37,7 @@ class Facts:
 
     @property
     def intent(self) -> str:
-        return self.running_intent or self._agent.intent or DEFAULT
+        return self._running or self._agent.intent or DEFAULT
 
     @property
     def model(self) -> str | None:
@@ -66,7 +78,7 @@ def _branch(root: Path) -> str | None:
 
 
 class Footer:
-    def __init__(self, theme: Theme, data: FooterData) -> None:
+    def __init__(self, theme: Theme, data: Facts) -> None:
         self._theme = theme
         self._data = data
 
@@ -88,7 +100,7 @@ class Footer:
         model = one_line(data.model or "no model").rpartition("/")[2] + (
             f" ({data.thinking})" if data.thinking else ""
         )
-        facts = [("dim" if data.intent == DEFAULT else "accent", one_line(data.intent)), ("dim", model)]
+        facts = [("dim" if data.mode == DEFAULT else "accent", one_line(data.mode)), ("dim", model)]
         if data.context_window:
             used = data.context_tokens / data.context_window
             color = "error" if used >= 0.9 else "warning" if used >= 0.7 else "dim"
