@@ -18,14 +18,16 @@ def on_first(agent, name, action):
     stop = agent.events.on(name, once)
 
 
-async def test_steering_skips_unstarted_calls_and_reaches_the_next_model_call(start_agent, model, project):
+async def test_steering_keeps_the_calls_already_made_and_reaches_the_next_model_call(
+    start_agent, model, project
+):
     agent = await start_agent(
         [call("write", path="a", content="1"), call("write", path="b", content="2")], "ok"
     )
-    on_first(agent, "tool_execution_end", lambda: agent.steer("Stop that"))
+    on_first(agent, "tool_execution_end", lambda: agent.steer("Use tabs"))
     await agent.prompt("go")
-    assert [(project / name).exists() for name in "ab"] == [True, False]
-    assert said(model.requests[1])[-1] == ("user", "Stop that")
+    assert [(project / name).exists() for name in "ab"] == [True, True]
+    assert said(model.requests[1])[-1] == ("user", "Use tabs")
 
 
 async def test_a_follow_up_waits_until_the_agent_would_stop(start_agent, model):

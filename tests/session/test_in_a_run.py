@@ -62,18 +62,19 @@ async def test_endless_overflow_ends_with_its_cause(start_agent, model):
     assert outcome.stop_reason == "error" and "context" in outcome.error and len(model.requests) < 8
 
 
-async def test_steering_skips_unstarted_tools_and_a_follow_up_waits(start_agent, project, model):
+async def test_steering_follows_the_tools_and_a_follow_up_waits(start_agent, project, model):
     writes = [call("write", path=name, content="x") for name in ("first", "second")]
     agent = await start_agent(writes, "Steered.", "Followed up.")
 
     def type_meanwhile(event):
-        agent.follow_up("afterwards")
-        agent.steer("stop there")
+        if event.path == "first":
+            agent.follow_up("afterwards")
+            agent.steer("stop there")
 
     agent.events.on("after_edit", type_meanwhile)
     await agent.prompt("write two files")
 
-    assert (project / "first").exists() and not (project / "second").exists()
+    assert (project / "first").exists() and (project / "second").exists()
     assert [request["messages"][-1]["content"] for request in model.requests[1:]] == [
         "stop there",
         "afterwards",

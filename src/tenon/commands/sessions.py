@@ -169,8 +169,8 @@ def _here(cmd: ExtensionContext, points: Mapping[str, str]) -> int:
 
 
 def setup(ctx: ExtensionContext) -> None:
+    ctx.register_command("new", new, aliases=["clear"], description="Start a new session")
     for handler, args, description in (
-        (new, "", "Start a new session"),
         (resume, "[SESSION]", "Open another session of this project"),
         (fork, "[ENTRY]", "Start a new session from an earlier message"),
         (tree, "[ENTRY] [--rewind] [--summarize [FOCUS]]", "Go to another point of this session"),

@@ -39,6 +39,7 @@ class CompactionEntry(_Entry, tag="compaction"):
     read_files: list[str] = []
     changed_files: list[str] = []
     details: Any = None
+    notes: list[str] = []  # from extensions; they follow the summary word for word
 
 
 class BranchSummaryEntry(_Entry, tag="branch_summary"):

@@ -81,6 +81,7 @@ class CustomCompaction(TypedDict, total=False):
 
 class SessionBeforeCompactResult(CancelResult, total=False):
     result: CustomCompaction
+    note: str
 
 
 class SessionBeforeCompactEvent(Cancellable):
@@ -95,6 +96,13 @@ class SessionBeforeCompactEvent(Cancellable):
     instructions: str
     reason: Literal["manual", "threshold", "overflow"]
     result: dict[str, Any] | None = None
+    notes: list[str] = []  # each follows the summary word for word, until the next compaction
+
+    def fold(self, result: Mapping[str, Any]) -> None:
+        """A `note` joins the others."""
+        super().fold({key: value for key, value in result.items() if key != "note"})
+        if "note" in result:
+            self.notes.append(result["note"])
 
 
 class CompactionStartEvent(Event):

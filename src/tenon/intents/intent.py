@@ -28,6 +28,7 @@ class Intent:
     name = ""
     description = ""  # shown in the command menu, and to the model for `--intent auto`
     instructions = ""  # the start of the system prompt
+    sticky = False  # whether one request with it makes it the choice for all, until another is chosen
 
     def claims(self, request: Request) -> bool:
         """Whether to take a request for which the user chose no intent."""

@@ -37,10 +37,6 @@ class Queues:
             None  # out of its queue, but not yet in the conversation
         )
 
-    @property
-    def user_is_steering(self) -> bool:
-        return any(isinstance(item, Input) and item.source == "user" for item in self.steering)
-
     def update(self) -> QueueUpdateEvent:
         return QueueUpdateEvent(_texts(self.steering), _texts(self.follow_up))
 

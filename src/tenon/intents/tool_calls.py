@@ -29,7 +29,6 @@ CUT_OFF = (
     "Not run: the arguments were cut off or are not valid JSON. "
     "If you reached the output limit, do the work in smaller pieces."
 )
-SKIPPED = "Not run: the user sent a new message first."
 INTERRUPTED = "Interrupted before it finished. It may have had some of its effects."
 NOT_STARTED = "Not run: the request was interrupted."
 
@@ -76,8 +75,6 @@ class ToolCalls:
         job.announced = True
         await events.emit(ToolExecutionStartEvent(call.id, call.name, call.arguments))
         try:
-            if self._conversation.queues.user_is_steering:
-                raise TenonError(SKIPPED)
             if job.cut_off:
                 raise TenonError(CUT_OFF)
             if job.tool is None:

@@ -30,12 +30,12 @@ from tenon.intents.ask import AskIntent
 from tenon.intents.conversation import Conversation
 from tenon.intents.edit import EditIntent
 from tenon.intents.queues import Input
-from tenon.intents.router import check_intent
 from tenon.llm.model import Model
 from tenon.llm.models import Models
 from tenon.runtime import inspection
 from tenon.runtime.commands import Commands
 from tenon.runtime.features import bundled_sources
+from tenon.runtime.intent_choice import IntentChoice
 from tenon.runtime.model_choice import ModelChoice
 from tenon.runtime.runner import Runner
 from tenon.runtime.session_control import SessionControl
@@ -89,7 +89,10 @@ class Agent:
             partial(self.ui.notify, level="info"),
         )
         self._runner = Runner(self._conversation, self.registry.intents)
-        self._commands = Commands(self._conversation, self.registry, self._runner)
+        # An editor starts all its sessions with the same options, so there they are only defaults.
+        pins_intent = settings.get("intent") is not None and self.ui.mode != "acp"
+        self._intent = IntentChoice(self._conversation, self.registry.intents, pins_intent)
+        self._commands = Commands(self._conversation, self.registry, self._runner, self._intent.choose)
         self._sessions = SessionControl(self._conversation)
         self._model = ModelChoice(self._conversation, pinned=settings.get("model") is not None)
         self.extensions = ExtensionManager(
@@ -116,7 +119,7 @@ class Agent:
     async def start(self) -> None:
         await self.load()
         if not self._started:
-            check_intent(self._conversation.intent, self.registry.intents)
+            self._intent.restore()
             self._started, self._runner.loop = True, asyncio.get_running_loop()
             await self._conversation.report_repairs()
             await self._model.restore()
@@ -154,7 +157,7 @@ class Agent:
         return await self._runner.see_through(self._commands.dispatch(text, images, intent))
 
     def steer(self, text: str, *, images: Sequence[Image] = ()) -> None:
-        """Reach the model before its next call. Tool calls that have not started are skipped."""
+        """Reach the model before its next call. The calls that it has already made still run."""
         self.send(Input(text, list(images)), "steer")
 
     def follow_up(self, text: str, *, images: Sequence[Image] = ()) -> None:
@@ -279,8 +282,7 @@ class Agent:
         self._model.set_thinking(level)
 
     def set_intent(self, name: str | None) -> None:
-        check_intent(name, self.registry.intents)
-        self._conversation.choose_intent(name)
+        self._intent.choose(name)
 
     # Session control: each of these waits until the agent is idle
 

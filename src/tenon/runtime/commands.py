@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from tenon.core.callbacks import resolved
@@ -18,7 +18,14 @@ from tenon.runtime.runner import Runner
 
 
 class Commands:
-    def __init__(self, conversation: Conversation, registry: Registry, runner: Runner) -> None:
+    def __init__(
+        self,
+        conversation: Conversation,
+        registry: Registry,
+        runner: Runner,
+        choose_intent: Callable[[str], None],
+    ) -> None:
+        self._keep_intent = choose_intent
         self._conversation, self._registry, self._runner = conversation, registry, runner
 
     def all(self) -> list[Command]:
@@ -33,7 +40,7 @@ class Commands:
 
     async def dispatch(self, text: str, images: Sequence[Image], intent: str | None) -> str:
         """Run a command now, or queue a request. Returns the command's output."""
-        name, arguments = _split(text)
+        name, arguments = split_command(text)
         command = self._registry.commands.get(name)
         if command and command.run:
             output = await self._runner.interruptibly(self._run(command, arguments))
@@ -62,12 +69,12 @@ class Commands:
         if prompt:
             self._runner.submit(Input(prompt, list(images), intent=name))
             return None
-        self._conversation.choose_intent(name)
+        self._keep_intent(name)
         return f"Requests now use the {name} intent."
 
     async def _claim(self, typed: str, text: str) -> bool:
         """Run a command that was registered after it was typed, as a slow MCP server's are."""
-        name, arguments = _split(text)
+        name, arguments = split_command(text)
         if name == typed and (command := self._registry.commands.get(name)) and command.run:
             await self._announce(name, await self._run(command, arguments))
             return True
@@ -78,6 +85,6 @@ class Commands:
         return False
 
 
-def _split(text: str) -> tuple[str, str]:
+def split_command(text: str) -> tuple[str, str]:
     found = text.lstrip().startswith("/") and re.match(r"\s*/([\w:-]+)(?:\s+|$)", text)
     return (found[1].lower(), text[found.end() :].strip()) if found else ("", text)

@@ -13,6 +13,9 @@ _MODULES = {
     "models": "tenon.commands.model_commands",
     "reload": "tenon.commands.reload",
     "verify": "tenon.bundled.verify",
+    "todo": "tenon.bundled.todo",
+    "ask": "tenon.bundled.ask_user",
+    "init": "tenon.bundled.init_project",
     "subagents": "tenon.bundled.subagents",
     "mcp": "tenon.bundled.mcp",
 }

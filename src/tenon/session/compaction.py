@@ -10,6 +10,7 @@ from tenon.events.agent import NoticeEvent
 from tenon.events.dispatcher import Dispatcher
 from tenon.events.session import CompactionStartEvent, SessionBeforeCompactEvent, SessionCompactEvent
 from tenon.prompt.tokens import count_message
+from tenon.session.context import clip
 from tenon.session.session import Session
 
 Ask = Callable[[str, str, int], Awaitable[str]]  # (system, prompt, max_tokens) -> the model's reply
@@ -139,6 +140,7 @@ class Compactor:
                     self._ask, COMPACTION, cut.messages, cut.previous_summary, instructions, window, room
                 )
         entry = cut.entry(summary, before, details, file_tokens=max(room // 12, 50))
+        entry.notes = [clip(note, max(room, _LEAST_ROOM) // len(event.notes)) for note in event.notes]
         entry_id = session.append(entry)
         await self._events.emit(SessionCompactEvent(entry_id, summary, before, event.result is not None))
         return True

@@ -50,6 +50,7 @@ def _summary(compaction: CompactionEntry) -> Message:
     parts = [
         "The earlier part of this conversation was replaced by a summary, to make room.",
         f"<summary>\n{compaction.summary}\n</summary>",
+        *compaction.notes,
     ]
     for title, paths in (("changed", compaction.changed_files), ("read", compaction.read_files)):
         if paths:

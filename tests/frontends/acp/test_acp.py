@@ -127,7 +127,8 @@ async def test_modes_and_a_code_blocks_diff(connect, model, project):
 async def test_a_plan_is_approved_and_tracked(connect, model):
     editor = await connect("--intent", "plan")
     editor.answers = ["Carry it out"]
-    model.add("1. First\n2. Second", call("step_done", number=1), "ok")
+    todos = [{"content": "First", "status": "completed"}, {"content": "Second", "status": "pending"}]
+    model.add("1. First\n2. Second", call("todo", todos=todos), "ok")
     await editor.say("go")
     steps = [(each.content, each.status) for each in editor.of("plan")[-1].entries]
     assert steps == [("First", "completed"), ("Second", "pending")]

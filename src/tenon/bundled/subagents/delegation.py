@@ -9,7 +9,7 @@ from tenon.events import Event, ToolExecutionStartEvent
 
 MAX_TASKS, AT_ONCE = 16, 4
 REPORT_CHARS = 12_000
-PARENTS_OWN = ("delegate", "step_done", "job")
+PARENTS_OWN = ("delegate", "todo", "ask", "job")
 BRIEF = "Another agent gave you this task, and sees only your last reply: make that a short, complete report."
 
 

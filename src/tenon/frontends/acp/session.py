@@ -41,7 +41,7 @@ class EditorSession:
         self.state, self.transcript = State(agent, peer), Transcript(agent, peer, calls)
         self._buffers = Buffers(peer) if peer.files.read_text_file else None
         agent.workspace.buffers = self._buffers
-        self._starting: asyncio.Task[None] | None = None
+        self._starting: asyncio.Future[object] | None = None
         self._listing: asyncio.Task[None] | None = None
         self._cancels = 0
         agent.events.on("tool_execution_end", self._after_call)
@@ -51,7 +51,7 @@ class EditorSession:
     async def start(self, mcp_servers: Sequence[object]) -> None:
         """Returns early if an extension has a question, which the client cannot take before our response."""
         self.agent.add_extension(_adding(mcp_servers, self.state.tell), "acp")
-        self._starting = asyncio.create_task(self._start())
+        self._starting = asyncio.ensure_future(self._launcher.start(self.agent))
         asking = asyncio.ensure_future(self.peer.wanted.wait())
         try:
             await asyncio.wait([self._starting, asking], return_when=asyncio.FIRST_COMPLETED)
@@ -92,10 +92,6 @@ class EditorSession:
                 task.cancel()
             await asyncio.wait(tasks)
         await self.agent.aclose()
-
-    async def _start(self) -> None:
-        await self._launcher.start(self.agent)
-        self.state.restore_mode()
 
     async def _after_call(self, event: ToolExecutionEndEvent) -> None:
         tool = self.agent.tools.get(event.tool_name)

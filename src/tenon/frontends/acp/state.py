@@ -5,7 +5,7 @@ from typing import Any, get_args
 from acp import schema
 from pydantic import BaseModel
 
-from tenon.bundled.plan.tracker import ENTRY, steps_of
+from tenon.bundled.todo import todos_of
 from tenon.core.errors import UsageError
 from tenon.core.provider import ThinkingLevel
 from tenon.frontends.acp.peer import Peer
@@ -13,14 +13,12 @@ from tenon.intents.router import AUTO, DEFAULT
 from tenon.runtime.agent import Agent
 
 _UNSET = "default"
-_MODE_ENTRY = "tenon.acp.mode"
 
 
 class State:
     def __init__(self, agent: Agent, peer: Peer) -> None:
         self._agent, self._peer = agent, peer
         self._models: list[str] = []
-        self._saved_mode: str | None = None  # until it has been restored
         self._told: dict[type, BaseModel] = {schema.AgentPlanUpdate: schema.AgentPlanUpdate(entries=[])}
 
     def opening(self) -> dict[str, Any]:
@@ -30,18 +28,8 @@ class State:
         modes = schema.SessionModeState(current_mode_id=self._mode, available_modes=self._modes())
         return {"modes": modes, "config_options": self.options()}
 
-    def restore_mode(self) -> None:
-        """A session that was left read-only must not come back able to edit."""
-        saved = self._agent.session.custom(_MODE_ENTRY)[-1:]
-        if saved and saved[0] in [mode.id for mode in self._modes()]:
-            self._agent.set_intent(saved[0])
-        self._saved_mode = self._mode
-
     def tell(self) -> None:
         """Send whatever has changed."""
-        if self._saved_mode not in (None, self._mode):
-            self._saved_mode = self._mode
-            self._agent.session.append_custom(_MODE_ENTRY, self._mode)
         for update in (*self._settings(), self._commands(), self._plan(), self._usage()):
             if update and self._told.get(type(update)) != update:
                 self._told[type(update)] = update
@@ -104,12 +92,9 @@ class State:
         return schema.AvailableCommandsUpdate.model_validate({"available_commands": commands})
 
     def _plan(self) -> BaseModel:
-        plan: dict[str, Any] = next(reversed(self._agent.session.custom(ENTRY)), {})
         entries = [
-            schema.PlanEntry(
-                content=step, priority="medium", status="completed" if n in plan["done"] else "pending"
-            )
-            for n, step in enumerate(steps_of(plan["text"]) if plan.get("approved") else [], 1)
+            schema.PlanEntry(content=todo.content, priority="medium", status=todo.status)
+            for todo in todos_of(self._agent.session)
         ]
         return schema.AgentPlanUpdate(entries=entries)
 
