@@ -96,7 +96,7 @@ async def test_grep_explains_itself(grep, folder):
 
 
 async def test_a_runaway_pattern_can_be_interrupted_and_ends_by_itself(grep, folder, monkeypatch):
-    monkeypatch.setattr("tenon.tools.grep_report._PATTERN_SECONDS", 0.2)
+    monkeypatch.setattr("tenon.tools.grep._PATTERN_SECONDS", 0.2)
     (folder / "slow").write_text("a" * 60 + "\n")
     pattern = r"(a|aa)+\1[bc]"
     with pytest.raises(TimeoutError):

@@ -6,8 +6,8 @@ import os
 import pytest
 
 from tenon.core.errors import TenonError
+from tenon.editing import Changeset, Snippet
 from tenon.mapper.refusal import MergeRefused
-from tenon.workspace.mapping import map_edit
 from tenon.workspace.workspace import Workspace
 
 CHINESE, JAPANESE = "# 测试这个文件的中文注释\n", "# これは日本語のコメントです\n"
@@ -230,11 +230,13 @@ async def test_cancelling_does_not_tear_a_commit(workspace, root, commit, monkey
 
 
 async def test_an_extension_may_supply_a_merge_but_it_is_checked(workspace):
-    original, edit = "x = 1\r\n", "<<<<<<< SEARCH\nnowhere\n=======\ny = 2\n>>>>>>> REPLACE\n"
+    (workspace.root / "a.py").write_bytes(b"x = 1\r\n")
+    edit = Snippet(path="a.py", text="<<<<<<< SEARCH\nnowhere\n=======\ny = 2\n>>>>>>> REPLACE\n")
     with pytest.raises(MergeRefused):
-        await map_edit(workspace.events, "a.py", original, edit)
-    answers = ["x = 1\ny = 2\n", "x = (\n"]
+        await Changeset(workspace).apply([edit])
+    answers = ["x = (\n", "x = 1\ny = 2\n"]
     workspace.events.on("map_code", lambda event: {"merged": answers.pop(0)})
-    assert await map_edit(workspace.events, "a.py", original, edit) == "x = 1\r\ny = 2\r\n"
     with pytest.raises(MergeRefused, match="syntax"):
-        await map_edit(workspace.events, "a.py", original, edit)
+        await Changeset(workspace).apply([edit])
+    await Changeset(workspace).apply([edit])
+    assert (workspace.root / "a.py").read_bytes() == b"x = 1\r\ny = 2\r\n"

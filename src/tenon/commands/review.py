@@ -10,9 +10,9 @@ from tenon.commands.attach import entries_named, name_of, split_words
 from tenon.core.entries import CustomEntry, MessageEntry
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.messages import AssistantMessage
+from tenon.editing import Author, Changeset, Doubt, Targets
 from tenon.extensions.context import ExtensionContext
 from tenon.mapper.reply.blocks import CodeBlock, parse_blocks
-from tenon.workspace.proposal import Proposal
 from tenon.workspace.review import Pending, all_pending, decide
 from tenon.workspace.working_set import Verdict
 
@@ -59,18 +59,28 @@ async def _review(cmd: ExtensionContext, args: str) -> str:
     return await _settle(cmd, decisions)
 
 
+class _UserAsAuthor(Author):
+    def __init__(self, cmd: ExtensionContext) -> None:
+        self._cmd = cmd
+
+    async def choose(self, doubt: Doubt) -> int | None:
+        options = [f"Option {number}" for number in range(1, len(doubt.choices) + 1)]
+        answer = await self._cmd.ui.select(doubt.listing, [*options, "None of them"])
+        return options.index(answer) if answer in options else None
+
+
 async def _apply(cmd: ExtensionContext, args: str) -> str:
     workspace, (blocks, written) = cmd.workspace, _last_blocks(cmd)
-    proposal = Proposal(workspace, [entry.path for entry in cmd.working_set])
-    chosen = proposal.choose(blocks, " ".join(split_words(args)).removeprefix("@") or None)
-    parts = [part for part in chosen if not (part.block.named_by and part.path in written)]
-    if not parts:
+    targets = Targets(workspace, [entry.path for entry in cmd.working_set])
+    chosen = targets.of_reply(blocks, " ".join(split_words(args)).removeprefix("@") or None)
+    wanted = [edit for edit in chosen if not (edit.block and edit.block.named_by and edit.path in written)]
+    if not wanted:
         raise TenonError("That code was applied when its reply ended. After /undo, /redo brings it back.")
-    transaction = workspace.transaction(by_user=True)
-    await proposal.stage(transaction, parts)
+    changeset = Changeset(workspace, _UserAsAuthor(cmd), by_user=True)
+    await changeset.stage(wanted)
     workspace.journal.begin(cmd.session.id, cmd.session.leaf_id, "/apply")
     try:
-        edits = await transaction.commit()
+        edits = await changeset.commit()
     finally:
         await workspace.journal.end()
     await cmd.working_set.save()

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 EditAction = Literal["create", "update", "delete", "move"]
+Texts = tuple[str | None, str | None]  # before and after; None is no file
 
 
 class FileEdit(Struct, frozen=True, omit_defaults=True):

@@ -55,6 +55,7 @@ _STAND_IN = (
 _SECRET_ENDINGS = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "CREDENTIALS")
 _SECRET_LAST_WORDS = {"KEY", "KEYS", "PASS", "PAT", "AUTH"}
 _SECRET_WORDS = {"TOKEN", "SECRET", "SECRETS", "PASSWORD"}
+_SECRET_PARTS = ("TOKEN", "SECRET", "PASS", "KEY", "CREDENTIALS", "_PAT=", "AUTH=", "_PWD=")
 _PASSWORD_FIELD = r"(?i)(?:^|[;?& ])(?:password|pwd|(?:access_)?token|api_?key|secret)=[^;&\s]"
 
 _NAME = re.compile(
@@ -116,9 +117,9 @@ def _candidates(text: str) -> Iterator[str]:
     if "PRIVATE KEY" in text:
         for body in re.findall(_PRIVATE_KEY, text):
             yield from re.findall(_KEY_LINE, body.replace("\\n", "\n"))
-    if "=" in text:
+    if any(word in text for word in _SECRET_PARTS):
         for name, value in re.findall(_ASSIGNMENT, text):
-            if _is_secret_name(name) and looks_random(value):
+            if is_secret_name(name) and looks_random(value):
                 yield value
 
 
@@ -130,10 +131,10 @@ def looks_random(value: str) -> bool:
 
 def is_secret_variable(name: str, value: str) -> bool:
     """Whether an environment variable is a secret, by its name or by a credential in its value."""
-    return _is_secret_name(name) or bool(re.search(_PASSWORD_FIELD, value) or secret_values(value))
+    return is_secret_name(name) or bool(re.search(_PASSWORD_FIELD, value) or secret_values(value))
 
 
-def _is_secret_name(name: str) -> bool:
+def is_secret_name(name: str) -> bool:
     words = name.upper().split("_")
     return (
         words[-1].endswith(_SECRET_ENDINGS)

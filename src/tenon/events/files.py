@@ -44,6 +44,8 @@ class AfterEditEvent(Event):
     action: EditAction
     diff: str
     moved_from: str | None = None
+    old: str | None = None  # the text before, at `moved_from` if it moved. None: the file is new
+    new: str | None = None  # None: it was deleted
 
 
 class EditPreviewEvent(Event):

@@ -270,12 +270,9 @@ class ExtensionContext(Registration):
 
     async def edit_file(self, path: str, edit: str) -> list[FileEdit]:
         """Merge an edit, in any format that `tenon.merge` takes, through the transaction."""
-        from tenon.workspace.mapping import map_edit
+        from tenon.editing import Changeset, Snippet
 
-        transaction = self.workspace.transaction()
-        original = await transaction.read(path) or ""
-        await transaction.write(path, await map_edit(self._conversation.events, path, original, edit))
-        return await transaction.commit()
+        return await Changeset(self.workspace).apply([Snippet(path=path, text=edit)])
 
     async def exec(
         self,

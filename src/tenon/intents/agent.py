@@ -41,7 +41,7 @@ class AgentInvocation(EditInvocation):
         if problems := await self.checks.new_problems():
             result.content += f"\n\nThis brought in new problems.\n{problems}"
         response, self.response = self.response, None
-        if response and (paths := ", ".join(await response.abandon())):
+        if response and (paths := await response.abandon()):
             result.content += f"\n\n{_NOT_APPLIED.format(paths=paths)}"
             await self.conversation.notify(
                 f"Not applied, as its reply also called tools: the block for {paths}."

@@ -6,10 +6,10 @@ from tenon.core.messages import AssistantMessage, CustomMessage, Message
 from tenon.intents.ask import AskInvocation
 from tenon.intents.intent import Intent, Invocation, Request
 from tenon.intents.prompts import load_prompt
-from tenon.intents.response.checks import EditChecks
+from tenon.intents.response.new_problems import EditChecks
 
 if TYPE_CHECKING:
-    from tenon.intents.response.stage import ResponseStage
+    from tenon.intents.response.code_blocks import CodeBlocks
 
 _BLOCK_MARKS = "`~<*"  # every kind of block opens with one, so plain prose needs no parser
 _FIX = "Your edits were written. Fix these problems, which they brought in, and change nothing else."
@@ -23,7 +23,7 @@ class EditInvocation(AskInvocation):
     def __init__(self, intent: Intent, request: Request) -> None:
         super().__init__(intent, request)
         self.checks = EditChecks(self.conversation)
-        self.response: ResponseStage | None = None  # of the current reply, once it may hold a block
+        self.response: CodeBlocks | None = None  # of the current reply, once it may hold a block
         self._unread: list[str] = []
 
     def applies_blocks(self) -> bool:
@@ -38,9 +38,9 @@ class EditInvocation(AskInvocation):
             return
         self._unread.append(text)
         if any(mark in text for mark in _BLOCK_MARKS) and self.applies_blocks():
-            from tenon.intents.response.stage import ResponseStage
+            from tenon.intents.response.code_blocks import CodeBlocks
 
-            self.response = ResponseStage(self.request, self.step)
+            self.response = CodeBlocks(self.request, self.author, has_tools=self.has_tools)
             await self.response.read("".join(self._unread))
 
     async def process_response(self, reply: AssistantMessage) -> Message | None:

@@ -9,6 +9,7 @@ from tenon.core.failures import describe
 from tenon.core.messages import AssistantMessage, Message, ToolCall, ToolResultMessage
 from tenon.core.outcome import Outcome
 from tenon.intents.conversation import Conversation
+from tenon.intents.response.model_author import ModelAuthor
 from tenon.prompt import Element, Group, History, RenderedPrompt, System
 from tenon.tools.tool import Tool
 
@@ -44,6 +45,7 @@ class Invocation:
     def __init__(self, intent: Intent, request: Request) -> None:
         self.intent, self.request, self.conversation = intent, request, request.conversation
         self.system_prompt = ""  # `write_system_prompt`'s, after `before_agent_start` handlers
+        self.author = ModelAuthor(self.conversation)  # the model, for questions about its edits
         self._parts: dict[str, str] = {}
         self._history: History | None = None
 

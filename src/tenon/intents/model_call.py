@@ -103,6 +103,7 @@ class ModelCaller:
             cache_key=conversation.session.id,
         )
         reply = AssistantMessage()
+        invocation.author.note_call(request, reply)
 
         async def on_event(event: Delta | Retrying) -> None:
             if isinstance(event, Retrying):

@@ -102,7 +102,14 @@ class ToolCalls:
         try:
             async with Progress(conversation.events, call) as progress:
                 window = conversation.model.context_window if conversation.model else 0
-                run = ToolRun(call.id, conversation.workspace, conversation.settings, progress.update, window)
+                run = ToolRun(
+                    call.id,
+                    conversation.workspace,
+                    conversation.settings,
+                    progress.update,
+                    window,
+                    self._invocation.author,
+                )
                 result = await job.tool.execute(job.input, run)
         except (Exception, SystemExit) as error:
             result = await self._failure(error)

@@ -1,7 +1,7 @@
 """Reads V4A patches and unified diffs, of one file or many."""
 
 import re
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -22,6 +22,8 @@ class FilePatch(msgspec.Struct, frozen=True):
     edit: str = ""
     move_to: str | None = None
     removed: str | None = None  # what a diff says that the deleted file holds
+    executable: bool | None = None  # None: the mode stays
+    hashes: tuple[str, str] | None = None  # the starts of git's names for the text before and after
 
 
 def split_patch(text: str) -> list[FilePatch]:
@@ -110,6 +112,10 @@ def _unified_file(section: list[str]) -> FilePatch:
     header, body = "\n".join(section[:names]), section[names + 2 :]
     if re.search(r"^(?:Binary files |GIT binary patch|copy from )", header, re.MULTILINE):
         raise MergeRefused("A diff that copies a file or changes a binary one cannot be applied.", section[0])
+    if re.search(r"(?m)^(?:(?:old|new|new file) mode|index \S+) 1[26]0000$|^deleted file mode 1[26]", header):
+        raise MergeRefused(
+            "A diff of a symbolic link or a submodule cannot be applied. Use git apply.", section[0]
+        )
     if names < len(section):
         if not "".join(section[names + 1 : names + 2]).startswith("+++ "):
             raise MergeRefused("In a diff, a '+++' line must follow the '---' line.", section[names])
@@ -121,17 +127,20 @@ def _unified_file(section: list[str]) -> FilePatch:
         old, new = map(_path, both.groups() if both else ("", ""))
     if old.startswith(("a/", _NO_FILE)) and new.startswith(("b/", _NO_FILE)):
         old, new = old.removeprefix("a/"), new.removeprefix("b/")
+    mode = re.search(r"(?m)^new (?:file (?=mode 1007))?mode 100([0-7])", header)
+    index = re.search(r"(?m)^index ([0-9a-f]{7,40})\.\.([0-9a-f]{7,40})\b", header)
+    facts: dict[str, Any] = {"executable": mode and mode[1] in "1357", "hashes": index and index.groups()}
     if old == _NO_FILE or "\nnew file mode" in header:
         content = [line for line in body if not line.startswith("@@")]
         return FilePatch(
-            new, "add", _added(new, "\n".join(content).rstrip("\n").split("\n") if content else [])
+            new, "add", _added(new, "\n".join(content).rstrip("\n").split("\n") if content else []), **facts
         )
     if new == _NO_FILE or "\ndeleted file mode" in header:
         removed = "".join(f"{line[1:]}\n" for line in body if line.startswith("-"))
         return FilePatch(old, "delete", removed=removed or None)
     if "\nrename to " in header:
-        return FilePatch(old, "update", _update(body), new)
-    return FilePatch(new, "update", _update(body))
+        return FilePatch(old, "update", _update(body), new, **facts)
+    return FilePatch(new, "update", _update(body), **facts)
 
 
 def _path(field: str) -> str:

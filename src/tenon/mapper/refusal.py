@@ -46,6 +46,11 @@ class MergeRefused(TenonError):
         return "\n\n".join(["\n".join(parts), *map(str, self._others)])
 
 
+class Alternatives(MergeRefused):
+    def __init__(self) -> None:
+        super().__init__("Two code blocks are alternatives for the same lines. Choose one.")
+
+
 def quote(text: str) -> str:
     """Enough of `text` to recognise it by."""
     lines = text.strip("\r\n").splitlines()

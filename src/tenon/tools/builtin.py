@@ -1,15 +1,12 @@
 """The tools that every agent starts with."""
 
-from tenon.tools.apply_patch import apply_patch
 from tenon.tools.bash import bash, job
-from tenon.tools.edit import edit
-from tenon.tools.find import find
+from tenon.tools.change_files import apply_patch, edit, write
 from tenon.tools.function import tool_from_function
 from tenon.tools.grep import grep
-from tenon.tools.ls import ls
+from tenon.tools.list_files import find, ls
 from tenon.tools.read import read
 from tenon.tools.tool import Tool
-from tenon.tools.write import write
 
 
 def builtin_tools() -> list[Tool]:

@@ -1,6 +1,50 @@
-"""The `grep` tool."""
+"""The `grep` tool. ripgrep only narrows the files down, so results are the same without it."""
 
+import asyncio
+import math
+import os
+import re
+import subprocess
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, TextIO
+
+from msgspec import Struct
+
+from tenon.core.errors import TenonError
+from tenon.core.threads import in_thread
+from tenon.tools.listing import existing, glob_filter, readable, sorted_paths
 from tenon.tools.tool import ToolRun
+from tenon.workspace.document import open_text
+from tenon.workspace.shell.programs import find_program
+from tenon.workspace.walk import walk
+
+if TYPE_CHECKING:
+    import regex
+
+_MOST_MATCHES = 100
+_MOST_CONTEXT = 50
+_MOST_CHARACTERS = 30_000
+_LINE_CHARACTERS = 300
+_BLOCK_CHARACTERS = 2**18
+_LONGEST_LINE = 2**24  # a longer one is searched in pieces
+_PATTERN_SECONDS = 5
+_MOST_REPEATS = 50_000
+_SEES_PAST_A_LINE = r"\[\^|\(\?[^:i]|\\[AZzWD]|\\[sS]\]"
+_FILES_AT_ONCE = 200
+# Bytes that UTF-8 cannot hold. ripgrep would misread such a file, so it always passes it on.
+_OTHER_ENCODING = r"(?-u:[\x00-\x09\x0b\x0c\x0e-\x7f][\x80-\xc1\xf5-\xff]|[\xc2-\xf4](?:[^\x80-\xbf]|$))"
+
+
+class GrepQuery(Struct, frozen=True):
+    pattern: str
+    ignore_case: bool
+    context: int
+    files_only: bool
+    limit: int
 
 
 async def grep(
@@ -14,8 +58,183 @@ async def grep(
     limit: int = 100,
 ) -> str:
     """Search files for a regex. Gives path:line:text. Honours .gitignore."""
-    from tenon.tools.grep_report import Query
-    from tenon.tools.grep_search import search
+    workspace = run.workspace
+    query = GrepQuery(
+        pattern,
+        ignore_case,
+        min(max(context, 0), _MOST_CONTEXT),
+        files_only,
+        limit if limit > 0 else _MOST_MATCHES,
+    )
+    report = GrepReport(query, workspace.name)
+    target = await existing(workspace, path)
+    if not target.is_dir():
+        await _scan(report, [target], named=True)
+        return report.text()
+    in_glob = glob_filter(glob, target, workspace) if glob else lambda _: True
+    narrowed = await _ripgrep(report.expression.pattern, query.ignore_case, target, workspace.root)
+    paths = await sorted_paths(
+        lambda: walk(target, workspace.root) if narrowed is None else narrowed, in_glob
+    )
+    for start in range(0, len(paths), _FILES_AT_ONCE):
+        names = paths[start : start + _FILES_AT_ONCE]
+        if narrowed is None:
+            names = await sorted_paths(names.copy, report.may_match)
+        # How many files were withheld is not told: it would give away whether they match.
+        batch, _ = await readable(workspace, names, _FILES_AT_ONCE)
+        await _scan(report, batch)
+        if report.full:
+            break
+    return report.text()
 
-    query = Query(pattern, ignore_case, min(max(context, 0), 50), files_only, limit if limit > 0 else 100)
-    return await search(run.workspace, query, path, glob)
+
+async def _scan(report: "GrepReport", paths: list[Path], named: bool = False) -> None:
+    abandoned = Event()
+    await in_thread(partial(report.scan, paths, abandoned, named), abandoned)
+
+
+async def _ripgrep(pattern: str, ignore_case: bool, folder: Path, root: Path) -> list[str] | None:
+    """The files that may match, or None if ripgrep is absent or cannot do this search."""
+    program = find_program("rg", root)
+    in_repository = any((parent / ".git").exists() for parent in (folder, *folder.parents))
+    if not program or "\0" in pattern or (not in_repository and root in folder.parents):
+        return None
+    options = ["--no-config", "--files-with-matches", "--null", "--hidden", "--no-ignore-dot", "--crlf"]
+    options += ["--glob=!.git", f"--regexp={_OTHER_ENCODING}", f"--regexp=(?{'i' * ignore_case}:{pattern})"]
+    options += [] if in_repository else ["--no-require-git", "--no-ignore-parent"]
+    process = await asyncio.create_subprocess_exec(
+        program,
+        *options,
+        ".",
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    )
+    try:
+        listed, _ = await process.communicate()
+    finally:
+        if process.returncode is None:
+            process.kill()
+            await process.wait()
+    if process.returncode not in (0, 1):
+        return None
+    # Each name starts with "./".
+    return [os.path.join(folder, name[2:]) for name in os.fsdecode(listed).split("\0") if name]
+
+
+class GrepReport:
+    def __init__(self, query: GrepQuery, name: Callable[[Path], str]) -> None:
+        import regex  # unlike `re`, it lets other threads run and can be given a time limit
+
+        self.full = False
+        self._query = query
+        self._name = name
+        self._lines: list[str] = []
+        self._notes: list[str] = []
+        self._matches = self._characters = 0
+        _check_repeats(query.pattern)
+        flags = regex.MULTILINE | (regex.IGNORECASE if query.ignore_case else 0)
+        try:
+            self.expression = regex.compile(query.pattern, flags)
+        except (regex.error, RecursionError) as error:
+            self.expression = regex.compile(regex.escape(query.pattern, literal_spaces=True), flags)
+            self._notes.append(f"[Not a valid regex ({error}), so it was searched for as plain text.]")
+        self._skips_blocks = not re.search(_SEES_PAST_A_LINE, self.expression.pattern)
+
+    def may_match(self, path: str) -> bool:
+        """What ripgrep does where it is installed: rule out most files quickly, and all links."""
+        if os.path.islink(path):
+            return False
+        try:
+            with open(path, encoding="utf-8-sig") as file:
+                text = file.read(_BLOCK_CHARACTERS)
+            return len(text) == _BLOCK_CHARACTERS or not self._skips_blocks or bool(self._search(text))
+        except (OSError, UnicodeError):
+            return True
+
+    def scan(self, paths: list[Path], abandoned: Event, named: bool) -> None:
+        """A file that is not text is passed over, unless it was `named`."""
+        for path in paths:
+            if self.full or abandoned.is_set():
+                return
+            try:
+                with open_text(path, self._name(path)) as file:
+                    self._scan_file(self._name(path), file, abandoned)
+            except TimeoutError:
+                raise TenonError(f"The pattern is too slow on {self._name(path)}. Simplify it.") from None
+            except TenonError:
+                if named:
+                    raise
+
+    def text(self) -> str:
+        if self.full:
+            self._notes.append(f"[Stopped after {self._matches} matches. Narrow the search to see the rest.]")
+        if not self._lines and "\\|" in self._query.pattern:
+            self._notes.append("[Alternatives are written a|b; \\| is a literal bar.]")
+        return "\n".join((self._lines or ["No matches."]) + self._notes)
+
+    def _scan_file(self, name: str, file: TextIO, abandoned: Event) -> None:
+        context = self._query.context
+        before: deque[str] = deque(maxlen=context)
+        number = last_shown = trailing = 0
+        for block in _blocks(file):
+            if not trailing and self._skips_blocks and not self._search(block):
+                number += block.count("\n") + 1
+                before.extend(block.rsplit("\n", context)[-context:] if context else ())
+                continue
+            for line in block.split("\n"):
+                number += 1
+                if abandoned.is_set():
+                    return
+                if found := self._search(line):
+                    self.full = self._matches == self._query.limit or self._characters > _MOST_CHARACTERS
+                    if self.full:
+                        return
+                    self._matches += 1
+                    if self._query.files_only:
+                        self._add(name)
+                        return
+                    if context and self._lines and not 0 < last_shown >= number - len(before) - 1:
+                        self._add("--")
+                    for earlier, text in enumerate(before, number - len(before)):
+                        self._add(f"{name}-{earlier}-{_clipped(text)}")
+                    before.clear()
+                    self._add(f"{name}:{number}:{_clipped(line, found.start())}")
+                    last_shown = number
+                    trailing = context
+                elif trailing:
+                    self._add(f"{name}-{number}-{_clipped(line)}")
+                    last_shown = number
+                    trailing -= 1
+                else:
+                    before.append(line)
+
+    def _search(self, text: str) -> "regex.Match[str] | None":
+        return self.expression.search(text, concurrent=True, timeout=_PATTERN_SECONDS)
+
+    def _add(self, line: str) -> None:
+        self._lines.append(line)
+        self._characters += len(line)
+
+
+def _check_repeats(pattern: str) -> None:
+    """Compiling writes counted repeats out, and has no time limit."""
+    of_groups = (max(1, int(count)) for count in re.findall(r"\)\{(\d{1,12})", pattern))
+    of_others = map(int, re.findall(r"(?<!\))\{(\d{1,12})", pattern))
+    if math.prod(of_groups) * max([1, *of_others]) > _MOST_REPEATS:
+        raise TenonError(f"The pattern repeats something more than {_MOST_REPEATS:,} times. Use + or *.")
+
+
+def _blocks(file: TextIO) -> Iterator[str]:
+    """Runs of whole lines, without the last one's ending."""
+    while block := file.read(_BLOCK_CHARACTERS):
+        yield (block + file.readline(_LONGEST_LINE)).removesuffix("\n")
+
+
+def _clipped(line: str, focus: int = 0) -> str:
+    if len(line) <= _LINE_CHARACTERS:
+        return line
+    start = max(0, focus - _LINE_CHARACTERS // 3)
+    end = start + _LINE_CHARACTERS
+    return f"[column {start + 1}]…" * (start > 0) + line[start:end] + "…" * (end < len(line))

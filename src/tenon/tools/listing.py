@@ -1,4 +1,4 @@
-"""What `grep`, `find` and `ls` share."""
+"""What the tools that look for files share."""
 
 import asyncio
 import os
@@ -7,8 +7,13 @@ from pathlib import Path
 from threading import Event
 
 from tenon.core.errors import TenonError
+from tenon.core.globs import compile_glob
 from tenon.core.threads import in_thread
+from tenon.workspace.walk import walk
 from tenon.workspace.workspace import Workspace
+
+_MOST_PLACES = 4
+_MOST_NAMES = 2000
 
 
 async def existing(workspace: Workspace, path: str) -> Path:
@@ -36,8 +41,6 @@ async def sorted_paths(
 
 def glob_filter(pattern: str, folder: Path, workspace: Workspace) -> Callable[[str], bool]:
     """Models write a glob from the searched folder or from the working directory: either may match."""
-    from tenon.core.globs import compile_glob
-
     negated = pattern.startswith("!")
     matches = compile_glob(pattern.removeprefix("!")).fullmatch
     start = len(os.path.join(folder, ""))
@@ -65,3 +68,26 @@ async def readable(workspace: Workspace, paths: list[str], limit: int) -> tuple[
 
 def withheld_note(count: int) -> list[str]:
     return [f"[{count} left out: secret, or closed by a rule.]"] if count else []
+
+
+async def meant_instead(workspace: Workspace, missing: Path) -> str:
+    """A sentence on files that the path may have been meant for: a like name, or the name elsewhere."""
+    if not missing.is_relative_to(workspace.root):
+        return ""
+    ending = os.sep + missing.name.lower()
+    paths = _like_names(missing) or await sorted_paths(
+        lambda: walk(workspace.root, workspace.root), lambda path: path.lower().endswith(ending)
+    )
+    found, _ = await readable(workspace, paths, _MOST_PLACES)
+    return f" Did you mean {' or '.join(map(workspace.name, found))}?" if found else ""
+
+
+def _like_names(missing: Path) -> list[str]:
+    from difflib import get_close_matches
+
+    try:
+        names = {name.lower(): name for name in os.listdir(missing.parent)[:_MOST_NAMES]}
+    except OSError:
+        return []
+    nearest = get_close_matches(missing.name.lower(), names, n=1, cutoff=0.75)
+    return [str(missing.with_name(names[name])) for name in nearest]

@@ -6,7 +6,10 @@ from threading import Event
 
 from tenon.core.errors import TenonError
 from tenon.core.threads import in_thread
+from tenon.tools.listing import meant_instead
+from tenon.tools.paging import PAGE_BYTES, PAGE_LINES, Page, read_page
 from tenon.tools.tool import ToolResult, ToolRun
+from tenon.workspace.document import open_text
 from tenon.workspace.files import MAX_FILE_BYTES, MissingFile, read_bytes
 
 _STREAMED_BYTES = 2**20  # a larger file is never held whole
@@ -20,8 +23,6 @@ async def read(run: ToolRun, path: str, offset: int = 0, limit: int = 0, column:
         column: To continue a very long line
     """
     from tenon.llm.images import is_image, load_image
-    from tenon.tools.paging import PAGE_BYTES, PAGE_LINES, Page, read_page
-    from tenon.tools.text_stream import open_text
 
     workspace = run.workspace
     file = await workspace.authorise_read(path)
@@ -50,8 +51,6 @@ async def read(run: ToolRun, path: str, offset: int = 0, limit: int = 0, column:
         try:
             snapshot = await workspace.peek(file)
         except MissingFile as error:
-            from tenon.tools.advice import meant_instead
-
             raise TenonError(f"{error}{await meant_instead(workspace, file)}") from None
         page, version = read_page(io.StringIO(snapshot.text, newline=None), *place), snapshot.version
     if version:

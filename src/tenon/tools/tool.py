@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -10,6 +10,9 @@ from tenon.core.messages import Image, ToolSpec
 from tenon.core.settings import Settings
 from tenon.tools.arguments import repaired
 from tenon.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from tenon.editing import Author
 
 
 class ToolResult(Struct):
@@ -29,6 +32,7 @@ class ToolRun(Struct):
     settings: Settings
     update: Callable[[str], None]  # show progress; each text replaces the last
     context_window: int = 0  # of the model that will read the result, in tokens; 0 if unknown
+    author: "Author | None" = None  # the model, for questions about an edit that it asked for
 
 
 class Tool(Struct, kw_only=True):

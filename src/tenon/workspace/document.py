@@ -1,6 +1,10 @@
 """A file as text, and the way back to bytes that leaves the untouched parts as they were."""
 
 import codecs
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
 
 from msgspec import Struct
 
@@ -12,6 +16,7 @@ _BIG_ENDIAN = {
     "utf-16": (codecs.BOM_UTF16_BE, "utf-16-be"),
     "utf-32": (codecs.BOM_UTF32_BE, "utf-32-be"),
 }
+_SAMPLE_BYTES = 2**18
 _DECLARED = 0.9  # chardet is at least this sure of an encoding that a file states
 
 
@@ -80,6 +85,24 @@ def decode(data: bytes, name: str) -> Document:
     except UnicodeDecodeError as error:
         raise BinaryFile(f"{name} is not valid {encoding} text at byte {error.start}.") from None
     return Document(data, encoding, source, _shown(source, name))
+
+
+@contextmanager
+def open_text(path: Path, name: str) -> Iterator[TextIO]:
+    """Line endings read as plain newlines. The start of the file decides its encoding."""
+    if not path.is_file():
+        raise TenonError(f"{name} is not a regular file.")
+    try:
+        with open(path, "rb") as raw:
+            encoding = detect(raw.read(_SAMPLE_BYTES))
+        if encoding is None:
+            raise BinaryFile(f"{name} is a binary file, not text.")
+        with open(path, encoding=encoding, errors="replace") as file:
+            yield file
+    except TimeoutError:
+        raise
+    except OSError as error:
+        raise TenonError(f"Cannot read {name}: {error.strerror}.") from None
 
 
 def with_line_endings(old: str, new: str) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
+from tenon.core.edits import Texts
 from tenon.core.errors import TenonError
 from tenon.mapper.diff import Difference, Hunk, differences, hunks, revert_hunks, split_lines, unified_diff
 from tenon.workspace.files import MissingFile, version_of
-from tenon.workspace.working_set import Entry, Lines, Texts, Verdict, WorkingSet
+from tenon.workspace.working_set import Entry, Lines, Verdict, WorkingSet
 from tenon.workspace.workspace import Workspace
 
 _REMEMBERED = 20  # requests that an undo can go back through, and find their proposals as they were

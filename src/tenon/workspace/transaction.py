@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from tenon.workspace.workspace import Workspace
 
 
-class _File(Struct):
+class _StagedFile(Struct):
     """One path: what was on disk when it was first touched, and what is staged. None is no file."""
 
     path: Path
@@ -34,12 +34,13 @@ class _File(Struct):
     old: Document | None = None
     new: Document | None = None
     not_text: BinaryFile | None = None
-    origin: _File | None = None  # the file that was moved here
+    origin: _StagedFile | None = None  # the file that was moved here
     unsaved: Document | None = None  # the editor's text, which is then `old`
+    mode: int | None = None  # the permissions that it is to have, if they change
 
     @property
     def changed(self) -> bool:
-        return (self.old and self.old.data) != (self.new and self.new.data)
+        return (self.old and self.old.data) != (self.new and self.new.data) or bool(self.new and self.mode)
 
 
 class Transaction:
@@ -48,8 +49,16 @@ class Transaction:
     def __init__(self, workspace: Workspace, by_user: bool) -> None:
         self._workspace = workspace
         self._by_user = by_user
-        self._files: dict[Path, _File] = {}
+        self._files: dict[Path, _StagedFile] = {}
         self._readable: set[Path] = set()
+
+    def has(self, path: str) -> bool:
+        """Whether anything is at the path, as staged so far. Unlike `read`, it needs no approval."""
+        resolved = self._workspace.resolve(path)
+        if resolved in self._files:
+            return self._files[resolved].new is not None
+        is_in_editor = self._workspace.buffers is not None and resolved in self._workspace.seen
+        return is_in_editor or os.path.exists(resolved)
 
     async def read(self, path: str) -> str | None:
         """The text as staged so far, or None if there is no such file."""
@@ -66,8 +75,20 @@ class Transaction:
         if file.new and file.not_text:
             raise file.not_text
         current = file.new or (None if file.not_text else file.old) or Document()
+        masks = self._workspace.masks
+        text = masks.restore(text, current.text)
+        masks.check(text, current.text)
         file.new = current.rewritten(text if exact else with_line_endings(current.text, text), file.name)
         file.not_text = None
+
+    async def set_executable(self, path: str, executable: bool) -> None:
+        """Stage a change of mode, as git makes it: whoever may read the file may run it, or nobody may."""
+        file = await self._open(self._workspace.resolve(path))
+        if file.new is None:
+            raise MissingFile(f"{file.name} does not exist.")
+        mode = _template(file).mode
+        wanted = mode | (mode & 0o444) >> 2 if executable else mode & ~0o111
+        file.mode = wanted if bool(mode & 0o100) != executable else None
 
     async def delete(self, path: str) -> None:
         """Stage a file's removal. Of a symbolic link, that is the link and not its target."""
@@ -87,18 +108,27 @@ class Transaction:
             return
         if file.new:
             raise TenonError(f"Cannot move {moved.name} to {file.name}, which already exists.")
-        file.new, file.not_text = moved.new, moved.not_text
+        file.new = moved.new
+        file.not_text = moved.not_text
+        file.mode = moved.mode
         file.origin = moved.origin or (moved if moved.old else None)
         moved.new = moved.origin = None
 
+    def pending(self) -> list[FileEdit]:
+        """What `commit` would do."""
+        edits = [self._describe(file) for file in self._files.values() if file.changed]
+        moved = {edit.moved_from for edit in edits}
+        return [edit for edit in edits if edit.path not in moved]
+
     async def commit(self) -> list[FileEdit]:
+        """Send `before_edit` for each path, write them all, and send `after_edit`."""
         files = [file for file in self._files.values() if file.changed]
         edits = {file.path: self._describe(file) for file in files}
         for file in files:
             await self._authorise(file, edits[file.path])
         await self._save_buffers(files)
         moved = {edit.moved_from for edit in edits.values()}
-        made = [edit for edit in edits.values() if edit.path not in moved]
+        made = [(file, edits[file.path]) for file in files if edits[file.path].path not in moved]
         changes = [self._change(file) for file in files]
         contents = [document.data for file in files for document in (file.old, file.new) if document]
         written = Event()
@@ -112,30 +142,33 @@ class Transaction:
                 if buffers := self._workspace.buffers:
                     for file in files:
                         await buffers.written(file.path, file.old, file.new)
-                for edit in made:
-                    event = AfterEditEvent(edit.path, edit.action, edit.diff, edit.moved_from)
+                for file, edit in made:
+                    old = _text(file.origin.old if file.origin and edit.moved_from else file.old)
+                    event = AfterEditEvent(
+                        edit.path, edit.action, edit.diff, edit.moved_from, old, _text(file.new)
+                    )
                     await self._workspace.events.emit(event)
-        return made
+        return [edit for _, edit in made]
 
-    async def _save_buffers(self, files: list[_File]) -> None:
+    async def _save_buffers(self, files: list[_StagedFile]) -> None:
         """Unsaved text reaches the disk first and by itself, so that it is no part of what can be undone."""
         for file in files:
             if not os.path.islink(file.path) and await self._workspace.unsaved(file.path) != file.unsaved:
                 raise StaleFile(file.name)
         for file in files:
             if file.unsaved:
-                change = self._change(replace(file, new=file.unsaved, origin=None))
+                change = self._change(replace(file, new=file.unsaved, origin=None, mode=None))
                 await self._workspace.journal.save_for_user([change], [file.unsaved.data])
                 file.before, file.unsaved = change.after, None
 
-    async def _open_to_read(self, path: str) -> _File:
+    async def _open_to_read(self, path: str) -> _StagedFile:
         resolved = self._workspace.resolve(path)
         if resolved not in self._readable:
             resolved = await self._workspace.authorise_read(path, "user" if self._by_user else "tool")
             self._readable.add(resolved)
         return await self._open(resolved)
 
-    async def _open(self, path: Path) -> _File:
+    async def _open(self, path: Path) -> _StagedFile:
         if path not in self._files:
             await self._workspace.journal.recover()
             file = await asyncio.to_thread(_load, path, self._workspace.name(path))
@@ -149,24 +182,29 @@ class Transaction:
             self._files.setdefault(path, file)
         return self._files[path]
 
-    def _open_link(self, path: str) -> _File | None:
+    def _open_link(self, path: str) -> _StagedFile | None:
         folder, name = os.path.split(path)
         link = self._workspace.resolve(folder) / name
         if not os.path.islink(link):
             return None
         state = link_state(link)
         shown = Document(os.fsencode(state.content), text=f"link to {state.content}\n")
-        return self._files.setdefault(link, _File(link, self._workspace.name(link), state, shown, shown))
+        return self._files.setdefault(
+            link, _StagedFile(link, self._workspace.name(link), state, shown, shown)
+        )
 
-    def _describe(self, file: _File) -> FileEdit:
+    def _describe(self, file: _StagedFile) -> FileEdit:
         path, new = self._workspace.project_path(file.path), _text(file.new)
         if file.origin and not file.old and not file.origin.new:
             diff = unified_diff(_text(file.origin.old), new, path)
             return FileEdit(path, "move", diff, self._workspace.project_path(file.origin.path))
         diff = unified_diff(_text(file.old), new, path)
+        if file.mode and file.before:
+            modes = f"old mode 100{file.before.mode:o}\nnew mode 100{file.mode:o}"
+            diff = f"diff --git a/{path} b/{path}\n{modes}\n{diff}"
         return FileEdit(path, "delete" if not file.new else "update" if file.old else "create", diff)
 
-    async def _authorise(self, file: _File, edit: FileEdit) -> None:
+    async def _authorise(self, file: _StagedFile, edit: FileEdit) -> None:
         settings = self._workspace.settings
         objection = self._workspace.policy.objection(file.path)
         if settings.confirm_edits and not self._by_user:
@@ -182,9 +220,13 @@ class Transaction:
         )
         await authorise(self._workspace.events, event)
 
-    def _change(self, file: _File) -> Change:
-        like = (file.origin or file).before or new_state("file")
-        after = replace(like, content=version_of([file.new.data])) if file.new else None
+    def _change(self, file: _StagedFile) -> Change:
+        like = _template(file)
+        after = (
+            replace(like, content=version_of([file.new.data]), mode=file.mode or like.mode)
+            if file.new
+            else None
+        )
         return Change(self._workspace.project_path(file.path), file.before, after)
 
     def _mark_seen(self, changes: list[Change]) -> None:
@@ -196,8 +238,8 @@ class Transaction:
                 self._workspace.seen.pop(path, None)
 
 
-def _load(path: Path, name: str) -> _File:
-    file = _File(path, name)
+def _load(path: Path, name: str) -> _StagedFile:
+    file = _StagedFile(path, name)
     with suppress(MissingFile, FileNotFoundError):
         data = read_bytes(path, name)
         file.before = state_from(path.stat(), version_of([data]))
@@ -207,6 +249,11 @@ def _load(path: Path, name: str) -> _File:
             file.old = file.new = Document(data)
             file.not_text = error
     return file
+
+
+def _template(file: _StagedFile) -> State:
+    """The state whose mode and owner the staged file takes."""
+    return (file.origin or file).before or new_state("file")
 
 
 def _text(document: Document | None) -> str | None:

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import rignore
-
 
 def walk(folder: Path, root: Path) -> Iterator[Path]:
     """The files under `folder` that no `.gitignore` excludes, in no set order.
@@ -30,6 +28,8 @@ def entries(folder: Path, root: Path, depth: int | None = None) -> Iterator[Path
 def _entries(
     folder: Path, in_repository: bool, depth: int | None, skip: Callable[[Path], bool] | None = None
 ) -> Iterator[Path]:
+    import rignore
+
     walker = rignore.walk(
         folder,
         ignore_hidden=False,

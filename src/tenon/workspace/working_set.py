@@ -7,16 +7,16 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from tenon.core.edits import Texts
 from tenon.core.errors import TenonError
-from tenon.events.dispatcher import Dispatcher, Phase
-from tenon.events.files import AfterEditEvent, BeforeEditEvent
+from tenon.events.dispatcher import Dispatcher
+from tenon.events.files import AfterEditEvent
 from tenon.workspace.workspace import Workspace
 
 State = Literal["initial", "undecided", "accepted", "rejected"]
 Verdict = Literal["accepted", "rejected"]
 Origin = Literal["user", "folder", "search", "edit"]
 Lines = tuple[int, int]  # from 1, both ends included
-Texts = tuple[str | None, str | None]  # before and after; None is no file
 
 
 class Entry(Struct, omit_defaults=True):
@@ -59,9 +59,7 @@ class WorkingSet:
         self._load, self._save = load, save
         self._loaded: dict[str, Entry] | None = None
         self._stored: dict[str, bytes] = {}
-        self._staged: dict[str, Texts] = {}
         self._edits: dict[str, list[Texts]] = {}  # written, and not yet made into proposals
-        events.on("before_edit", self._stage, phase=Phase.LAST)
         events.on("after_edit", self._note_edit)
         events.on("session_shutdown", lambda _: self.save())
         for name in ("session_switch", "session_fork", "session_tree"):
@@ -127,21 +125,16 @@ class WorkingSet:
         self._edits.clear()
         self.workspace.seen.clear()
 
-    def _stage(self, event: BeforeEditEvent) -> None:
-        self._staged[event.path] = event.old, event.new
-
     def _note_edit(self, event: AfterEditEvent) -> None:
-        old, new = self._staged.pop(event.path, (None, None))
+        old = event.old
         entry = self.add(event.path, "edit")
-        if event.moved_from:
-            old, _ = self._staged.pop(event.moved_from, (new, None))
-            if source := self._entries.pop(event.moved_from, None):
-                self._entries[entry.path] = msgspec.structs.replace(source, path=entry.path)
-                self._edits[entry.path] = self._edits.pop(source.path, [])
+        if source := self._entries.pop(event.moved_from or "", None):
+            self._entries[entry.path] = msgspec.structs.replace(source, path=entry.path)
+            self._edits[entry.path] = self._edits.pop(source.path, [])
         edits = self._edits.setdefault(entry.path, [])
         if edits and edits[-1][1] == old:
             old, _ = edits.pop()
-        edits.append((old, new))
+        edits.append((old, event.new))
 
 
 def _replay(records: list[Any]) -> dict[str, Entry]:

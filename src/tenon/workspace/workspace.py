@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from tenon.core.errors import TenonError
+from tenon.core.masks import Masks
 from tenon.core.paths import project_root
 from tenon.core.settings import Settings
 from tenon.events.dispatcher import Dispatcher
@@ -38,7 +39,12 @@ class Snapshot(Struct, frozen=True):
 
 class Workspace:
     def __init__(
-        self, cwd: Path, events: Dispatcher, settings: Settings, parent: Workspace | None = None
+        self,
+        cwd: Path,
+        events: Dispatcher,
+        settings: Settings,
+        parent: Workspace | None = None,
+        keys: Callable[[], Collection[str]] = set,
     ) -> None:
         self.cwd = Path(os.path.realpath(cwd))
         self.root: Path = parent.root if parent else project_root(self.cwd)
@@ -50,6 +56,8 @@ class Workspace:
         self.hidden_variables: Callable[[], set[str]] = parent.hidden_variables if parent else set
         self.buffers: Buffers | None = parent.buffers if parent else None  # set when an editor is the host
         self.seen: dict[Path, str] = {}  # the version of each file that the model last saw
+        self.changed_by_commands: set[Path] = set()  # the model's own, in ways that it was not shown
+        self.masks: Masks = parent.masks if parent else Masks(keys, settings.pass_env)
 
     @cached_property
     def shell(self) -> Shell:

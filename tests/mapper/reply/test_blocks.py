@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tenon.editing import edits_of
 from tenon.mapper.reply.blocks import CUT_OFF, UNCLEAR_END, BlockParser, parse_blocks
 from tenon.mapper.reply.pasted import pasted_blocks
-from tenon.workspace.proposal import parts_of
 
 SEARCH = "<<<<<<< SEARCH\nold\n=======\nnew\n>>>>>>> REPLACE\n"
 README = "# Title\n\nInstall:\n```\npip install x\n```\n\nDone.\n"
@@ -273,5 +273,9 @@ PATCH_LINES = [
 @given(st.lists(st.sampled_from(PATCH_LINES), max_size=12), st.sampled_from([None, "a.py", "a.md"]))
 def test_a_broken_patch_does_not_crash(lines, target):
     for block in pasted_blocks("\n".join(lines), target, "y\n", lambda _: False):
-        for part in parts_of(block):
-            assert part.action != "delete" or {"*** Delete File: d", "--- /dev/null"} & set(lines)
+        for part in edits_of(block):
+            assert (
+                not hasattr(part, "header")
+                or part.header.action != "delete"
+                or {"*** Delete File: d", "--- /dev/null"} & set(lines)
+            )

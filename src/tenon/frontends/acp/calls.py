@@ -1,14 +1,15 @@
 """Tool calls and file changes, as the client's tool calls."""
 
 import os
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from acp import schema
 from msgspec import Struct
 
+from tenon.core.diff_text import diff_lines
 from tenon.core.messages import ToolResultMessage
+from tenon.core.paths import project_root
 from tenon.events.agent import ToolExecutionStartEvent, ToolExecutionUpdateEvent
 from tenon.events.files import AfterEditEvent, BeforeEditEvent
 from tenon.frontends.acp.content import fenced, image_block, text_content
@@ -88,11 +89,10 @@ class Calls:
 
     def show_edit(self, event: AfterEditEvent) -> None:
         """Under the call that made it. A code block's or a command's edit becomes a call of its own."""
-        if not (edit := self._proposed.pop(event.path, None)):
-            return
-        location = _location(edit.resolved, _first_change(edit))
+        path = str(project_root(self._cwd) / event.path)
+        location = _location(path, next((line.new for line in diff_lines(event.diff) if line.is_change), 1))
         if call := self.running(None):
-            call.diffs.append(_diff(edit))
+            call.diffs.append(_diff(path, event))
             call.locations = [*(each for each in call.locations if each.path != location.path), location]
             return
         kinds: dict[str, schema.ToolKind] = {"delete": "delete", "move": "move"}
@@ -102,7 +102,7 @@ class Calls:
                 title=f"{event.action} {event.path}",
                 kind=kinds.get(event.action, "edit"),
                 status="completed",
-                content=[_diff(edit)],
+                content=[_diff(path, event)],
                 locations=[location],
             )
         )
@@ -114,7 +114,9 @@ class Calls:
         return self._open.get(model_id or "")
 
     def proposed_diff(self, unified: str) -> schema.FileEditToolCallContent | None:
-        return next((_diff(edit) for edit in self._proposed.values() if edit.diff == unified), None)
+        return next(
+            (_diff(edit.resolved, edit) for edit in self._proposed.values() if edit.diff == unified), None
+        )
 
     def forget_proposals(self) -> None:
         self._proposed.clear()
@@ -128,10 +130,5 @@ def _location(path: str, line: int | None) -> schema.ToolCallLocation:
     return schema.ToolCallLocation(path=path, line=line)
 
 
-def _diff(edit: BeforeEditEvent) -> schema.FileEditToolCallContent:
-    return schema.FileEditToolCallContent(path=edit.resolved, old_text=edit.old, new_text=edit.new or "")
-
-
-def _first_change(edit: BeforeEditEvent) -> int:
-    pairs = zip_longest((edit.old or "").split("\n"), (edit.new or "").split("\n"))
-    return next((number for number, (old, new) in enumerate(pairs, 1) if old != new), 1)
+def _diff(path: str, edit: BeforeEditEvent | AfterEditEvent) -> schema.FileEditToolCallContent:
+    return schema.FileEditToolCallContent(path=path, old_text=edit.old, new_text=edit.new or "")

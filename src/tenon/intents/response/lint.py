@@ -16,7 +16,10 @@ _QUOTED_SOURCE = r"\s*\d*\s*[|│]"
 
 async def lint(conversation: Conversation, path: str) -> list[str]:
     """The findings, one a line. A command that cannot run is the user's business, not the model's."""
-    workspace, command = conversation.workspace, conversation.settings.lint_command or ""
+    command = conversation.settings.lint_command
+    if not command:
+        return []
+    workspace = conversation.workspace
     name = workspace.name(workspace.root / path)
     argument = shlex.quote(f"./{name}" if name.startswith("-") else name)
     line, named = re.subn(r"""(["']?)\{file\}\1""", lambda _: argument, command)
@@ -36,13 +39,15 @@ async def lint(conversation: Conversation, path: str) -> list[str]:
 
 def new_findings(before: list[str], after: list[str], old: str, new: str) -> list[str]:
     """Numbers are ignored, since lines move. Of findings that read alike, those on new lines are the new."""
-    old_lines, lines = set(old.splitlines()), new.splitlines()
+    lines = new.splitlines()
+    old_lines = set(old.splitlines())
 
     def on_old_line(finding: str) -> bool:
         found = re.search(_LINE, finding)
         return bool(found and set(lines[int(found[1]) - 1 : int(found[1])]) & old_lines)
 
-    known, fresh = Counter(map(_gist, before)), set()
+    known = Counter(map(_gist, before))
+    fresh = set()
     for index, finding in sorted(enumerate(after), key=lambda each: not on_old_line(each[1])):
         known[_gist(finding)] -= 1
         if known[_gist(finding)] < 0:

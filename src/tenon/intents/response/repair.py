@@ -4,7 +4,8 @@ import asyncio
 import os
 import re
 
-from tenon.core.messages import AssistantMessage, Message, UserMessage
+from tenon.core.messages import Message, UserMessage
+from tenon.editing import edits_of
 from tenon.intents.context.quoting import fenced, fitted_excerpt
 from tenon.intents.conversation import Conversation
 from tenon.intents.prompts import load_prompt
@@ -18,7 +19,6 @@ from tenon.mapper.refusal import MergeRefused
 from tenon.mapper.reply.blocks import parse_blocks
 from tenon.mapper.reply.partial import Partial, bare_lines, merge_partly, pieces_of
 from tenon.prompt import Group, History, PromptTooLarge, System, render
-from tenon.workspace.proposal import parts_of
 
 ATTEMPTS = 2
 
@@ -27,9 +27,13 @@ async def repair(
     conversation: Conversation, path: str, original: str, edit: str, refusal: MergeRefused
 ) -> str:
     """The merged text. If the model cannot help, `refusal` is raised."""
+    masks = conversation.workspace.masks
+    edit = masks.restore(edit, original)
     partial = await asyncio.to_thread(merge_partly, original, edit, path)
     window = (await conversation.current_model()).context_window
-    question = UserMessage(await asyncio.to_thread(_question, path, partial, refusal, window // 3))
+    question = UserMessage(
+        masks.hide(await asyncio.to_thread(_question, path, partial, refusal, window // 3))
+    )
     messages: list[Message] = [question]
     for _ in range(ATTEMPTS):
         await conversation.notify(f"An edit to {path} could not be placed. Asking the model to restate it.")
@@ -41,13 +45,12 @@ async def repair(
         except (ModelError, PromptTooLarge) as error:
             await conversation.notify(f"That failed: {error}", "warning")
             break
+        answer = masks.restore(reply.text, original) if reply.stop_reason == "stop" else ""
         try:
-            return await asyncio.to_thread(_repaired, original, edit, path, partial, reply)
+            return await asyncio.to_thread(_repaired, original, edit, path, partial, answer)
         except MergeRefused as error:
-            messages += [
-                reply,
-                UserMessage(f"Nothing of that was applied. {error}\n\nGive all the blocks again."),
-            ]
+            complaint = f"Nothing of that was applied. {error}\n\nGive all the blocks again."
+            messages += [reply, UserMessage(masks.hide(complaint))]
     raise refusal
 
 
@@ -62,9 +65,9 @@ def _question(path: str, partial: Partial, refusal: MergeRefused, tokens: int) -
     )
 
 
-def _repaired(original: str, edit: str, path: str, partial: Partial, reply: AssistantMessage) -> str:
-    blocks = _edit_in(reply.text, path)
-    if reply.stop_reason != "stop" or not blocks:
+def _repaired(original: str, edit: str, path: str, partial: Partial, answer: str) -> str:
+    blocks = _edit_in(answer, path)
+    if not blocks:
         raise MergeRefused("The reply is cut off, or has no SEARCH/REPLACE block.")
     try:
         merged = merge(partial.text, blocks, path)
@@ -85,14 +88,16 @@ def _edit_in(reply: str, path: str) -> str | None:
     """The replacements, or the one diff or snippet that a model gave in their place."""
     if start := re.search(r"(?m)^<{5,9} ?SEARCH", reply):
         return reply[start.start() :]
-    parts = [part for block in parse_blocks(reply) for part in parts_of(block)]
-    if len(parts) != 1 or parts[0].block.problem or parts[0].action != "update":
+    blocks = parse_blocks(reply)
+    edits = [edit for block in blocks for edit in edits_of(block)]
+    if len(edits) != 1 or any(block.problem for block in blocks):
         return None
-    return parts[0].edit if os.path.basename(parts[0].path) == os.path.basename(path) else None
+    return edits[0].text if os.path.basename(edits[0].path) == os.path.basename(path) else None
 
 
 def _check_none_forgotten(partial: Partial, merged: str) -> None:
-    before, after = bare_lines(partial.text), bare_lines(merged)
+    before = bare_lines(partial.text)
+    after = bare_lines(merged)
     hunks = [piece for each in partial.unplaced for piece in pieces_of(each) if not is_marker(piece.strip())]
     for hunk in hunks if len(hunks) > 1 else ():
         new = {

@@ -8,16 +8,11 @@ from tenon.mapper.checks import check_merge
 from tenon.mapper.diff import differences, merge_three, split_lines
 from tenon.mapper.markers import is_marker
 from tenon.mapper.merge import merge
-from tenon.mapper.refusal import MergeRefused
+from tenon.mapper.refusal import Alternatives, MergeRefused
 
 _DECLARATION = re.compile(
     r"\s*(?:@|#include\b|(?:def|class|func|function|fn|import|from|use|export|pub|async|public|private)\b)"
 )
-
-
-class Alternatives(MergeRefused):
-    def __init__(self) -> None:
-        super().__init__("Two code blocks are alternatives for the same lines. Choose one.")
 
 
 def merge_next(original: str, current: str, edit: str, path: str, *, alternative: bool = False) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
+from tenon.core.diff_text import diff_lines
 from tenon.session.export.transcript import MARK, Block, transcribe
 from tenon.session.session import Session
 
@@ -59,9 +60,8 @@ def _text(block: Block, text: str) -> str:
 
 
 def _diff(diff: str) -> str:
-    # The title names the file. After the first hunk, "---" is a removed line and no header.
-    lines = diff[diff.find("\n@@") + 1 :] if diff.startswith(("---", "diff ")) else diff
+    lines = (line for line in diff_lines(diff) if line.sign or not line.text.startswith(("--- ", "+++ ")))
     return "".join(
-        f'<span class="{_DIFF_LINES.get(line[:1], "same")}">{escape(line)}\n</span>'
-        for line in lines.split("\n")
+        f'<span class="{_DIFF_LINES.get(line.sign, "same")}">{escape(line.sign + line.text)}\n</span>'
+        for line in lines
     )

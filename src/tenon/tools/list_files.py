@@ -1,20 +1,34 @@
-"""The `ls` tool."""
+"""The `find` and `ls` tools."""
 
 from pathlib import Path
 
 from tenon.core.errors import TenonError
 from tenon.core.threads import in_thread
-from tenon.tools.listing import existing, readable, sorted_paths, withheld_note
+from tenon.tools.listing import existing, glob_filter, readable, sorted_paths, withheld_note
 from tenon.tools.tool import ToolRun
+from tenon.workspace.walk import entries, walk
 
-_MOST_ENTRIES = 500
+_MOST_FILES = 500
 _MOST_IGNORED = 12
+
+
+async def find(run: ToolRun, pattern: str, path: str = "") -> str:
+    """List files by glob, such as *.py or src/**/test_*. Honours .gitignore."""
+    workspace = run.workspace
+    folder = await existing(workspace, path)
+    if not folder.is_dir():
+        raise TenonError(f"{path} is not a folder.")
+    wanted = glob_filter(pattern or "*", folder, workspace)
+    paths = await sorted_paths(lambda: walk(folder, workspace.root), wanted)
+    shown, looked_at = await readable(workspace, paths, _MOST_FILES)
+    lines = [workspace.name(each) for each in shown] or ["No files match."]
+    if looked_at < len(paths):
+        lines.append(f"[{len(paths) - looked_at:,} more. Narrow the pattern or the path.]")
+    return "\n".join(lines + withheld_note(looked_at - len(shown)))
 
 
 async def ls(run: ToolRun, path: str = "") -> str:
     """List a folder."""
-    from tenon.workspace.walk import entries
-
     workspace = run.workspace
     folder = await existing(workspace, path)
     if not folder.is_dir():
@@ -22,7 +36,7 @@ async def ls(run: ToolRun, path: str = "") -> str:
     paths = await sorted_paths(
         lambda: entries(folder, workspace.root, depth=1), lambda each: each != str(folder)
     )
-    shown, looked_at = await readable(workspace, paths, _MOST_ENTRIES)
+    shown, looked_at = await readable(workspace, paths, _MOST_FILES)
     lines = [_label(each) for each in shown]
     if looked_at < len(paths):
         lines.append(f"[{len(paths) - looked_at:,} more. Use find with a pattern.]")

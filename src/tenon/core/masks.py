@@ -1,0 +1,93 @@
+"""Masks stand for secret values in what the model is sent, and never reach the disk."""
+
+import os
+import re
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from tenon.core.errors import TenonError
+from tenon.core.paths import tenon_home, write_private
+from tenon.core.secrets import is_secret_name, looks_random, secret_values
+
+KEY_MASK = "[redacted key]"
+_START = "[redacted "
+_MASK = r"\[redacted (?:key|secret [0-9a-f]{6})\]"
+
+
+class Masks:
+    """`keys` gives the providers' keys. `passed` are patterns for the variables that commands may have."""
+
+    def __init__(self, keys: Callable[[], Collection[str]] = set, passed: Collection[str] = ()) -> None:
+        self._keys = keys
+        self._passed = passed
+        self._issued: dict[str, str] = {}  # the value of each mask that was given out
+        self._disclosed: set[str] = set()
+
+    def hide(self, text: str) -> str:
+        """`text` with a mask in place of each key and each secret value."""
+        for key in sorted(self._keys(), key=len, reverse=True):
+            text = text.replace(key, KEY_MASK)
+        values = secret_values(text) | {value for value in self._in_environment if value in text}
+        for value in sorted(values - self._disclosed, key=len, reverse=True):
+            # A password such as `admin` is also a word, so it is masked only in its URL.
+            form = "{}" if looks_random(value) or f":{value}@" not in text else ":{}@"
+            text = text.replace(form.format(value), form.format(self._mask(value)))
+        return text
+
+    def disclose(self, text: str) -> None:
+        """The user chose to show the model this text, so its values are not masked from now on."""
+        self._disclosed |= secret_values(text) | {value for value in self._in_environment if value in text}
+
+    def restore(self, text: str, source: str) -> str:
+        """Put back the values that `source` holds. So a secret stays in its file, and spreads to no other."""
+        if _START not in text:
+            return text
+        self.hide(source)  # after a resume, its masks have not been given out yet
+        values = {mask: value for mask, value in self._issued.items() if value in source}
+        keys = [key for key in self._keys() if key in source]
+        if len(keys) == 1:
+            values[KEY_MASK] = keys[0]
+        return re.sub(
+            _MASK, lambda found: found[0] if found[0] in source else values.get(found[0], found[0]), text
+        )
+
+    def check(self, text: str, source: str = "") -> None:
+        """Raise if `text` has a mask that `source`, which it replaces, does not spell out itself."""
+        if _START not in text:
+            return
+        for mask in set(re.findall(_MASK, text)):
+            if mask not in source or (self.hide(source).count(mask) > source.count(mask) < text.count(mask)):
+                raise TenonError(
+                    f"{mask} is a mask for a secret that the model is not shown, so it cannot be written or "
+                    "run. Leave the lines that hold it where they are, or read the value from a variable."
+                )
+
+    def _mask(self, value: str) -> str:
+        from hashlib import blake2b
+
+        tag = blake2b(value.encode(errors="replace"), key=self._salt, digest_size=3).hexdigest()
+        mask = f"{_START}secret {tag}]"
+        self._issued[mask] = value
+        return mask
+
+    @cached_property
+    def _salt(self) -> bytes:
+        """Keeps a weak password from being guessed by its tag. Stored, so that tags outlast a resume."""
+        path = tenon_home() / "mask-salt"
+        with suppress(OSError):
+            return path.read_bytes()[:16]
+        salt = os.urandom(16)
+        with suppress(OSError):
+            write_private(path, salt)
+        return salt
+
+    @cached_property
+    def _in_environment(self) -> set[str]:
+        return {
+            value
+            for name, value in os.environ.items()
+            if is_secret_name(name) and looks_random(value)
+            if not any(fnmatchcase(name, pattern) for pattern in self._passed)
+        }
