@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from tenon.events.agent import ToolCallEvent
     from tenon.events.files import BeforeEditEvent, BeforeReadEvent
     from tenon.events.session import SessionShutdownEvent
+    from tenon.extensions.approvals import Verdict
     from tenon.extensions.context import ExtensionContext
-    from tenon.permissions.asking import Verdict
     from tenon.permissions.guard import Guard
 
 Access = Literal["network", "git", "unconfined"]
@@ -82,7 +82,7 @@ def setup(ctx: ExtensionContext) -> None:
     @ctx.on("session_start")
     def check_rules() -> None:
         if texts := settings.permissions.allow + settings.permissions.ask + settings.permissions.deny:
-            from tenon.permissions.rules import parse_rule
+            from tenon.core.rules import parse_rule
 
             for text in texts:
                 parse_rule(text)

@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import Literal
 
 from tenon.core.errors import TenonError
+from tenon.core.rules import Rule
 from tenon.permissions.command_line import Command, Word
-from tenon.permissions.rules import Rule
 from tenon.permissions.wrappers import is_wrapper
 
 Likelihood = Literal["no", "maybe", "yes"]

@@ -7,17 +7,17 @@ from pathlib import Path
 
 from tenon.core.approval import ApprovalRequest
 from tenon.core.errors import TenonError
+from tenon.core.rules import Effect, Rule, Rules
 from tenon.core.threads import in_thread
 from tenon.events.agent import ToolCallEvent
+from tenon.extensions.approvals import Approvals, Verdict, denied
 from tenon.extensions.context import ExtensionContext
-from tenon.permissions.asking import Verdict, ask, denied
 from tenon.permissions.command_line import Command, CommandLine, Redirect, parse
 from tenon.permissions.command_paths import destination, folders_of, mentioned_files, paths_of
 from tenon.permissions.command_rules import allows, catches, narrow_pattern
 from tenon.permissions.deletes import lost_file, may_delete, mentions_deleting
 from tenon.permissions.files import FileGuard, Kind
 from tenon.permissions.read_only import is_read_only, only_looks
-from tenon.permissions.rules import Effect, Rule, Rules
 from tenon.permissions.sandbox.sandbox import Sandbox
 from tenon.permissions.wrappers import UNKNOWN, unwrapped
 
@@ -109,7 +109,7 @@ class CommandGuard:
     ) -> Verdict:
         title = "Run this command?" + (f" It {' and '.join(reasons)}." if reasons else "")
         request = ApprovalRequest(title, call.text, "command", tuple(rules or ()), call.id)
-        return await ask(self._ctx, self._rules, request, tuple(enough or ()))
+        return await Approvals(self._rules, self._ctx.ui.approve).ask(request, tuple(enough or ()))
 
     def _rule_against(self, effect: Effect, call: _Call) -> tuple[Rule | None, bool]:
         """A rule that the call runs into, and whether it certainly does."""

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Literal
 
 from tenon.core.approval import ApprovalRequest
+from tenon.core.globs import escape_glob
+from tenon.core.rules import Effect, Rule, Rules
 from tenon.core.secrets import Secrets
 from tenon.events.files import BeforeEditEvent, BeforeReadEvent, FileAccess
+from tenon.extensions.approvals import Approvals, Verdict, denied
 from tenon.extensions.context import ExtensionContext
-from tenon.permissions.asking import Verdict, ask, denied
-from tenon.permissions.rules import Effect, Rule, Rules, escape_path
 
 Kind = Literal["read", "edit"]
 
@@ -73,7 +74,7 @@ class FileGuard:
         return bool(rules)
 
     def rule_for(self, kind: Kind, path: Path) -> str:
-        name = escape_path(self._ctx.workspace.project_path(path))
+        name = escape_glob(self._ctx.workspace.project_path(path))
         return f"{kind}:{name if '/' in name else './' + name}"
 
     def _names_secret(self, rule: Rule, path: Path) -> bool:
@@ -92,5 +93,5 @@ class FileGuard:
             "diff" if kind == "edit" else "text",
             () if self.rule_against("ask", kind, path) else (self.rule_for(kind, path),),
         )
-        refusal = await ask(self._ctx, self._rules, request)
+        refusal = await Approvals(self._rules, self._ctx.ui.approve).ask(request)
         return refusal or {"approved": True}

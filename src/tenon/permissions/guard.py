@@ -10,10 +10,9 @@ import msgspec
 from tenon.core.approval import ApprovalRequest
 from tenon.core.errors import UsageError
 from tenon.events.agent import ToolCallEvent
+from tenon.extensions.approvals import Approvals, Verdict, denied
 from tenon.extensions.context import ExtensionContext
-from tenon.permissions.asking import Verdict, ask, denied
 from tenon.permissions.files import FileGuard
-from tenon.permissions.rules import Rules
 from tenon.permissions.sandbox.sandbox import Sandbox
 from tenon.tools.tool import Tool
 
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 class Guard:
     def __init__(self, ctx: ExtensionContext, sandboxed_bash: Tool | None) -> None:
         self._ctx, self._sandboxed_bash = ctx, sandboxed_bash
-        self._rules = Rules(ctx.settings, ctx.workspace.root)
+        self._rules = ctx.workspace.rules
         self.files = FileGuard(ctx, self._rules)
         self.sandbox = Sandbox(ctx.workspace, self._rules, self.files)
 
@@ -57,7 +56,7 @@ class Guard:
         request = ApprovalRequest(
             f"Use {name}? {why}", detail, "text", () if ask_rules else (name,), event.tool_call_id
         )
-        return await ask(self._ctx, self._rules, request)
+        return await Approvals(self._rules, self._ctx.ui.approve).ask(request)
 
     def end_request(self) -> None:
         self.files.opened_folders.clear()

@@ -14,6 +14,7 @@ from msgspec import Struct
 from tenon.core.errors import TenonError
 from tenon.core.masks import Masks
 from tenon.core.paths import project_root
+from tenon.core.rules import Rules
 from tenon.core.settings import Settings
 from tenon.events.dispatcher import Dispatcher
 from tenon.events.files import BeforeReadEvent
@@ -53,6 +54,7 @@ class Workspace:
         self.settings = settings
         self.journal: Journal = parent.journal if parent else Journal(self.root, settings)
         self.policy: PathPolicy = parent.policy if parent else PathPolicy(self.root)
+        self.rules: Rules = parent.rules if parent else Rules(settings, self.root)
         self.hidden_variables: Callable[[], set[str]] = parent.hidden_variables if parent else set
         self.buffers: Buffers | None = parent.buffers if parent else None  # set when an editor is the host
         self.seen: dict[Path, str] = {}  # the version of each file that the model last saw

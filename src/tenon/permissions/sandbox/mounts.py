@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from tenon.core.errors import TenonError
 from tenon.core.paths import project_state, tenon_home
+from tenon.core.rules import Effect, Rule, Rules
 from tenon.permissions.files import FileGuard
 from tenon.permissions.project_files import scan
-from tenon.permissions.rules import Effect, Rule, Rules
 
 GUARDED = (".git", ".tenon")
 

@@ -15,9 +15,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from tenon.core.errors import TenonError
+from tenon.core.rules import Rules
 from tenon.core.threads import in_thread
 from tenon.permissions.files import FileGuard
-from tenon.permissions.rules import Rules
 from tenon.permissions.sandbox.caches import Caches
 from tenon.permissions.sandbox.failures import explanation
 from tenon.permissions.sandbox.mounts import GUARDED, Protected, find_protected, mounts

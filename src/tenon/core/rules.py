@@ -4,24 +4,25 @@ import asyncio
 import os
 import re
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
+from tenon.core.catalog import Catalog
 from tenon.core.errors import TenonError
-from tenon.core.globs import compile_glob
+from tenon.core.globs import compile_glob, escape_glob
 from tenon.core.paths import project_state, write_private
-from tenon.core.settings import Settings
+from tenon.core.settings import Permissions, Settings
 from tenon.core.spelling import did_you_mean
 
 Effect = Literal["allow", "ask", "deny"]
 
 _COMMAND_KINDS = ("bash", "network", "git")
 _PATH_KINDS = {"read": "read", "grep": "read", "find": "read", "ls": "read"}
-_PATH_KINDS |= {"edit": "edit", "write": "edit", "apply_patch": "edit"}
+_PATH_KINDS |= {"edit": "edit", "write": "edit", "apply_patch": "edit", "unsaved": "unsaved"}
 
 
 class Rule(Struct, frozen=True):
@@ -37,9 +38,11 @@ class Rule(Struct, frozen=True):
         if anywhere_inside and self.pattern.rstrip("/") != ".":
             if not path.is_relative_to(root):
                 return False
-            glob, name = self.pattern.rstrip("/"), path.relative_to(root).as_posix()
+            glob = self.pattern.rstrip("/")
+            name = path.relative_to(root).as_posix()
         else:
-            glob, name = self.anchored(root), path.as_posix()
+            glob = self.anchored(root)
+            name = path.as_posix()
         matches = compile_glob(glob, ignore_case).fullmatch
         ends = [found.start() for found in re.finditer("/", name)]
         return any(matches(name[:end] or "/") for end in (len(name), *ends))
@@ -55,23 +58,21 @@ def _anchored(pattern: str, root: Path) -> str:
     literal = next((n for n, part in enumerate(parts) if re.search(r"[*?\[{\\]", part)), len(parts))
     start = "/".join(parts[:literal]) or ("/" if pattern.startswith("/") else ".")
     folder = Path(os.path.realpath(root / os.path.expanduser(start))).as_posix()
-    return "/".join([escape_path(folder).rstrip("/"), *filter(None, parts[literal:])]) or "/"
-
-
-def escape_path(path: str) -> str:
-    return re.sub(r"[*?\[{\\]", r"\\\g<0>", path)
+    return "/".join([escape_glob(folder).rstrip("/"), *filter(None, parts[literal:])]) or "/"
 
 
 @lru_cache(maxsize=1024)
-def parse_rule(text: str) -> Rule:
+def parse_rule(text: str, name_kinds: tuple[str, ...] = ()) -> Rule:
+    """`name_kinds` are those that extensions have added, like `fetch`."""
     kind, colon, pattern = (part.strip() for part in text.partition(":"))
     if not re.fullmatch(r"[\w*?-]+", kind) or (colon and not pattern):
         raise TenonError(f"The rule {text!r} is not TOOL or KIND:PATTERN, like 'bash:pytest *'.")
-    kind, kinds = kind.lower(), [*_COMMAND_KINDS, *_PATH_KINDS]
+    kind = kind.lower()
+    kinds = [*_COMMAND_KINDS, *_PATH_KINDS, *name_kinds]
     if pattern and kind not in kinds:
-        hint = did_you_mean(kind, kinds)
+        named = ", ".join(dict.fromkeys(_PATH_KINDS.get(each, each) for each in kinds))
         raise TenonError(
-            f"In the rule {text!r}, only bash, network, git, read and edit take a pattern.{hint}"
+            f"In the rule {text!r}, only these take a pattern: {named}.{did_you_mean(kind, kinds)}"
         )
     if pattern and kind in _PATH_KINDS:
         compile_glob(pattern)
@@ -85,18 +86,43 @@ class _Remembered(Struct):
 
 
 class Rules:
-    def __init__(self, settings: Settings, root: Path) -> None:
-        self._settings = settings
-        self._file = project_state(root) / "permissions.json"
-        self._remembered: list[str] | None = None
-        self.one_question = asyncio.Lock()
+    """All that are in force, from the settings, the user's answers and extensions."""
 
-    def of(self, effect: Effect, kind: str) -> list[Rule]:
-        """The rules for a tool, or for one of the kinds that take a pattern."""
+    def __init__(self, settings: Settings, root: Path) -> None:
+        self.for_session: list[str] = []  # allowed until Tenon exits
+        self.registered: Catalog[Permissions] = Catalog()  # by extensions
+        self.name_kinds: Catalog[None] = Catalog()
+        self.one_question = asyncio.Lock()
+        self._settings = settings
+        self._root = root
+        self._remembered: list[str] | None = None
+
+    def of(self, effect: Effect, kind: str, *, users_own: bool = False) -> list[Rule]:
+        """The rules for a tool, or for a kind that takes a pattern. `users_own` leaves out extensions'."""
         if effect == "ask" and self._settings.yes:
             return []
-        texts = getattr(self._settings.permissions, effect) + (self.remembered if effect == "allow" else [])
-        return [rule for rule in map(parse_rule, texts) if fnmatchcase(kind.lower(), rule.kind)]
+        tables = [self._settings.permissions, *(() if users_own else self.registered.values())]
+        texts = [text for table in tables for text in getattr(table, effect)]
+        if effect == "allow":
+            texts += self.remembered + self.for_session
+        return [rule for rule in map(self.parse, texts) if fnmatchcase(kind.lower(), rule.kind)]
+
+    def parse(self, text: str) -> Rule:
+        return parse_rule(text, tuple(self.name_kinds))
+
+    @property
+    def denies_anything(self) -> bool:
+        return any(table.deny for table in (self._settings.permissions, *self.registered.values()))
+
+    def against(self, effect: Effect, kind: str, path: Path) -> Rule | None:
+        """The first ask or deny rule that covers the path."""
+        # Whatever the case, because the file system may not tell `.ENV` from `.env`.
+        rules = self.of(effect, kind)
+        return next((rule for rule in rules if rule.covers_path(path, self._root, ignore_case=True)), None)
+
+    @cached_property
+    def _file(self) -> Path:
+        return project_state(self._root) / "permissions.json"
 
     @property
     def remembered(self) -> list[str]:
@@ -108,6 +134,7 @@ class Rules:
         self._save(list(dict.fromkeys([*self._load(), *rules])))
 
     def forget(self, rules: list[str]) -> None:
+        self.for_session = [rule for rule in self.for_session if rule not in rules]
         self._save([rule for rule in self._load() if rule not in rules])
 
     def _load(self) -> list[str]:
