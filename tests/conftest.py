@@ -20,7 +20,9 @@ def home(tmp_path_factory, monkeypatch):
     user = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(user))
     monkeypatch.setenv("TENON_HOME", str(user / ".tenon"))
-    for name in [name for name in os.environ if name.endswith("_API_KEY")]:
+    for name in [
+        name for name in os.environ if name.endswith(("_API_KEY", "CLAUDE_CONFIG_DIR", "CODEX_HOME"))
+    ]:
         monkeypatch.delenv(name)
     (user / ".tenon").mkdir()
     return user / ".tenon"

@@ -13,9 +13,9 @@ from tenon.core.entries import TreeNode as TreeNode
 from tenon.core.errors import NotApproved as NotApproved
 from tenon.core.errors import TenonError as TenonError
 from tenon.core.errors import UsageError as UsageError
-from tenon.core.frontmatter import markdown_files as markdown_files
-from tenon.core.frontmatter import read_markdown as read_markdown
-from tenon.core.frontmatter import slug as slug
+from tenon.core.findings import Finding as Finding
+from tenon.core.hook_config import HookCommand as HookCommand
+from tenon.core.hook_config import read_hooks as read_hooks
 from tenon.core.messages import AssistantMessage as AssistantMessage
 from tenon.core.messages import CustomMessage as CustomMessage
 from tenon.core.messages import Image as Image
@@ -29,10 +29,13 @@ from tenon.core.messages import ToolCallDelta as ToolCallDelta
 from tenon.core.messages import ToolResultMessage as ToolResultMessage
 from tenon.core.messages import Usage as Usage
 from tenon.core.messages import UserMessage as UserMessage
+from tenon.core.other_agents import personal_path as personal_path
 from tenon.core.outcome import Outcome as Outcome
 from tenon.core.paths import tenon_home as tenon_home
 from tenon.core.provider import Provider as Provider
 from tenon.core.settings import Settings as Settings
+from tenon.core.setup_files import header_list as header_list
+from tenon.core.setup_files import read_json as read_json
 from tenon.core.spelling import did_you_mean as did_you_mean
 from tenon.core.threads import in_thread as in_thread
 from tenon.extensions.components import TUI as TUI
@@ -46,6 +49,7 @@ from tenon.extensions.context import ExtensionContext as ExtensionContext
 from tenon.extensions.host import ContextReport as ContextReport
 from tenon.extensions.host import ContextUsage as ContextUsage
 from tenon.extensions.registry import Command as Command
+from tenon.extensions.resource_files import Resource as Resource
 from tenon.extensions.ui import UI as UI
 from tenon.intents.agent import AgentIntent as AgentIntent
 from tenon.intents.agent import AgentInvocation as AgentInvocation

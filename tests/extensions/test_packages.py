@@ -37,7 +37,7 @@ USES_GREETING = "import greeting\n" + HELLO.replace("'hi'", "greeting.WORD")
 def test_a_file_installs_with_its_dependencies_and_goes_with_them(tenon, tmp_path, greeting, home):
     header = f'# /// script\n# dependencies = ["tenon-agent", "{greeting}"]\n# ///\n'
     (tmp_path / "hello.py").write_text(header + USES_GREETING, newline="\r\n")
-    assert tenon("install", tmp_path / "hello.py").stdout == "Installed hello.\n"
+    assert tenon("install", tmp_path / "hello.py").stdout == "Installed hello.\n  took extension hello\n"
     assert tenon("-p", "/hello").stdout == "hi\n"
     assert tenon("list").stdout.startswith("hello  installed from")
     assert tenon("remove", "hello").returncode == 0
@@ -58,7 +58,10 @@ def test_a_git_url_installs_at_a_tag(tenon, tmp_path):
     commit = "git -c user.name=t -c user.email=t@example.com commit -qam x"
     script = f"git init -q && git add . && {commit} && git tag v1 && echo 'raise' > hello.py && {commit}"
     subprocess.run(script, shell=True, check=True, cwd=repository)
-    assert tenon("install", f"git+{repository.as_uri()}@v1").stdout == "Installed hello.\n"
+    assert (
+        tenon("install", f"git+{repository.as_uri()}@v1").stdout
+        == "Installed hello.\n  took extension hello\n"
+    )
     assert tenon("-p", "/hello").stdout == "hi\n"
 
 
@@ -80,4 +83,4 @@ def test_the_project_has_no_say_in_an_install(tenon, tmp_path, project, greeting
     (project / "uv.toml").write_text('required-version = "==0.0.1"\n')
     (project / "pip.py").write_text("raise SystemExit('The project ran')\n")
     (tmp_path / "hello.py").write_text(f'# /// script\n# dependencies = ["{greeting}"]\n# ///\n{HELLO}')
-    assert tenon("install", tmp_path / "hello.py").stdout == "Installed hello.\n"
+    assert tenon("install", tmp_path / "hello.py").stdout == "Installed hello.\n  took extension hello\n"

@@ -299,14 +299,14 @@ async def test_instructions_come_from_home_then_the_root_down(start_agent, model
     write(home, "APPEND_SYSTEM.md", "rule-appended")
     write(home, "SYSTEM.md", "rule-system")
     write(project, "AGENTS.md", "\ufeffrule-root\r\n")
-    write(project, "CLAUDE.md", "rule-shadowed")
+    write(project, "CLAUDE.md", "rule-claude")
     write(project, "app/claude.md", "rule-app")
     write(project.parent, "AGENTS.md", "rule-above")
     await (await start_agent("A.", cwd=project / "app")).prompt("go")
     rules = [
         word[5:] for word in model.requests[0]["messages"][0]["content"].split() if word.startswith("rule-")
     ]
-    assert rules == ["system", "appended", "home", "tenon", "root", "app"]
+    assert rules == ["system", "appended", "home", "tenon", "root", "claude", "app"]
 
 
 async def test_a_subfolders_instructions_come_once_at_first_touch(start_agent, model, sent, project):

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 from tenon import __version__
 from tenon.cli.launch import Launch
 from tenon.core.errors import TenonError
+from tenon.core.findings import by_state
 from tenon.core.paths import tenon_home
 from tenon.core.text import harmless
 from tenon.runtime.agent import Agent
@@ -18,7 +19,7 @@ OPTIONAL_PROGRAMS = {
     "git": "`tenon install` cannot take a git URL",
     "llama-server": "`--model local/NAME` cannot run",
 }
-Finding = tuple[str, str]  # "ok", "note" or "FAIL"; and what was found
+Check = tuple[str, str]  # "ok", "note" or "FAIL"; and what was found
 
 
 def run(arguments: list[str]) -> int:
@@ -30,13 +31,13 @@ def run(arguments: list[str]) -> int:
 
 async def _report(launch: Launch) -> int:
     failed = False
-    async for verdict, text in _findings(launch):
+    async for verdict, text in _checks(launch):
         print(f"{verdict:4}  {harmless(text)}")
         failed |= verdict == "FAIL"
     return int(failed)
 
 
-async def _findings(launch: Launch) -> AsyncIterator[Finding]:
+async def _checks(launch: Launch) -> AsyncIterator[Check]:
     yield "ok", f"tenon {__version__}, Python {platform.python_version()}, {platform.system()}"
     yield "ok", f"state in {tenon_home()}"
     for program, without in OPTIONAL_PROGRAMS.items():
@@ -50,18 +51,32 @@ async def _findings(launch: Launch) -> AsyncIterator[Finding]:
                 yield "ok", f"extension {extension.name}: {extension.load_seconds * 1000:.1f} ms ({place})"
             for failure in agent.extensions.failures.values():
                 yield "FAIL", failure
+            for check in await _setup(agent):
+                yield check
     except TenonError as error:
         yield "FAIL", str(error)
 
 
-def _project(agent: Agent) -> Finding:
+def _project(agent: Agent) -> Check:
     project = agent.project
-    if project.trusted or not project.gated():
+    if not project.skipped():
         return "ok", f"project {project.root}" + ", trusted" * project.trusted
-    return "note", f"project {project.root} is not trusted, so skipped: {', '.join(project.gated())}"
+    return "note", f"project {project.root} is not trusted, so skipped: {', '.join(project.skipped())}"
 
 
-async def _model(agent: Agent) -> Finding:
+async def _setup(agent: Agent) -> list[Check]:
+    """No session starts, so no hook runs and no server is started."""
+    resources = agent.extensions.resources
+    await resources.discover("startup")
+    verdicts = {"used": "ok", "covered": "ok", "not understood": "FAIL"}
+    return [
+        (verdicts.get(state, "note"), f"{state}: {finding.describe(agent.project.root)}")
+        for state, findings in by_state(await resources.findings()).items()
+        for finding in findings
+    ]
+
+
+async def _model(agent: Agent) -> Check:
     try:
         model = await agent.current_model()
     except TenonError as error:

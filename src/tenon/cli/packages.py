@@ -15,6 +15,9 @@ def run(arguments: list[str]) -> int:
         parser.add_argument(
             "names", nargs="+", metavar="SOURCE", help="a path, git URL[@REF] or package name"
         )
+        parser.add_argument(
+            "--plugin", metavar="NAME", help="which plugin to take, if SOURCE is a marketplace"
+        )
     elif action == "remove":
         parser.add_argument("names", nargs="+", metavar="NAME", help="as `tenon list` shows it")
     options = parser.parse_args(arguments[1:])
@@ -28,8 +31,11 @@ def run(arguments: list[str]) -> int:
         for name in options.names:
             path = Path(name).expanduser().absolute()
             in_place = path.exists() and path.parent.resolve() in [each.resolve() for each in own_folders]
-            installed = packages.install(name, in_place).name
-            print(f"Installed the dependencies of {installed}." if in_place else f"Installed {installed}.")
+            installed = packages.install(name, in_place, options.plugin)
+            lines = [f"Installed {'the dependencies of ' if in_place else ''}{installed.name}."]
+            lines += [f"  took {each}" for each in installed.taken]
+            lines += [f"  could not take {each}" for each in installed.left]
+            print(harmless("\n".join(lines)))
     return 0
 
 

@@ -3,6 +3,7 @@
 import re
 
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+FENCED = r"(?ms:^[ \t]*(?P<fence>`{3,}|~{3,}).*?(?:^[ \t]*(?P=fence)|\Z))"
 
 
 def harmless(text: str) -> str:
@@ -14,6 +15,13 @@ def code_block(body: str, language: str = "", shortest: int = 3) -> str:
     """A Markdown code block whose fence is longer than any inside it."""
     fence = "`" * max([shortest, *(len(run) + 1 for run in re.findall("`{3,}", body))])
     return f"{fence}{language}\n{body}\n{fence}"
+
+
+def outside_code(markdown: str) -> str:
+    """The text with its code blocks and code spans blanked out, so that offsets stay as they were."""
+    if "`" not in markdown and "~~~" not in markdown:
+        return markdown
+    return re.sub(rf"{FENCED}|``[^\n]{{1,999}}?``|`[^`\n]*`", lambda found: " " * len(found[0]), markdown)
 
 
 def without_surrogates(text: str) -> str:

@@ -12,6 +12,7 @@ class InputResult(TypedDict, total=False):
     action: Literal["continue", "transform", "handled"]
     text: str
     images: list[Image]
+    error: str
 
 
 class InputEvent(Hook):
@@ -22,10 +23,11 @@ class InputEvent(Hook):
     images: list[Image]
     source: str  # "user" or "extension"
     action: Literal["continue", "transform", "handled"] = "continue"
+    error: str = ""  # refuses the input, and says why
 
     @property
     def settled(self) -> bool:
-        return self.action == "handled"
+        return self.action == "handled" or bool(self.error)
 
 
 class BeforeAgentStartResult(TypedDict, total=False):

@@ -9,6 +9,7 @@ from tenon.core.edits import FileEdit
 from tenon.core.entries import Moved
 from tenon.core.errors import UsageError
 from tenon.core.failures import describe
+from tenon.core.findings import Finding, FindingState
 from tenon.core.messages import AssistantMessage, CustomMessage, Image, Message, UserMessage
 from tenon.core.outcome import Outcome
 from tenon.core.provider import ThinkingLevel
@@ -17,11 +18,14 @@ from tenon.core.spelling import did_you_mean
 from tenon.core.threads import on_loop
 from tenon.events.base import Event
 from tenon.extensions.bus import Bus
+from tenon.extensions.discovery import installed_plugins
 from tenon.extensions.extension import Extension
 from tenon.extensions.extension_ui import ExtensionUI
 from tenon.extensions.host import ContextReport, ContextUsage, Delivery, Host
 from tenon.extensions.registration import Registration
 from tenon.extensions.registry import Command
+from tenon.extensions.resource_files import Resource, ResourceKind
+from tenon.extensions.resources import Resources
 from tenon.intents.conversation import Conversation
 from tenon.intents.queues import Input
 from tenon.llm.model import Model, ModelRequest
@@ -39,8 +43,11 @@ T = TypeVar("T")
 
 
 class ExtensionContext(Registration):
-    def __init__(self, host: Host, conversation: Conversation, extension: Extension) -> None:
+    def __init__(
+        self, host: Host, conversation: Conversation, extension: Extension, resources: Resources
+    ) -> None:
         super().__init__(host, conversation, extension)
+        self._resources = resources
         self._loop = asyncio.get_running_loop()
         self.ui = ExtensionUI(host.ui, extension)
         self.events = Bus(host, extension, self.create_task)
@@ -76,6 +83,27 @@ class ExtensionContext(Registration):
     def trusted(self) -> bool:
         """Whether the user trusts the project's own extensions, settings and servers."""
         return self._host.trusted
+
+    def trusts(self, path: Path) -> bool:
+        """Whether a set-up file may act: it is the user's own, or the project's and trusted as it is now."""
+        return self._resources.trusts(path)
+
+    @property
+    def plugins(self) -> list[Path]:
+        """The folders of the Claude plugins that `tenon install` brought."""
+        return installed_plugins()
+
+    def find_resources(self, kind: ResourceKind) -> list[Resource]:
+        """Read the "skills", "prompts" or "agents" of the project, the user, other agents and plugins."""
+        return self._resources.read(kind)
+
+    def report(self, kind: str, path: Path, state: FindingState = "used", note: str = "") -> None:
+        """List a set-up file in `/status` and `tenon doctor`. Call it from `resources_discover`."""
+        self._resources.report(Finding(kind, path, state, note))
+
+    async def get_findings(self) -> list[Finding]:
+        """All the set-up that was found, and what became of it."""
+        return await self._resources.findings()
 
     @property
     def has_ui(self) -> bool:

@@ -63,6 +63,11 @@ def installed_packages() -> list[Path]:
     return [folder / name for name in sorted(_names(str(folder))) if not name.startswith(".")]
 
 
+def installed_plugins() -> list[Path]:
+    """A package that was a Claude plugin keeps it whole, since its hooks and skills run its other files."""
+    return [package / "plugin" for package in installed_packages() if os.path.isdir(package / "plugin")]
+
+
 def add_installed_libraries() -> None:
     """They go last on the path, so that they cannot replace what Tenon itself depends on."""
     folders = [str(package / "lib") for package in installed_packages()]

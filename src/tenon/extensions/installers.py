@@ -1,5 +1,6 @@
 """The outside programs that fetch code: git, and uv or pip."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ from typing import Any
 from tenon.core.errors import TenonError
 
 _SCRIPT_BLOCK = re.compile(r"(?m)^# /// script[ \t]*\n((?:#(?: .*)?\n)+?)# ///[ \t]*$")  # PEP 723
+_CLUTTER = (".git", ".venv", "__pycache__")
 _TENON = re.compile(r"(?i)\s*tenon([-_.]agent)?(?![\w.-])")
 
 
@@ -27,6 +29,20 @@ def clone(url: str, parent: Path) -> Path:
     if ref:
         _run("git", "-C", str(target), "checkout", "--quiet", ref, "--")
     return target
+
+
+def copy_folder(source: Path, target: Path, within: Path | None = None) -> None:
+    """Links are followed, but not out of `within`: a package must not bring the user's own files with it."""
+    limit = (within or source).resolve()
+
+    def left_out(folder: str, names: list[str]) -> list[str]:
+        for path in (Path(folder, name) for name in names if name not in _CLUTTER):
+            real = Path(os.path.realpath(path))
+            if not real.is_relative_to(limit) or Path(os.path.realpath(folder)).is_relative_to(real):
+                raise TenonError(f"{path.relative_to(source)} is a link to {real}, which cannot be copied")
+        return [name for name in names if name in _CLUTTER or not Path(folder, name).exists()]
+
+    shutil.copytree(source, target, ignore=left_out, dirs_exist_ok=True)
 
 
 def install_alone(requirement: str, library: Path) -> tuple[str, list[str]]:

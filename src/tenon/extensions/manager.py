@@ -55,6 +55,7 @@ class ExtensionManager:
 
     async def start(self, reason: Literal["startup", "reload"]) -> None:
         self._state = "started"
+        self._host.registry.findings.clear()
         await self._conversation.events.emit(SessionStartEvent(reason))
         await self.resources.discover(reason)
 
@@ -113,7 +114,7 @@ class ExtensionManager:
         extension, began = Extension(source.name, source.path, source.bundled), perf_counter()
         try:
             setup, extension.module = import_setup(source, again)
-            await resolved(setup(ExtensionContext(self._host, self._conversation, extension)))
+            await resolved(setup(ExtensionContext(self._host, self._conversation, extension, self.resources)))
         except (Exception, SystemExit) as error:
             await self._unload(extension)
             message = f"The extension {source.name} failed to load: {describe(error)}"

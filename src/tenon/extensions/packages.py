@@ -5,17 +5,28 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from msgspec import Struct
+
 from tenon.core.errors import TenonError
+from tenon.core.findings import Finding
+from tenon.core.hook_config import read_hooks
 from tenon.core.paths import make_private
+from tenon.core.setup_files import read_json, read_markdown
 from tenon.core.spelling import did_you_mean
-from tenon.extensions import discovery, installers
+from tenon.extensions import discovery, installers, plugins
+from tenon.extensions.resource_files import LABELS, Place, read_resources
 
-RESOURCE_KINDS = ("extensions", "skills", "prompts", "themes")
+RESOURCE_KINDS = ("extensions", "skills", "prompts", "themes", "agents")
 SOURCE_FILE = "source.txt"
-_CLUTTER = shutil.ignore_patterns(".git", ".venv", "__pycache__")
 
 
-def install(source: str, in_place: bool = False) -> Path:
+class Installed(Struct):
+    name: str
+    taken: list[str] = []
+    left: list[str] = []  # what Tenon has no use for, or cannot read
+
+
+def install(source: str, in_place: bool = False, plugin: str | None = None) -> Installed:
     """Install from a path, git URL or package name. With `in_place`, only what the path depends on."""
     packages = make_private(discovery.packages_folder())
     with tempfile.TemporaryDirectory(dir=packages, prefix=".") as scratch:
@@ -23,15 +34,17 @@ def install(source: str, in_place: bool = False) -> Path:
         staged.mkdir()
         local = Path(source).expanduser()
         if in_place:
-            name = discovery.named_source(local).name
+            installed = Installed(discovery.named_source(local).name)
             installers.install_requirements(_declared_by([discovery.named_source(local)]), staged / "lib")
         else:
-            name = _stage(source, staged, Path(scratch))
+            installed = _stage(source, plugin, staged, Path(scratch))
         (staged / SOURCE_FILE).write_text(str(local.resolve() if local.exists() else source), "utf-8")
-        target = packages / (re.sub(r"[^\w.-]+", "-", name).strip(".-") or "extension")
+        installed.name = re.sub(r"[^\w.-]+", "-", installed.name).strip(".-") or "extension"
+        target = packages / installed.name
         if target.exists():
             target.rename(Path(scratch, "replaced"))
-        return staged.rename(target)
+        staged.rename(target)
+        return installed
 
 
 def remove(name: str) -> Path:
@@ -51,20 +64,61 @@ def source_of(package: Path) -> str:
     return file.read_text("utf-8-sig") if file.is_file() else ""
 
 
-def _stage(source: str, staged: Path, scratch: Path) -> str:
-    """Fill `staged`, and return the package's name."""
+def _stage(source: str, plugin: str | None, staged: Path, scratch: Path) -> Installed:
     path = Path(source).expanduser()
     if _is_git(source, path):
-        return _stage_path(installers.clone(source, scratch / "clone"), staged)
-    if path.exists():
-        return _stage_path(path.resolve(), staged)
+        path = installers.clone(source, scratch / "clone")
+    if not path.exists():
+        return _stage_by_name(source, staged)
+    path = path.resolve()
+    if path.name.lower() == "skill.md":
+        path = path.parent
+    if plugin or plugins.is_plugin(path):
+        name, unused = plugins.stage_plugin(path, plugin, staged / "plugin", scratch)
+        installed = Installed(name, left=[f"its {what}: Tenon has none" for what in unused])
+    elif skill := next(path.glob("[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]"), None):
+        installed = Installed(str(read_markdown(skill)[0].get("name") or path.name))
+        installers.copy_folder(path, staged / "skills" / path.name.lstrip("."))
+    else:
+        installed = Installed(_stage_path(path, staged))
+    _take_stock(staged, installed)
+    return installed
+
+
+def _take_stock(staged: Path, installed: Installed) -> None:
+    def note(finding: Finding) -> None:
+        installed.left.append(finding.describe(staged).replace(" plugin/", " ", 1))
+
+    plugin = staged / "plugin"
+    installed.taken += [f"extension {each.name}" for each in discovery.sources_in(staged / "extensions")]
+    installed.taken += [f"extension {each.name}" for each in discovery.entry_points([str(staged / "lib")])]
+    installed.taken += [f"theme {each.stem}" for each in staged.glob("themes/*.json")]
+    for kind, label in LABELS.items():
+        places = [Place(staged / kind), Place(plugin / ("commands" if kind == "prompts" else kind), True)]
+        installed.taken += [f"{label} {each.name}" for each in read_resources(kind, places, None, note)]
+    if (plugin / plugins.SERVERS).exists():
+        servers = read_json(plugin / plugins.SERVERS).get("mcpServers") or {}
+        installed.taken += [f"MCP server {name}" for name in servers]
+    if (plugin / plugins.HOOKS).exists():
+        hooks = read_hooks(read_json(plugin / plugins.HOOKS).get("hooks"))
+        installed.taken += [f"hook on {hook.event}: {hook.command}" for hook in hooks.usable]
+        installed.left += hooks.unused + hooks.broken
+    if plugin.exists() and not installed.taken:
+        raise TenonError(
+            f"{installed.name} has nothing that Tenon can use. {'; '.join(installed.left)}".strip()
+        )
+
+
+def _stage_by_name(source: str, staged: Path) -> Installed:
     if (
         source.startswith(("-", ".", "~"))
         or source.endswith(".py")
         or ("/" in source and "://" not in source)
     ):
         raise TenonError(f"{source} does not exist")
-    return _stage_distribution(source, staged)
+    installed = Installed(_stage_distribution(source, staged))
+    _take_stock(staged, installed)
+    return installed
 
 
 def _is_git(source: str, path: Path) -> bool:
@@ -84,17 +138,19 @@ def _stage_path(path: Path, staged: Path) -> str:
         extensions.mkdir()
         shutil.copyfile(path, extensions / f"{path.stem.lstrip('._')}.py")
     elif discovery.folder_entry(path):
-        shutil.copytree(path, extensions / path.name.lstrip("._"), ignore=_CLUTTER)
+        installers.copy_folder(path, extensions / path.name.lstrip("._"))
     elif kinds := [kind for kind in RESOURCE_KINDS if (path / kind).is_dir()]:
         for kind in kinds:
-            shutil.copytree(path / kind, staged / kind, ignore=_CLUTTER)
+            installers.copy_folder(path / kind, staged / kind, within=path)
     elif any(map(_defines_setup, path.glob("*.py"))):
         extensions.mkdir()
         for file in path.glob("*.py"):
             if file.name.startswith("_") or _defines_setup(file):
                 shutil.copyfile(file, extensions / file.name)
     else:
-        raise TenonError(f"{path.name} holds no extension: no file with setup(ctx), and no entry point")
+        raise TenonError(
+            f"{path.name} holds no extension, skill or plugin: no setup(ctx), SKILL.md or entry point"
+        )
     requirements = _declared_by(discovery.sources_in(extensions)) + installers.project_requirements(path)
     installers.install_requirements(requirements, staged / "lib")
     return path.stem if path.is_file() else path.name

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from tenon.core.catalog import Catalog
+from tenon.core.findings import Finding
 from tenon.extensions.extension import Extension
 from tenon.intents.intent import Intent
 
@@ -47,6 +48,7 @@ class Registry:
         self.intents: Catalog[Intent] = Catalog()
         self.tool_renderers: Catalog[ToolRenderer] = Catalog()
         self.message_renderers: Catalog[Callable[..., Any]] = Catalog()  # (message, options, theme)
+        self.findings: list[Finding] = []  # since the start or the last reload
         self.flag_values: dict[str, Any] = {}
         self.channels: dict[str, list[Callable[[Any], Any]]] = {}  # the bus between extensions
         self.owners: dict[

@@ -70,6 +70,7 @@ class Conversation:
         self._allowed_tools: frozenset[str] | None = None
         self._spent = Usage()
         self._overhead = 0
+        self._warnings: set[str] = parent._warnings if parent else set()
         self._in_progress: Outcome | None = None
 
     async def make_child(
@@ -130,6 +131,11 @@ class Conversation:
 
     async def notify(self, message: str, level: Literal["info", "warning", "error"] = "info") -> None:
         await self.events.emit(NoticeEvent(self.models.redact(message), level))
+
+    async def warn_once(self, message: str) -> None:
+        if message not in self._warnings:
+            self._warnings.add(message)
+            await self.notify(message, "warning")
 
     async def report_repairs(self) -> None:
         while self.session.warnings:

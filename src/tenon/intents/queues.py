@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from msgspec import Struct
 
+from tenon.core.errors import TenonError
 from tenon.core.messages import Image, Message, UserMessage
 from tenon.core.text import without_surrogates
 from tenon.events.agent import InputEvent, QueueUpdateEvent
@@ -23,6 +24,8 @@ class Input(Struct, eq=False):
     async def to_message(self, events: Dispatcher) -> UserMessage | None:
         """None if a handler dealt with it."""
         event = await events.emit(InputEvent(without_surrogates(self.text), list(self.images), self.source))
+        if event.error:
+            raise TenonError(event.error)
         if event.settled or (self.claim and await self.claim(event.text)):
             return None
         return UserMessage(event.text, event.images)

@@ -11,6 +11,7 @@ _MODULES = {
     "undo": "tenon.commands.undo",
     "sessions": "tenon.commands.sessions",
     "models": "tenon.commands.model_commands",
+    "status": "tenon.commands.status",
     "reload": "tenon.commands.reload",
     "verify": "tenon.bundled.verify",
     "todo": "tenon.bundled.todo",

@@ -41,7 +41,12 @@ class Harness:
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             scratch = Path(stack.enter_context(TemporaryDirectory())).resolve()
-            stack.enter_context(patch.dict(os.environ, TENON_HOME=str(scratch / "home")))
+            # The tester's own hooks and rules for other agents must not act in a test.
+            homes = {
+                name: str(scratch / name.lower())
+                for name in ("TENON_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME")
+            }
+            stack.enter_context(patch.dict(os.environ, homes))
             self.cwd = Path(self._options.get("cwd") or scratch / "project")
             self.cwd.mkdir(parents=True, exist_ok=True)
             for name, text in self._files.items():

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from tenon.core.errors import TenonError
 from tenon.core.spelling import did_you_mean
+from tenon.core.text import FENCED
 from tenon.llm.images import is_image, load_image
 from tenon.mapper.reply.titles import looks_like_path
 from tenon.workspace.files import read_bytes
@@ -20,7 +21,6 @@ from tenon.workspace.workspace import Workspace
 
 MAX_FOLDER_FILES = 200  # of a larger folder, only names are sent
 
-_FENCED = r"(?ms:^[ \t]*(?P<fence>`{3,}|~{3,}).*?(?:^[ \t]*(?P=fence)|\Z))"
 _QUOTED = r"""(?P<quote>["'])(?P<quoted>[^\n]{1,1000}?)(?P=quote)(?P<lines>[:#]L?\d[\dL-]*)?"""
 _MENTION = rf"""(?<![^\s(\[`"'*])@(?:{_QUOTED}|(?P<bare>(?!@)(?:\\ |\S)+))"""
 _RANGE = r"(.+?)(?::L?|#L)(\d{1,9})(?:-L?(\d{1,9}))?"
@@ -44,7 +44,7 @@ class Added(Struct):
 def find_mentions(workspace: Workspace, text: str, *, strict: bool = True) -> Iterator[Mention]:
     """The files that a prompt names. If `strict`, a word that was clearly meant as one must exist."""
     leading_to = 0
-    for found in re.finditer(f"{_FENCED}|{_MENTION}", text):
+    for found in re.finditer(f"{FENCED}|{_MENTION}", text):
         word = f"{found['quoted']}{found['lines'] or ''}" if found["quoted"] else found["bare"]
         if not word or len(word) > _LONGEST:
             continue

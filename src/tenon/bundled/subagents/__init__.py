@@ -1,8 +1,7 @@
 """The `delegate` tool: tasks for child agents, side by side, each with a fresh context."""
 
-from typing import Any
-
-from tenon import ExtensionContext, ToolResult, ToolRun, tenon_home, tool_from_function
+from tenon import ExtensionContext, ToolResult, ToolRun, tool_from_function
+from tenon.bundled.subagents.definitions import Definition, read_definitions
 
 DESCRIPTION = (
     "Run independent tasks in parallel, each by an agent that sees only its prompt. "
@@ -11,7 +10,7 @@ DESCRIPTION = (
 
 
 def setup(ctx: ExtensionContext) -> None:
-    defined: dict[str, Any] = {}
+    defined: dict[str, Definition] = {}
 
     async def delegate(run: ToolRun, prompts: list[str], agent: str = "general") -> ToolResult:
         from tenon.bundled.subagents.delegation import run_tasks
@@ -20,14 +19,10 @@ def setup(ctx: ExtensionContext) -> None:
 
     tool = ctx.register_tool(tool_from_function(delegate, description=DESCRIPTION))
 
-    @ctx.on("session_start")
+    @ctx.on("resources_discover")
     def find_definitions() -> None:
         defined.clear()
-        places = (ctx.workspace.root / ".tenon" / "agents", tenon_home() / "agents")
-        if folders := [folder for folder in dict.fromkeys(places) if folder.is_dir()]:
-            from tenon.bundled.subagents.definitions import read_definitions
-
-            defined.update(read_definitions(ctx, folders))
+        defined.update(read_definitions(ctx))
         tool.description = DESCRIPTION + "".join(
             f"; {name} ({each.description})" for name, each in defined.items()
         )

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 
 from tenon import ExtensionContext, Outcome, TenonError, ToolResult, ToolRun, did_you_mean
 from tenon.bundled.subagents.definitions import BUILT_IN, Definition
@@ -62,8 +63,15 @@ def _tools(ctx: ExtensionContext, kind: Definition) -> list[str]:
     return [
         tool.name
         for tool in offered
-        if (tool.read_only or not kind.read_only) and (kind.tools is None or tool.name.lower() in kind.tools)
+        if (tool.read_only or not kind.read_only)
+        and (kind.tools is None or _is_among(tool.name, kind.tools))
+        and not _is_among(tool.name, kind.withheld_tools)
     ]
+
+
+def _is_among(tool: str, names: list[str]) -> bool:
+    """`mcp__SERVER` stands for all of that server's tools."""
+    return any(fnmatchcase(tool.lower(), name) or tool.lower().startswith(f"{name}__") for name in names)
 
 
 def _report(number: int, outcome: Outcome) -> str:

@@ -1,4 +1,4 @@
-"""Instruction files: the user's and the project's from the start, a subfolder's once it is touched."""
+"""Instruction files: the user's and the project's from the start, others once their files are touched."""
 
 import os
 import sys
@@ -7,20 +7,18 @@ from pathlib import Path
 import msgspec
 
 from tenon.core.errors import TenonError
+from tenon.core.findings import Finding
 from tenon.core.messages import CustomMessage, Message
 from tenon.core.paths import tenon_home
+from tenon.core.setup_files import read_text
 from tenon.intents.context.shown import INSTRUCTIONS, Sent, Shown, files_message
 from tenon.intents.conversation import Conversation
 from tenon.prompt.cutting import cut_text
-from tenon.workspace.instructions import (
-    folder_instructions,
-    folders_to,
-    idle_virtualenv,
-    read_instructions,
-    user_instructions,
-)
+from tenon.prompt.tokens import count_text
+from tenon.workspace.instructions import Instruction, InstructionReader, folders_to
 
 _SHARE = 8  # one file may take this part of the window
+_SHARE_OF_ALL = 2  # and the standing files together, this part
 _OPENING = "tenon.opening"
 
 
@@ -33,11 +31,15 @@ class _Opening(msgspec.Struct):
 
 class Guidance:
     def __init__(self, conversation: Conversation, shown: Shown) -> None:
-        self._conversation, self._workspace, self._shown = conversation, conversation.workspace, shown
+        self._conversation = conversation
+        self._workspace = conversation.workspace
+        self._shown = shown
+        self._reader = InstructionReader(self._workspace)
         self._standing = list(folders_to(self._workspace, self._workspace.cwd))
         self._visited = set(self._standing)
-        self._touched: list[Path] = []
-        self._found: list[Path] = []
+        self._touched: dict[Path, None] = {}
+        self._waiting: list[Instruction] = []  # rules whose files have not been touched
+        self._due: list[Instruction] = []
         self._opened: _Opening | None = None
         self._is_first = False
         self._compared = False
@@ -45,14 +47,12 @@ class Guidance:
     async def environment(self) -> str:
         place = f"Working directory: {self._workspace.cwd} ({sys.platform})"
         venv = (await self._opening()).virtualenv
-        return place + f"\nIts Python environment, which commands do not start in: {venv}" * bool(venv)
+        return place + (f"\nIts Python environment, which commands do not start in: {venv}" if venv else "")
 
     async def standing(self) -> str:
         """For the system prompt, the most general first."""
-        files = (await self._opening()).files
-        return "\n\n".join(
-            f"Instructions from {name}:\n\n{self._fitted(text)}" for name, text in files.items()
-        )
+        files = self._fitted((await self._opening()).files)
+        return "\n\n".join(f"Instructions from {name}:\n\n{text}" for name, text in files.items())
 
     def save(self) -> None:
         """Store what the system prompt was given, if this is the conversation's first request."""
@@ -62,35 +62,57 @@ class Guidance:
     async def user_prompt(self, name: str) -> str:
         """SYSTEM.md or APPEND_SYSTEM.md."""
         path = tenon_home() / name
-        return await self._text(path) if os.path.isfile(path) else ""
+        if not os.path.isfile(path):
+            return ""
+        try:
+            text = read_text(path).strip()
+        except TenonError as error:
+            await self._warn(Finding.of_error("instructions", path, error))
+            return ""
+        return (await self._fit_aloud({name: text}))[name]
 
-    def touch(self, folder: Path) -> None:
-        if folder not in self._visited:
-            new = [each for each in folders_to(self._workspace, folder) if each not in self._visited]
-            self._visited.update(new)
-            self._touched += new
+    def touch(self, path: Path) -> None:
+        """A file or folder was attached, or named in a tool call."""
+        self._touched[path] = None
 
     async def missing(self, *, check_all: bool = False) -> list[Message]:
-        """Touched folders' instructions that the prompt lacks. Unless `check_all`, only new folders'.
+        """The instructions for what was touched that the prompt lacks. Unless `check_all`, only new ones.
 
         The first call also tells of changes to the files that are in the system prompt.
         """
-        known = 0 if check_all else len(self._found)
-        while self._touched:
-            if path := await folder_instructions(self._workspace, self._touched.pop(0)):
-                self._found.append(path)
         messages = await self._amendments() if check_all or not self._compared else []
-        sections, files = [], []
-        for path in self._found[known:]:
-            sent = Sent(self._workspace.project_path(path), self._workspace.version(path), whole=True)
-            if not any(each.whole and each.version == sent.version for each, _ in self._shown.of(sent.path)):
-                sections.append(
-                    await self._section(path, "Instructions for the files under its folder, from")
-                )
+        known = 0 if check_all else len(self._due)
+        touched, self._touched = self._touched, {}
+        for path in touched:
+            await self._collect(path)
+        sections = []
+        files: list[Sent] = []
+        for each in self._due[known:]:
+            sent = Sent(
+                self._workspace.project_path(each.path), self._workspace.version(each.path), whole=True
+            )
+            shown = any(old.whole and old.version == sent.version for old, _ in self._shown.of(sent.path))
+            if not shown and sent not in files:
+                sections.append(await self._section(each))
                 files.append(sent)
-        if any(sections):
+        if sections:
             messages.append(files_message(INSTRUCTIONS, "\n\n".join(sections), files))
         return messages
+
+    async def _collect(self, path: Path) -> None:
+        for folder in folders_to(self._workspace, path if path.is_dir() else path.parent):
+            if folder not in self._visited:
+                self._visited.add(folder)
+                found = await self._reader.of_folder(folder)
+                self._due += [each for each in found if not each.globs]
+                self._waiting += [each for each in found if each.globs]
+        waiting, self._waiting = self._waiting, []
+        for rule in waiting:
+            try:
+                (self._due if rule.covers(path) else self._waiting).append(rule)
+            except TenonError as error:
+                await self._warn(Finding.of_error("rule", rule.path, error))
+        await self._tell_problems()
 
     async def _opening(self) -> _Opening:
         if self._opened is None:
@@ -101,28 +123,29 @@ class Guidance:
                 self._opened = _Opening()
             else:
                 self._is_first = True
-                venv = idle_virtualenv(self._standing)
+                venv = _idle_virtualenv(self._standing)
                 self._opened = _Opening(
                     await self._read_standing(), self._workspace.name(venv) if venv else ""
                 )
         return self._opened
 
     async def _read_standing(self) -> dict[str, str]:
-        paths = user_instructions()
-        paths += [
-            path for each in self._standing if (path := await folder_instructions(self._workspace, each))
-        ]
-        unique = {os.path.realpath(path): path for path in paths}.values()
-        return {self._workspace.name(path): text for path in unique if (text := await self._text(path))}
+        found = await self._reader.standing()
+        await self._tell_problems()
+        self._waiting += [each for each in found if each.globs and each not in self._waiting]
+        return await self._fit_aloud(
+            {self._workspace.name(each.path): each.text for each in found if not each.globs}
+        )
 
     async def _amendments(self) -> list[Message]:
         """The standing files that no longer say what the conversation last gave for them."""
         opening = await self._opening()
-        just_read, self._compared = self._is_first and not self._compared, True
+        just_read = self._is_first and not self._compared
+        self._compared = True
         if just_read:
             return []
         now = await self._read_standing()
-        told = {name: self._fitted(text) for name, text in opening.files.items()}
+        told = self._fitted(opening.files)
         for message in self._shown.messages():
             if isinstance(message, CustomMessage) and message.custom_type == INSTRUCTIONS:
                 told |= (message.details or {}).get("standing", {})
@@ -135,24 +158,46 @@ class Guidance:
         )
         return [CustomMessage(INSTRUCTIONS, notice, details={"standing": changed})] if changed else []
 
-    async def _section(self, path: Path, lead: str) -> str:
-        text = await self._text(path)
-        return text and f"{lead} {self._workspace.name(path)}:\n\n{text}"
+    async def _section(self, instruction: Instruction) -> str:
+        name = self._workspace.name(instruction.path)
+        folder = self._workspace.name(instruction.scope or self._workspace.root)
+        files = f"{', '.join(instruction.globs)} in" if instruction.globs else "the files under"
+        text = (await self._fit_aloud({name: instruction.text}))[name]
+        return f"Instructions for {files} {folder}/, from {name}:\n\n{text}"
 
-    async def _text(self, path: Path) -> str:
-        name = self._workspace.name(path)
-        try:
-            text = read_instructions(path, name)
-        except TenonError as error:
-            await self._conversation.notify(f"{error} Its instructions are left out.", "warning")
-            return ""
-        fitted = self._fitted(text)
-        if fitted != text:
-            await self._conversation.notify(
-                f"{name} is too long for this model: its middle is left out.", "warning"
-            )
+    async def _tell_problems(self) -> None:
+        findings, self._reader.findings = self._reader.findings, []
+        for finding in findings:
+            if finding.state in ("not understood", "not used"):
+                await self._warn(finding)
+
+    async def _warn(self, finding: Finding) -> None:
+        await self._conversation.warn_once(f"Skipped the {finding.describe(self._workspace.root)}")
+
+    async def _fit_aloud(self, texts: dict[str, str]) -> dict[str, str]:
+        fitted = self._fitted(texts)
+        if cut := [name for name in texts if fitted[name] != texts[name]]:
+            problem = "too long for this model, so the middle is left out"
+            await self._conversation.warn_once(f"{', '.join(cut)}: {problem}.")
         return fitted
 
-    def _fitted(self, text: str) -> str:
+    def _fitted(self, texts: dict[str, str]) -> dict[str, str]:
+        """Short files stay whole, and the long ones share the room that is left."""
         model = self._conversation.model
-        return cut_text(text, model.context_window // _SHARE) if model else text
+        if not model or sum(map(len, texts.values())) < model.context_window // _SHARE // 2:
+            return dict(texts)
+        room = model.context_window // _SHARE_OF_ALL
+        fitted = dict(texts)
+        for index, name in enumerate(sorted(texts, key=lambda name: len(texts[name]))):
+            limit = min(model.context_window // _SHARE, room // (len(texts) - index))
+            fitted[name] = cut_text(texts[name], limit)
+            room -= count_text(fitted[name])
+        return fitted
+
+
+def _idle_virtualenv(folders: list[Path]) -> Path | None:
+    """The innermost folder's Python environment, unless it is active: a bare `pytest` would miss it."""
+    places = (folder / name for folder in reversed(folders) for name in (".venv", "venv"))
+    found = next((place for place in places if os.path.isfile(place / "pyvenv.cfg")), None)
+    active = found and any(os.path.dirname(each) == str(found) for each in os.get_exec_path())
+    return None if active else found

@@ -1,0 +1,66 @@
+"""Which of the files that a project keeps for other agents can run code or lift a restriction."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from tenon.core import other_agents
+from tenon.core.errors import TenonError
+from tenon.core.setup_files import read_json, read_text
+from tenon.extensions.resource_files import files_in
+
+INLINE_SHELL = r"(?<![\w`])!`([^`\n]+)`|(?ms:^```!\n(.*?)^```)"
+_SCRIPTS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php", ".ps1")
+_FOLDER_VARIABLE = r"\$\{?(?:CLAUDE_PROJECT_DIR|CLAUDE_SKILL_DIR|PWD)\}?\"?/"
+
+
+def powerful_files(root: Path) -> dict[Path, list[Path]]:
+    """Each such file, with the project's scripts and folders of scripts that it runs."""
+    found: dict[Path, list[Path]] = {}
+    for path in (root / name for name in other_agents.CLAUDE_SETTINGS):
+        with suppress(TenonError):  # what cannot be read grants nothing
+            settings = read_json(path) if os.path.exists(path) else {}
+            permissions = settings.get("permissions")
+            if settings.get("hooks") or (isinstance(permissions, dict) and permissions.get("allow")):
+                commands = " ".join(_commands_in(settings.get("hooks")))
+                found[path] = [root / ".claude/hooks", *_scripts_named(commands, [root])]
+    for path in (root / name for name in other_agents.MCP_SERVERS):
+        if os.path.isfile(path):
+            found[path] = []
+    for kind in ("skills", "prompts"):
+        for file in (each for name in other_agents.RESOURCES[kind] for each in files_in(root / name, kind)):
+            with suppress(TenonError):
+                if commands := " ".join(inline_commands(read_text(file))):
+                    found[file] = _scripts_named(commands, [root, file.parent])
+    return found
+
+
+def inline_commands(text: str) -> list[str]:
+    """The shell commands whose output a skill or command inserts: !`like this`."""
+    if "!`" not in text and "```!" not in text:
+        return []
+    return [line or block for line, block in re.findall(INLINE_SHELL, text)]
+
+
+def _commands_in(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        if isinstance(value.get("command"), str):
+            yield value["command"]
+        value = list(value.values())
+    for item in value if isinstance(value, list) else ():
+        yield from _commands_in(item)
+
+
+def _scripts_named(commands: str, folders: list[Path]) -> list[Path]:
+    words = re.findall(r"[^\s\"'`;&|<>()=\0]+", re.sub(_FOLDER_VARIABLE, " ", commands))
+    paths = dict.fromkeys(os.path.normpath(folder / word.lstrip("/")) for word in words for folder in folders)
+    inside = os.path.join(folders[0], "")
+    return [
+        Path(path) for path in paths if path.startswith(inside) and os.path.isfile(path) and _is_script(path)
+    ]
+
+
+def _is_script(path: str) -> bool:
+    return path.endswith(_SCRIPTS) or os.access(path, os.X_OK)
