@@ -5,7 +5,9 @@ import os
 import sys
 from importlib import import_module
 
-from tenon.core.errors import NotApproved, TenonError, UsageError
+from tenon.core.errors import NotApproved, UsageError
+from tenon.core.failures import explain
+from tenon.core.text import harmless
 
 SUBCOMMANDS = {
     "apply": "apply",
@@ -29,10 +31,9 @@ def main() -> int:
         return 130
     except BrokenPipeError:
         return 1
-    except (TenonError, OSError) as error:
-        from tenon.core.text import harmless
-
-        print(f"tenon: {harmless(str(error))}", file=sys.stderr)
+    except Exception as error:
+        message = str(error) if isinstance(error, OSError) else explain(error)
+        print(f"tenon: {harmless(message)}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 3 if isinstance(error, NotApproved) else 1
     finally:
         gc.freeze()  # spares the exit a full collection

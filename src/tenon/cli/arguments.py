@@ -1,8 +1,9 @@
 """The command line's options."""
 
 import argparse
+import os
 from collections.abc import Iterable
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from tenon.core.errors import UsageError
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from tenon.extensions.registry import Flag
 
 FLAG_PREFIX = "flag:"
+MAX_FILE_CHARS = 1_000_000
 SUBCOMMAND_HELP = """\
 subcommands:
   tenon apply [FILE] [--dry-run]   merge the edit on stdin into FILE, or apply a pasted reply
@@ -63,6 +65,11 @@ def build_parser(flags: Iterable["Flag"] = ()) -> Parser:
     add("--list-models", nargs="?", const="", metavar="TEXT", help="list the models that can be used")
     add("--max-cost", type=float, metavar="USD", help="stop once this much is spent")
     add("--max-time", type=float, metavar="SECONDS", help="stop a request after this long")
+    add("--tools", type=_names, metavar="A,B", help="offer only these tools; '' offers none")
+    add("--system-prompt", type=_text, metavar="TEXT", help="replace Tenon's instructions; or @FILE")
+    add("--append-system-prompt", type=_text, metavar="TEXT", help="add to the system prompt; or @FILE")
+    add("--output-schema", type=_schema, metavar="FILE", help="print only JSON that matches this JSON Schema")
+    add("--debug", action="store_true", default=None, help="log tracebacks and model requests to a file")
     session = parser.add_mutually_exclusive_group().add_argument
     session("-c", "--continue", dest="latest", action="store_true", help="continue the latest session")
     session("-r", "--resume", action="store_true", help="pick a session to continue")
@@ -77,6 +84,40 @@ def build_parser(flags: Iterable["Flag"] = ()) -> Parser:
     )
     _add_flags(parser, flags)
     return parser
+
+
+def _names(given: str) -> list[str]:
+    return given.replace(",", " ").split()
+
+
+def _text(given: str) -> str:
+    return _read(given[1:]) if given.startswith("@") else given
+
+
+def _schema(path: str) -> dict[str, Any]:
+    import json  # its errors give the line
+
+    try:
+        schema = json.loads(_read(path))
+    except (ValueError, RecursionError) as error:
+        raise argparse.ArgumentTypeError(f"{path} is not valid JSON: {error}") from None
+    if not isinstance(schema, dict):
+        raise argparse.ArgumentTypeError(f"{path} must hold a JSON Schema, which is an object")
+    return schema
+
+
+@cache  # the arguments may be parsed twice, and a pipe can be read only once
+def _read(path: str) -> str:
+    try:
+        with open(os.path.expanduser(path), encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_CHARS + 1)
+    except UnicodeDecodeError:
+        raise argparse.ArgumentTypeError(f"{path} is not UTF-8; save it in that encoding") from None
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"{path}: {error.strerror}") from None
+    if len(text) > MAX_FILE_CHARS:
+        raise argparse.ArgumentTypeError(f"{path} is over the limit of {MAX_FILE_CHARS:,} characters")
+    return text
 
 
 def _add_flags(parser: Parser, flags: Iterable["Flag"]) -> None:

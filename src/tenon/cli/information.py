@@ -1,11 +1,12 @@
 """`--help`, `--version` and `--list-models`."""
 
-from contextlib import suppress
+import sys
 
 from tenon import __version__
 from tenon.cli.arguments import build_parser
 from tenon.cli.launch import Launch
 from tenon.core.errors import TenonError
+from tenon.core.text import harmless
 
 
 def run(launch: Launch) -> int:
@@ -20,9 +21,11 @@ def run(launch: Launch) -> int:
 
 async def _show_help(launch: Launch) -> None:
     flags = []
-    with suppress(TenonError):  # broken settings must not hide the help
+    try:
         async with launch.loaded_agent() as agent:
             flags = list(agent.registry.flags.values())
+    except TenonError as error:  # broken settings or extensions must not hide the help
+        print(f"tenon: {harmless(str(error))}", file=sys.stderr)
     print(build_parser(flags).format_help(), end="")
 
 

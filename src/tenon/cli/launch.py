@@ -15,7 +15,23 @@ if TYPE_CHECKING:
     from tenon.extensions.ui import UI
     from tenon.runtime.agent import Agent
 
-SETTINGS = ("model", "thinking", "context_window", "base_url", "api", "intent", "max_cost", "max_time", "yes")
+SETTINGS = (
+    "model",
+    "thinking",
+    "context_window",
+    "base_url",
+    "api",
+    "intent",
+    "max_cost",
+    "max_time",
+    "yes",
+    "tools",
+    "system_prompt",
+    "append_system_prompt",
+    "debug",
+)
+# What a session does not remember, and needs again to reach its model.
+RESUMED = ("model", "base_url", "api", "context_window")
 
 
 class Launch:
@@ -35,9 +51,26 @@ class Launch:
         if options.help or options.version or options.list_models is not None:
             return "information"
         if options.mode in ("rpc", "acp"):
+            if options.output_schema is not None:
+                raise UsageError("--output-schema goes with -p or --mode json")
             return str(options.mode)
         attended = sys.stdin.isatty() and sys.stdout.isatty()
-        return "interactive" if attended and not (options.print or options.mode) else "headless"
+        one_shot = options.print or options.mode or options.output_schema is not None
+        return "interactive" if attended and not one_shot else "headless"
+
+    def resume_command(self, agent: "Agent") -> str:
+        """The command line that continues the agent's session with the same model and extensions."""
+        import shlex
+
+        given = {name: self.overrides[name] for name in RESUMED if name in self.overrides}
+        if agent.model and agent.session.custom("tenon.model"):  # chosen since, and so remembered
+            given.pop("model", None)
+        words = ["tenon", "--session", agent.session.id]
+        for name, value in given.items():
+            words += [f"--{name.replace('_', '-')}", str(value)]
+        for path in self.options.extension:
+            words += ["-e", path]
+        return shlex.join(words)
 
     def make_agent(self, ui: "UI", **changes: Any) -> "Agent":
         from tenon.runtime.agent import Agent

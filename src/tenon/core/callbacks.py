@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable
 from inspect import Parameter, isawaitable, signature
 from typing import Any, TypeVar
 
+from tenon.core.errors import UsageError
+
 T = TypeVar("T")
 
 
@@ -14,6 +16,8 @@ async def resolved(value: T | Awaitable[T]) -> T:
 def with_trailing(function: Callable[..., Any], leading: int, *trailing: object) -> Callable[..., Any]:
     """Adapt `function` to a call with `leading` arguments: it gets as many of those, and then of
     `trailing`, as it requires."""
+    if not callable(function):
+        raise UsageError(f"A function was expected, not {function!r}")
     room: int | None = None
 
     def call(*arguments: object) -> Any:

@@ -7,11 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from weakref import WeakMethod
 
-from tenon.core.paths import tenon_home, write_private
+from tenon.core.paths import private_opener, tenon_home, write_private
 
 KEPT_FILES = 50  # of each kind
 
 _redactors: list[WeakMethod[Callable[[str], str]]] = []
+_log: Path | None = None
 
 
 def redact_with(method: Callable[[str], str]) -> None:
@@ -21,12 +22,38 @@ def redact_with(method: Callable[[str], str]) -> None:
 
 def save_traceback(error: BaseException) -> Path | None:
     """Write the error's traceback, without keys, to a file of its own. None if that cannot be done."""
-    from traceback import format_exception
-
     try:
-        return _new_file("error", "".join(format_exception(error)))
+        return _new_file("error", _traceback(error))
     except OSError:
         return None
+
+
+def start_log() -> Path:
+    """From now on, `log` writes to a new file. It is one for all the agents of a process."""
+    global _log
+    _log = _new_file("debug", "")
+    return _log
+
+
+def is_logging() -> bool:
+    return _log is not None
+
+
+def log(title: str, text: str) -> None:
+    if _log:
+        with suppress(OSError), open(_log, "ab", opener=private_opener) as file:
+            file.write(_redacted(f"--- {time.strftime('%H:%M:%S')} {title}\n{text.rstrip()}\n"))
+
+
+def log_traceback(error: BaseException) -> None:
+    if _log:
+        log("traceback", _traceback(error))
+
+
+def _traceback(error: BaseException) -> str:
+    from traceback import format_exception
+
+    return "".join(format_exception(error))
 
 
 def _new_file(kind: str, text: str) -> Path:

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from tenon.core.debug import save_traceback
+from tenon.core.debug import log_traceback, save_traceback
 from tenon.core.errors import TenonError
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -12,11 +12,15 @@ _NOT_AUTHORED = (_PACKAGE, "<", sys.prefix + "/lib", sys.base_prefix + "/lib")
 
 def explain(error: BaseException) -> str:
     """An expected failure's own message, or else `describe`'s."""
-    return str(error) if isinstance(error, TenonError) else describe(error)
+    if not isinstance(error, TenonError):
+        return describe(error)
+    log_traceback(error)
+    return str(error)
 
 
 def describe(error: BaseException) -> str:
     """The error and where an extension's author should look. Tenon's own faults get their traceback saved."""
+    log_traceback(error)
     if isinstance(error, SyntaxError) and error.filename:
         return f"SyntaxError: {error.msg} ({error.filename}:{error.lineno})"
     places = _places(error)

@@ -1,6 +1,6 @@
 """How a request ended."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct, field
 
@@ -12,6 +12,7 @@ RunStop = Literal[
     "not_approved",
     "edit_refused",
     "error",
+    "invalid_output",
     "length",
     "max_rounds",
     "max_cost",
@@ -21,24 +22,31 @@ RunStop = Literal[
 
 
 class Outcome(Struct):
+    """What a request came to. A failure is recorded here, and not raised."""
+
     text: str = ""
     stop_reason: RunStop = "done"
     error: str | None = None  # one line on why it is not "done"
     edits: list[FileEdit] = []
     usage: Usage = field(default_factory=Usage)
+    output: Any = None  # the value that matched the output schema, or the details of a tool that ended it
 
     @property
     def exit_code(self) -> int:
+        """What `tenon -p` would exit with."""
         return {"done": 0, "not_approved": 3, "interrupted": 130}.get(self.stop_reason, 1)
 
     def fail(self, stop_reason: RunStop, error: str) -> None:
         """Record a failure. A mere want of approval does not hide an earlier one."""
         if stop_reason != "not_approved" or self.stop_reason == "done":
-            self.stop_reason, self.error = stop_reason, error
+            self.stop_reason = stop_reason
+            self.error = error
 
     def absorb(self, later: "Outcome") -> None:
         """Take in the outcome of a request that followed from this one."""
-        self.text = later.text or self.text
+        if later.text:
+            self.text = later.text
+            self.output = later.output
         self.edits += later.edits
         self.usage += later.usage
         if later.error is not None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 
 def tenon_home() -> Path:
+    """The user's own folder: `$TENON_HOME`, or else `~/.tenon`."""
     return Path(os.environ.get("TENON_HOME") or "~/.tenon").expanduser().absolute()
 
 
@@ -29,11 +30,16 @@ def make_private(folder: Path) -> Path:
     return folder
 
 
+def private_opener(path: str | Path, flags: int) -> int:
+    """An `opener` for `open`: a file that it creates can be read only by its owner."""
+    return os.open(path, flags, 0o600)
+
+
 def write_private(path: Path, data: bytes) -> None:
     """Replace one of Tenon's own files in one step, readable by its owner only."""
     partial = make_private(path.parent) / f".{path.name}.{os.urandom(4).hex()}"
     try:
-        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(partial, "wb", opener=private_opener) as file:
             file.write(data)
         os.replace(partial, path)
     finally:

@@ -37,6 +37,10 @@ class Settings(_Table):
     retry_seconds: Annotated[float, Meta(ge=0)] | None = None  # how long an outage is waited out
 
     intent: str | None = None  # None lets an extension's intent claim a request, and else means "agent"
+    tools: list[str] | None = None  # the only tools that the model is offered; `*` matches any text
+    system_prompt: str | None = None  # in place of the intent's own instructions
+    append_system_prompt: str = ""
+    background_wait: Annotated[float, Meta(ge=0)] = 15  # seconds that a headless run gives extensions' tasks
     max_rounds: Count = 500
     max_cost: Amount | None = None  # US dollars
     max_time: Amount | None = None  # seconds
@@ -56,4 +60,5 @@ class Settings(_Table):
     keybindings: dict[str, str | list[str]] = {}
     notifications: bool = True
 
+    debug: bool = False
     extensions: dict[str, dict[str, Any]] = {}  # each extension's own table

@@ -11,12 +11,6 @@ def harmless(text: str) -> str:
     return re.sub(_CONTROL, lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
-def code_block(body: str, language: str = "", shortest: int = 3) -> str:
-    """A Markdown code block whose fence is longer than any inside it."""
-    fence = "`" * max([shortest, *(len(run) + 1 for run in re.findall("`{3,}", body))])
-    return f"{fence}{language}\n{body}\n{fence}"
-
-
 def outside_code(markdown: str) -> str:
     """The text with its code blocks and code spans blanked out, so that offsets stay as they were."""
     if "`" not in markdown and "~~~" not in markdown:

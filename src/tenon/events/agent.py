@@ -5,6 +5,7 @@ from typing import Any, Literal, TypedDict
 
 from tenon.core.messages import AssistantMessage, Delta, Image, Message, ToolResultMessage
 from tenon.core.outcome import Outcome
+from tenon.core.provider import ThinkingLevel
 from tenon.events.base import Event, Gate, GateResult, Hook
 
 
@@ -253,6 +254,13 @@ class ModelSelectEvent(Event):
     model: str  # PROVIDER/ID
     previous: str | None
     source: Literal["set", "cycle", "restore"]
+
+
+class ThinkingLevelSelectEvent(Event):
+    """Another thinking level was chosen. None leaves it to the provider."""
+
+    level: ThinkingLevel | None
+    previous: ThinkingLevel | None
 
 
 class NoticeEvent(Event):

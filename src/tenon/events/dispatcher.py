@@ -28,7 +28,7 @@ EVENT_TYPES: dict[str, type[Event]] = {
 
 def event_type(name: str) -> type[Event]:
     if name not in EVENT_TYPES:
-        raise UsageError(f"There is no event {name!r}.{did_you_mean(name, EVENT_TYPES)}")
+        raise UsageError(f"There is no event {name!r}.{did_you_mean(str(name), EVENT_TYPES)}")
     return EVENT_TYPES[name]
 
 

@@ -8,6 +8,25 @@ from tenon.core.messages import Message
 from tenon.events.base import Cancellable, CancelResult, Event, Hook
 
 
+class ProjectTrustResult(TypedDict, total=False):
+    trusted: bool
+    remember: bool
+
+
+class ProjectTrustEvent(Hook):
+    """The project brings code or settings that the user has not trusted. The first handler to decide wins."""
+
+    result_type = ProjectTrustResult
+    root: str
+    files: list[str]  # those that need trust, relative to the root
+    trusted: bool | None = None  # if no handler decides, the user is asked
+    remember: bool = False  # record a yes, until the files change
+
+    @property
+    def settled(self) -> bool:
+        return self.trusted is not None
+
+
 class SessionStartEvent(Event):
     """The extensions are loaded, and may act."""
 
@@ -119,6 +138,13 @@ class SessionCompactEvent(Event):
     summary: str
     tokens_before: int
     from_extension: bool
+
+
+class SessionCompactFailedEvent(Event):
+    """No summary could be had, and the conversation is unchanged."""
+
+    reason: Literal["manual", "threshold", "overflow"]
+    error: str
 
 
 class SessionBeforeTreeResult(CancelResult, total=False):

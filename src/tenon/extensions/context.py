@@ -153,6 +153,13 @@ class ExtensionContext(Registration):
     def get_all_tools(self) -> list[Tool]:
         return list(self._conversation.tools.values())
 
+    def get_builtin_tool(self, name: str) -> Tool:
+        """Tenon's own tool of that name, even if it has been replaced. Await `tool(run, **arguments)`."""
+        tools = self._host.registry.builtin_tools
+        if name not in tools:
+            raise UsageError(f"There is no built-in tool {name!r}.{did_you_mean(name, tools)}")
+        return tools[name]
+
     def get_active_tools(self) -> list[str]:
         return [tool.name for tool in self._conversation.active_tools()]
 
@@ -192,6 +199,7 @@ class ExtensionContext(Registration):
         tools: Sequence[str] | None = None,
         model: str | None = None,
         intent: str = "agent",
+        output_schema: Mapping[str, Any] | type | None = None,
         on_event: Callable[[Event], Any] | None = None,
     ) -> Outcome:
         """Run a child agent with a fresh context, under this one's guards, undo step and cost limit."""
@@ -202,6 +210,7 @@ class ExtensionContext(Registration):
             tools=tools,
             model=model,
             intent=intent,
+            output_schema=output_schema,
             on_event=on_event,
         )
 
@@ -329,18 +338,21 @@ class ExtensionContext(Registration):
         """The user's environment without keys and tokens, for a program that should not see them."""
         return command_environment(self.workspace.root, self.models.key_variables(), ())
 
-    def create_task(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        """Run in the background until it ends, or this copy of the extension is unloaded."""
+    def create_task(self, work: Coroutine[Any, Any, T], *, daemon: bool = False) -> asyncio.Task[T]:
+        """Run in the background until it ends, or this copy of the extension is unloaded.
+
+        A headless run waits for it, or says that it dropped it. A `daemon`, such as a watcher, gets neither.
+        """
         extension = self._extension
 
         def finished(task: asyncio.Task[Any]) -> None:
-            extension.tasks.discard(task)
+            del extension.tasks[task]
             if not task.cancelled() and (error := task.exception()):
                 self.ui.notify(f"A task of {extension.name} failed: {describe(error)}", "error")
 
         def start() -> asyncio.Task[T]:
             task = asyncio.create_task(work, context=self._host.background_context())
-            extension.tasks.add(task)
+            extension.tasks[task] = daemon
             task.add_done_callback(finished)
             return task
 

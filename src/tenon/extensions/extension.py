@@ -15,7 +15,7 @@ class Extension:
         self.module: str | None = None  # its name in sys.modules, if it was loaded from a path
         self.load_seconds = 0.0
         self.active = False
-        self.tasks: set[asyncio.Task[object]] = set()
+        self.tasks: dict[asyncio.Task[object], bool] = {}  # whether each is a daemon
         self._effects: dict[object, Callable[[], Undo]] = {}
         self._undos: dict[object, Undo] = {}
 
@@ -43,7 +43,7 @@ class Extension:
             self._undos.popitem()[1]()
 
     async def cancel_tasks(self, patience: float = 3) -> None:
-        if tasks := self.tasks - {asyncio.current_task()}:
+        if tasks := self.tasks.keys() - {asyncio.current_task()}:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks, timeout=patience)

@@ -1,5 +1,6 @@
 """Loading, reloading and unloading all of an agent's extensions."""
 
+import asyncio
 import os
 from collections.abc import Sequence
 from time import perf_counter
@@ -39,6 +40,7 @@ class ExtensionManager:
         self.failures: dict[Source, str] = {}
         self.resources = Resources(host, conversation, project)
         self._state: Literal["new", "loaded", "started"] = "new"
+        self._tasks_at_start: set[asyncio.Task[object]] = set()
 
     async def load(self) -> None:
         if self._state != "new":
@@ -58,6 +60,17 @@ class ExtensionManager:
         self._host.registry.findings.clear()
         await self._conversation.events.emit(SessionStartEvent(reason))
         await self.resources.discover(reason)
+        self._tasks_at_start = set(self.unfinished_tasks())
+
+    def unfinished_tasks(self, *, since_start: bool = False) -> dict[asyncio.Task[object], str]:
+        """The extensions' tasks, but for daemons, each with its extension's name."""
+        return {
+            task: extension.name
+            for extension in self.loaded.values()
+            for task, daemon in extension.tasks.items()
+            if not (daemon or task.done() or task.cancelling())
+            and not (since_start and task in self._tasks_at_start)
+        }
 
     async def reload(self) -> bool:
         """Returns whether every new copy loaded. Where one did not, the old copy stays."""
@@ -87,9 +100,19 @@ class ExtensionManager:
     async def close(self) -> None:
         if self._state == "started":
             await self._conversation.events.emit(SessionShutdownEvent("exit"))
+            self._report_dropped_tasks()
         self._state = "loaded"
         while self.loaded:
             await self._unload(self.loaded.popitem()[1])
+
+    def _report_dropped_tasks(self) -> None:
+        if self._host.ui.mode != "terminal":  # where it is the user who ends the work
+            for name in sorted(set(self.unfinished_tasks().values())):
+                message = (
+                    f"Dropped unfinished background work of {name}. The background_wait setting gives work "
+                    "more time, and create_task(..., daemon=True) marks what need not finish."
+                )
+                self._host.ui.notify(message, "warning")
 
     def _apply_settings(self) -> None:
         conversation, settings = self._conversation, self._project.settings

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar, overload
@@ -106,6 +107,8 @@ class Registration:
                 else tool_from_function(given, inject={"ctx": self}, **details)
             )
             self._add("tool", self._conversation.tools, tool.name, tool)
+            if self._extension.bundled:
+                self._add("tool", self._host.registry.builtin_tools, tool.name, tool)
             if render_call or render_result:
                 self.register_tool_renderer(tool.name, render_call=render_call, render_result=render_result)
 
@@ -133,7 +136,8 @@ class Registration:
         complete: Callable[[str], Any] | None = None,
     ) -> Callable[[F], F]:
         """Add `/name`, run as `handler(cmd, args)`. Text that it returns is its output."""
-        names = [_command_name(each) for each in (name, *aliases)]
+        others = [aliases] if isinstance(aliases, str) else aliases
+        names = [_command_name(each) for each in (name, *others)]
 
         def add(function: Function) -> None:
             call = with_trailing(function, 2)
@@ -172,6 +176,11 @@ class Registration:
         self, name: str, *, type: Callable[[str], Any] = bool, default: Any = None, description: str = ""
     ) -> None:
         """Add `--name`. Its value is in `flag_values` from `session_start` on."""
+        if not isinstance(name, str) or not re.fullmatch(r"-*\w[\w.:-]*", name):
+            raise UsageError(f"A flag's name is one word, like 'deploy-env', not {name!r}")
+        if not callable(type):
+            raise UsageError(f"The type of --{name} is a function such as str, int or bool, not {type!r}")
+        description = str(description or "")
         flag = Flag(
             name.lstrip("-"), type, False if type is bool and default is None else default, description
         )

@@ -9,6 +9,7 @@ from tenon.core.catalog import Catalog
 from tenon.core.findings import Finding
 from tenon.extensions.extension import Extension
 from tenon.intents.intent import Intent
+from tenon.tools.tool import Tool
 
 
 class Command(Struct, frozen=True, kw_only=True):
@@ -46,6 +47,7 @@ class Registry:
         self.keybindings: Catalog[Keybinding] = Catalog()
         self.flags: Catalog[Flag] = Catalog()
         self.intents: Catalog[Intent] = Catalog()
+        self.builtin_tools: Catalog[Tool] = Catalog()  # as they were before any was replaced
         self.tool_renderers: Catalog[ToolRenderer] = Catalog()
         self.message_renderers: Catalog[Callable[..., Any]] = Catalog()  # (message, options, theme)
         self.findings: list[Finding] = []  # since the start or the last reload

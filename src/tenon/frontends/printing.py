@@ -1,11 +1,14 @@
 """`-p`: the final text on stdout, and all else on stderr."""
 
 import sys
+from contextlib import suppress
 from typing import BinaryIO
 
 from tenon.core.outcome import Outcome
 from tenon.core.text import harmless, without_surrogates
-from tenon.events.agent import RetryEvent, ToolExecutionStartEvent
+from tenon.events.agent import RetryEvent, ToolCallEvent, ToolExecutionStartEvent, ToolResultEvent
+from tenon.events.base import MAIN_AGENT, Event
+from tenon.events.dispatcher import Phase
 from tenon.events.files import AfterEditEvent
 from tenon.extensions.ui import UI, Level
 from tenon.frontends.stdio import write_all
@@ -15,23 +18,30 @@ _DONE = {"create": "Created", "update": "Edited", "delete": "Deleted", "move": "
 
 
 def say(message: str) -> None:
-    print(harmless(message), file=sys.stderr, flush=True)
+    with suppress(OSError):  # nobody reads it any more, which is no reason to stop the work
+        print(harmless(message), file=sys.stderr, flush=True)
 
 
 class PrintFrontend(UI):
     mode = "print"
 
-    def __init__(self, stdout: BinaryIO) -> None:
+    def __init__(self, stdout: BinaryIO, *, only_valid_output: bool = False) -> None:
         self._stdout = stdout
+        self._only_valid_output = only_valid_output
 
     def attach(self, agent: Agent) -> None:
+        self._redact = agent.models.redact
         agent.events.on("after_edit", self._show_edit)
         agent.events.on("retry", self._show_retry)
         agent.events.on("compaction_start", lambda _: say("Compacting the conversation…"))
+        agent.events.on("tool_call", self._show_command, phase=Phase.LAST)
+        agent.events.on("tool_result", self._show_failure, phase=Phase.LAST)
         if sys.stderr.isatty():
             agent.events.on("tool_execution_start", self._show_call)
 
     def finish(self, outcome: Outcome) -> None:
+        if self._only_valid_output and outcome.stop_reason not in ("done", "not_approved"):
+            return
         if text := without_surrogates(outcome.text):
             shown = harmless(text) if self._stdout.isatty() else text
             write_all(self._stdout, shown.encode() + b"\n" * (not text.endswith("\n")))
@@ -46,4 +56,20 @@ class PrintFrontend(UI):
         say(f"Retrying in {event.delay:.1f} s: {event.error}")
 
     def _show_call(self, event: ToolExecutionStartEvent) -> None:
-        say(f"· {event.summary}")
+        if event.tool_name != "bash":
+            say(f"· {self._redact(event.summary)}")
+
+    def _show_command(self, event: ToolCallEvent) -> None:
+        """Each command that really runs, a child agent's too, so that a job's log shows what was done."""
+        if event.tool_name == "bash":
+            lines = self._redact(str(event.input.get("command", ""))).splitlines()
+            say(f"{_speaker(event)}$ " + "\n> ".join(lines))
+
+    def _show_failure(self, event: ToolResultEvent) -> None:
+        if event.tool_name == "bash" and event.is_error:
+            last_line = self._redact(event.content).rstrip().rpartition("\n")[2]
+            say(f"{_speaker(event)}Failed: {last_line[:300]}")
+
+
+def _speaker(event: Event) -> str:
+    return "" if event.agent == MAIN_AGENT else f"[{event.agent}] "

@@ -1,14 +1,16 @@
 """Standard streams for headless front ends."""
 
+import asyncio
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from threading import Lock
+from contextlib import contextmanager, suppress
+from threading import Lock, Thread
 from typing import Any, BinaryIO
 
 import msgspec
 
+from tenon.core.errors import TenonError
 from tenon.core.text import without_surrogates
 from tenon.events.agent import MessageUpdateEvent
 from tenon.events.base import Event
@@ -39,6 +41,37 @@ def private_stdin() -> BinaryIO:
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
     return real
+
+
+def read_all(stdin: BinaryIO, limit: int) -> bytes:
+    data = stdin.read(limit + 1)
+    if len(data) > limit:
+        raise TenonError(f"Standard input is over the limit of {limit // 1_000_000} MB")
+    return data
+
+
+def follow_lines(stdin: BinaryIO, on_line: Callable[[bytes], object], on_end: Callable[[], object]) -> None:
+    """Read in a thread, and call back in the running loop. A line that is too long loses its end."""
+    loop = asyncio.get_running_loop()
+
+    def read() -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            while line := stdin.readline(MAX_LINE_BYTES):
+                loop.call_soon_threadsafe(on_line, line)
+                while line and not line.endswith(b"\n"):
+                    line = stdin.readline(MAX_LINE_BYTES)
+            loop.call_soon_threadsafe(on_end)
+
+    Thread(target=read, daemon=True).start()
+
+
+def decode_line(line: bytes) -> dict[str, Any]:
+    if len(line) >= MAX_LINE_BYTES:
+        raise TenonError(f"A line is over the limit of {MAX_LINE_BYTES // 1_000_000} MB")
+    try:
+        return msgspec.json.decode(line.decode("utf-8-sig"), type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise TenonError(f"A line must be one JSON object: {error}") from None
 
 
 def write_all(stream: BinaryIO, data: bytes) -> None:

@@ -66,7 +66,7 @@ class AgentIntent(EditIntent):
         conversation = request.conversation
         if conversation.model is None or conversation.model.supports_tools:
             return AgentInvocation(self, request)
-        if self.name != AgentIntent.name or conversation.allowed_tools is not None:
+        if self.name != AgentIntent.name or conversation.limits_tools:
             raise ToolsUnsupported(
                 f"{conversation.model.name} cannot call tools. Use the edit intent (--intent edit, or /edit)."
             )

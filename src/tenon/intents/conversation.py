@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Final, Literal, get_args
 
@@ -129,6 +130,10 @@ class Conversation:
         else:
             await self.record(message)
 
+    async def record_asides(self) -> None:
+        while self.queues.asides:
+            await self.record(self.queues.asides.popleft())
+
     async def notify(self, message: str, level: Literal["info", "warning", "error"] = "info") -> None:
         await self.events.emit(NoticeEvent(self.models.redact(message), level))
 
@@ -197,18 +202,21 @@ class Conversation:
         self._intent = name
 
     @property
-    def allowed_tools(self) -> frozenset[str] | None:
-        """None allows all."""
-        return self._allowed_tools
+    def limits_tools(self) -> bool:
+        """Whether the user or an extension has named the tools that may be offered."""
+        return self._allowed_tools is not None or self.settings.tools is not None
 
     def allow_tools(self, names: Sequence[str] | None) -> None:
         self._allowed_tools = None if names is None else frozenset(names)
 
     def _allows(self, tool: str) -> bool:
+        patterns = self.settings.tools
+        if patterns is not None and not any(fnmatchcase(tool, pattern) for pattern in patterns):
+            return False
         return self._allowed_tools is None or tool in self._allowed_tools
 
     def active_tools(self) -> list[Tool]:
-        if self._allowed_tools is not None:
+        if self.limits_tools:
             return [tool for tool in self.tools.values() if self._allows(tool.name)]
         patches = self.model is not None and self.model.uses_patches
         return [tool for tool in self.tools.values() if patches or tool.name != "apply_patch"]

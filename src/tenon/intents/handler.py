@@ -15,7 +15,7 @@ from tenon.core.outcome import Outcome
 from tenon.events.agent import AgentEndEvent, AgentStartEvent, BeforeAgentStartEvent
 from tenon.events.files import AfterEditEvent
 from tenon.intents.intent import Intent, Invocation, Request
-from tenon.intents.loop import run_loop
+from tenon.intents.loop import Loop
 from tenon.intents.router import route
 
 
@@ -38,7 +38,7 @@ class RequestHandler:
                 cleanup.callback(
                     conversation.events.on("message_end", lambda e: self._messages.append(e.message))
                 )
-                await run_loop(await self._start(cleanup))
+                await Loop(await self._start(cleanup)).run()
         except asyncio.CancelledError:
             outcome.fail("interrupted", "Interrupted.")
             replies = [each for each in self._messages if isinstance(each, AssistantMessage)]
@@ -70,17 +70,18 @@ class RequestHandler:
         invocation.system_prompt = start.system_prompt
         self._started = True
         await conversation.events.emit(AgentStartEvent(intent.name))
-        while conversation.queues.asides:
-            await conversation.record(conversation.queues.asides.popleft())
+        await conversation.record_asides()
         for message in context:
             await conversation.record(message)
-        conversation.queues.being_delivered = None
+        conversation.queues.note_delivered()
         entry_id = await conversation.record(request.message)
         if conversation.parent is None:  # a child's changes belong to its parent's undo step
             conversation.workspace.journal.begin(conversation.session.id, entry_id, request.text)
             cleanup.push_async_callback(conversation.workspace.journal.end)
         for message in start.messages:
             await conversation.record(message)
+        if request.output_schema:
+            await conversation.record(request.output_schema.instruction())
         return invocation
 
     def _note_edit(self, event: AfterEditEvent) -> None:

@@ -9,14 +9,18 @@ from tenon.core.failures import describe
 from tenon.core.messages import AssistantMessage, Message, ToolCall, ToolResultMessage
 from tenon.core.outcome import Outcome
 from tenon.intents.conversation import Conversation
+from tenon.intents.output_schema import OutputSchema
 from tenon.intents.response.model_author import ModelAuthor
 from tenon.prompt import Element, Group, History, RenderedPrompt, System
 from tenon.tools.tool import Tool
 
 
 class Request(Struct):
+    """One message to answer, and all the state that lasts only as long as that takes."""
+
     message: Message  # usually the user's
     conversation: Conversation
+    output_schema: OutputSchema | None = None
     outcome: Outcome = field(default_factory=Outcome)
     record: dict[str, Any] = {}  # JSON that is stored in the session when the request ends
 
@@ -26,6 +30,8 @@ class Request(Struct):
 
 
 class Intent:
+    """A way of answering requests. Subclass `AskIntent`, `EditIntent` or `AgentIntent` to add one."""
+
     name = ""
     description = ""  # shown in the command menu, and to the model for `--intent auto`
     instructions = ""  # the start of the system prompt
@@ -36,6 +42,7 @@ class Intent:
         return False
 
     def invoke(self, request: Request) -> "Invocation":
+        """The object that answers this one request."""
         return Invocation(self, request)
 
 
@@ -43,14 +50,21 @@ class Invocation:
     """A plain conversation with no files and no tools. The methods stand in the order of their calls."""
 
     def __init__(self, intent: Intent, request: Request) -> None:
-        self.intent, self.request, self.conversation = intent, request, request.conversation
+        self.intent = intent
+        self.request = request
+        self.conversation = request.conversation
         self.system_prompt = ""  # `write_system_prompt`'s, after `before_agent_start` handlers
         self.author = ModelAuthor(self.conversation)  # the model, for questions about its edits
         self._parts: dict[str, str] = {}
         self._history: History | None = None
 
     async def write_system_prompt(self) -> str:
-        self._parts = {name: text for name, text in (await self.system_parts()).items() if text}
+        """Join `system_parts`, with the user's own system prompt in place of the instructions."""
+        settings = self.conversation.settings
+        parts = await self.system_parts() | {"appended": settings.append_system_prompt}
+        if settings.system_prompt is not None:
+            parts["instructions"] = settings.system_prompt
+        self._parts = {name: text for name, text in parts.items() if text}
         return "\n\n".join(self._parts.values())
 
     async def system_parts(self) -> dict[str, str]:
@@ -74,9 +88,11 @@ class Invocation:
         return []
 
     def tools(self) -> list[Tool]:
+        """The tools to offer in the next model call."""
         return []
 
     def build_prompt(self) -> Element:
+        """The prompt of the next model call, before it is fitted to the window."""
         as_written = self.system_prompt == "\n\n".join(self._parts.values())
         parts = self._parts if as_written else {"system": self.system_prompt}
         system = (System(text, name=name) for name, text in parts.items())

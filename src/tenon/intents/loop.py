@@ -8,75 +8,111 @@ from tenon.events.agent import BeforeAgentEndEvent, TurnEndEvent, TurnStartEvent
 from tenon.intents.conversation import Conversation
 from tenon.intents.intent import Invocation
 from tenon.intents.model_call import ModelCaller
+from tenon.intents.output_schema import MAX_RETRIES, is_json
 from tenon.intents.queues import Input
 from tenon.intents.tool_calls import ToolCalls
 
 
-async def run_loop(invocation: Invocation) -> None:
-    conversation, outcome = invocation.conversation, invocation.request.outcome
-    events, settings = conversation.events, conversation.settings
-    model, tools = ModelCaller(invocation), ToolCalls(invocation)
-    for index in range(settings.max_rounds):
-        if settings.max_cost is not None and _total_cost(conversation) >= settings.max_cost:
-            outcome.fail("max_cost", f"Stopped at the cost limit of ${settings.max_cost:g} (--max-cost).")
-            return
-        await _deliver_queued(invocation)
-        await events.emit(TurnStartEvent(index, time()))
-        reply = await model.call()
-        invocation.request.record["rounds"] = index + 1
-        outcome.text = reply.text
-        results = await tools.run(reply) if reply.tool_calls else []
-        feedback = None if results else await invocation.process_response(reply)
-        await events.emit(TurnEndEvent(index, reply, results))
-        if not (results or feedback or conversation.queues.steering):
-            feedback = await _last_word(invocation, reply)
-            if not (feedback or conversation.queues.steering):
+class Loop:
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation = invocation
+        self._request = invocation.request
+        self._conversation = invocation.conversation
+        self._model = ModelCaller(invocation)
+        self._tools = ToolCalls(invocation)
+        self._mismatches = 0
+
+    async def run(self) -> None:
+        settings = self._conversation.settings
+        outcome = self._request.outcome
+        for index in range(settings.max_rounds):
+            if settings.max_cost is not None and _total_cost(self._conversation) >= settings.max_cost:
+                outcome.fail("max_cost", f"Stopped at the cost limit of ${settings.max_cost:g} (--max-cost).")
                 return
+            if not await self._round(index):
+                return
+        outcome.fail(
+            "max_rounds",
+            f"Stopped after {settings.max_rounds} rounds (the max_rounds setting). Send a message to go on.",
+        )
+
+    async def _round(self, index: int) -> bool:
+        """Returns whether another is needed."""
+        conversation = self._conversation
+        outcome = self._request.outcome
+        await self._deliver_queued()
+        await conversation.events.emit(TurnStartEvent(index, time()))
+        reply = await self._model.call()
+        self._request.record["rounds"] = index + 1
+        outcome.text = reply.text
+        outcome.output = None
+        results, ending = await self._tools.run(reply)
+        feedback = None if results else await self._act_on(reply)
+        await conversation.events.emit(TurnEndEvent(index, reply, results))
+        if ending:
+            outcome.text = ending.content
+            outcome.output = ending.details
+        has_work = bool(results) and not ending
+        if not (has_work or feedback or conversation.queues.steering):
+            feedback = await self._last_word(reply)
         if feedback:
             await conversation.record(feedback)
-    outcome.fail(
-        "max_rounds",
-        f"Stopped after {settings.max_rounds} rounds (the max_rounds setting). Send a message to go on.",
-    )
+        return bool(has_work or feedback or conversation.queues.steering)
 
+    async def _act_on(self, reply: AssistantMessage) -> Message | None:
+        if self._request.output_schema and is_json(reply.text):
+            return None  # the answer, which must not be taken for an edit even if it is in a code block
+        return await self._invocation.process_response(reply)
 
-def _total_cost(conversation: Conversation) -> float:
-    return _total_cost(conversation.parent) if conversation.parent else conversation.spent.cost
+    async def _deliver_queued(self) -> None:
+        conversation = self._conversation
+        queues = conversation.queues
+        await conversation.record_asides()
+        while queues.steering:
+            item = queues.take_next()
+            await conversation.events.emit(queues.update())
+            message = await item.to_message(conversation.events) if isinstance(item, Input) else item
+            for each in await self._context_for(message) if message else ():
+                await conversation.record(each)
+            queues.note_delivered()
+            if message:
+                await conversation.record(message)
 
-
-async def _deliver_queued(invocation: Invocation) -> None:
-    conversation, queues = invocation.conversation, invocation.conversation.queues
-    while queues.asides:
-        await conversation.record(queues.asides.popleft())
-    while queues.steering:
-        item = queues.being_delivered = queues.steering.popleft()
-        await conversation.events.emit(queues.update())
-        message = await item.to_message(conversation.events) if isinstance(item, Input) else item
-        if message is None:
-            queues.being_delivered = None
-            continue
+    async def _context_for(self, message: Message) -> list[Message]:
         try:
-            context = await invocation.gather_context(message)
+            return await self._invocation.gather_context(message)
         except TenonError as error:  # a bad attachment must not end the work in progress
-            context = []
-            await conversation.notify(str(error), "error")
-        for each in context:
-            await conversation.record(each)
-        queues.being_delivered = None
-        await conversation.record(message)
+            await self._conversation.notify(str(error), "error")
+            return []
 
-
-async def _last_word(invocation: Invocation, reply: AssistantMessage) -> Message | None:
-    """Decide how a final reply ends the request, unless a handler sends the model back to work."""
-    outcome = invocation.request.outcome
-    if reply.stop_reason == "length":
-        outcome.fail("length", "The reply was cut off at the model's output limit.")
-    elif reply.stop_reason == "refusal":
-        outcome.fail("error", "The model refused the request.")
-    else:
-        event = await invocation.conversation.events.emit(BeforeAgentEndEvent(reply, invocation.intent.name))
+    async def _last_word(self, reply: AssistantMessage) -> Message | None:
+        """Decide how a final reply ends the request, unless the model is sent back to work."""
+        outcome = self._request.outcome
+        schema = self._request.output_schema
+        if reply.stop_reason == "length":
+            outcome.fail("length", "The reply was cut off at the model's output limit.")
+            return None
+        if reply.stop_reason == "refusal":
+            outcome.fail("error", "The model refused the request.")
+            return None
+        if schema and (mismatch := schema.accept(outcome)):
+            return self._send_back(mismatch)
+        event = await self._conversation.events.emit(BeforeAgentEndEvent(reply, self._invocation.intent.name))
         if event.error:
             outcome.fail("error", event.error)
         elif event.feedback:
             return CustomMessage("feedback", event.feedback, display=True)
-    return None
+        return None
+
+    def _send_back(self, mismatch: str) -> Message | None:
+        self._mismatches += 1
+        if self._mismatches > MAX_RETRIES:
+            error = f"The answer did not match the output schema in {self._mismatches} tries: {mismatch}."
+            self._request.outcome.fail("invalid_output", error)
+            return None
+        text = f"Your reply does not match the JSON Schema: {mismatch}. Reply again, with only the JSON."
+        return CustomMessage("feedback", text, display=True)
+
+
+def _total_cost(conversation: Conversation) -> float:
+    return _total_cost(conversation.parent) if conversation.parent else conversation.spent.cost

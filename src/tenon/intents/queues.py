@@ -36,9 +36,15 @@ class Queues:
         self.steering: deque[Input | Message] = deque()  # delivered before the next model call
         self.follow_up: deque[Input | Message] = deque()  # each starts a request when the agent would stop
         self.asides: deque[Message] = deque()  # ride along with the next model call, and never cause one
-        self.being_delivered: Input | Message | None = (
-            None  # out of its queue, but not yet in the conversation
-        )
+        self._undelivered: Input | Message | None = None  # out of its queue, but not yet recorded
+
+    def take_next(self) -> Input | Message:
+        """Until `note_delivered`, an interrupt gives it back with the rest."""
+        self._undelivered = (self.steering or self.follow_up).popleft()
+        return self._undelivered
+
+    def note_delivered(self) -> None:
+        self._undelivered = None
 
     def update(self) -> QueueUpdateEvent:
         return QueueUpdateEvent(_texts(self.steering), _texts(self.follow_up))
@@ -46,9 +52,9 @@ class Queues:
     def take_back(self, interrupted: bool) -> list[str]:
         """Empty the queues, and return what had been typed. Other messages wait for the next request."""
         waiting = [*self.steering, *self.follow_up]
-        if interrupted and self.being_delivered:
-            waiting.insert(0, self.being_delivered)
-            self.being_delivered = None
+        if interrupted and self._undelivered:
+            waiting.insert(0, self._undelivered)
+            self._undelivered = None
         self.steering.clear()
         self.follow_up.clear()
         self.asides.extend(item for item in waiting if not isinstance(item, Input))

@@ -38,6 +38,7 @@ class _Job:
         self.call, self.tool, self.cut_off = call, tool, cut_off
         self.input: dict[str, Any] = msgspec.to_builtins(call.arguments)  # a copy, for handlers to change
         self.result: ToolResult | None = None
+        self.ending: ToolResult | None = None  # the result, uncut, if it ends the request
         self.announced = False
         self.began: float | None = None
         self.seconds = 0.0
@@ -49,8 +50,10 @@ class ToolCalls:
         self._failures: Counter[bytes] = Counter()
         self._refusals: set[str] = set()
 
-    async def run(self, reply: AssistantMessage) -> list[ToolResultMessage]:
-        """Every call gets a stored result, even if this is cancelled."""
+    async def run(self, reply: AssistantMessage) -> tuple[list[ToolResultMessage], ToolResult | None]:
+        """The results, and any that ends the request. Each call gets one stored, even after an interrupt."""
+        if not reply.tool_calls:
+            return [], None
         tools, calls = {tool.name: tool for tool in self._invocation.tools()}, reply.tool_calls
         # At the output limit, the last call may parse and still lack its end.
         unsure = calls[-1] if reply.stop_reason == "length" else None
@@ -68,7 +71,7 @@ class ToolCalls:
             for job in jobs[len(results) :]:
                 await self._report(job, results)
             raise
-        return results
+        return results, next((job.ending for job in reversed(jobs) if job.ending), None)
 
     async def _vet(self, job: _Job, tools: dict[str, Tool]) -> None:
         call, events = job.call, self._conversation.events
@@ -121,6 +124,8 @@ class ToolCalls:
             )
         )
         content = event.content
+        if result.ends_request and not event.is_error:
+            job.ending = ToolResult(conversation.models.redact(content), details=event.details)
         if len(content) > MAX_RESULT_CHARS:
             content = await shorten(conversation.models.redact(content), conversation.workspace)
         job.result = ToolResult(content, event.is_error, event.images, event.details)

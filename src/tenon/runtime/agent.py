@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from tenon.core.debug import redact_with
+from tenon.core import debug
 from tenon.core.entries import Moved
 from tenon.core.errors import UsageError
 from tenon.core.messages import Image, Message
@@ -17,6 +17,8 @@ from tenon.core.outcome import Outcome
 from tenon.core.paths import project_root
 from tenon.core.provider import ThinkingLevel
 from tenon.core.settings import Settings
+from tenon.core.spelling import did_you_mean
+from tenon.events.agent import ThinkingLevelSelectEvent
 from tenon.events.base import Event
 from tenon.events.dispatcher import Dispatcher
 from tenon.extensions.discovery import Setup, Source
@@ -29,10 +31,13 @@ from tenon.intents.agent import AgentIntent
 from tenon.intents.ask import AskIntent
 from tenon.intents.conversation import Conversation
 from tenon.intents.edit import EditIntent
+from tenon.intents.output_schema import OutputSchema
 from tenon.intents.queues import Input
 from tenon.llm.model import Model
 from tenon.llm.models import Models
 from tenon.runtime import inspection
+from tenon.runtime.background import BackgroundWork
+from tenon.runtime.child import run_child
 from tenon.runtime.commands import Commands
 from tenon.runtime.features import bundled_sources
 from tenon.runtime.intent_choice import IntentChoice
@@ -78,7 +83,7 @@ class Agent:
         self.project = Project(project_root(folder), trust, settings, allow)
         models = Models(self.project.settings, api_key)
         opened = open_session(self.project.root, session, continue_session, keep_session)
-        redact_with(models.redact)
+        debug.redact_with(models.redact)
         self._conversation = Conversation(
             folder,
             self.project.settings,
@@ -98,11 +103,15 @@ class Agent:
         self.extensions = ExtensionManager(
             self, self._conversation, self.project, bundled_sources(), extensions, discover_extensions
         )
+        self._background = BackgroundWork(self._conversation, self.extensions, self._runner.wait_for_idle)
         self._started = False
         self.events.on("notice", lambda event: self.ui.notify(event.message, event.level))
+        self.events.on("notice", lambda event: debug.log(event.level, event.message))
+        self.events.on("retry", lambda event: debug.log("retry", event.error))
         self.events.on("session_switch", self._model.restore)
         for tool in builtin_tools():
             self._conversation.tools.add(tool.name, tool)
+            self.registry.builtin_tools.add(tool.name, tool)
         for intent in (AgentIntent(), EditIntent(), AskIntent()):
             self.registry.intents.add(intent.name, intent)
 
@@ -114,6 +123,8 @@ class Agent:
 
     async def load(self) -> None:
         """Settle trust and load the extensions, if that has not been done. No model is needed."""
+        if self.settings.debug and not debug.is_logging():
+            self.ui.notify(f"The debug log is {debug.start_log()}", "info")
         await self.extensions.load()
 
     async def start(self) -> None:
@@ -124,6 +135,14 @@ class Agent:
             await self._conversation.report_repairs()
             await self._model.restore()
             await self.extensions.start("startup")
+            self._check_tool_names()
+
+    def _check_tool_names(self) -> None:
+        for name in self.settings.tools or ():
+            comes_later = "*" in name or name.startswith("mcp_")
+            if name not in self.tools and not comes_later:
+                hint = did_you_mean(name, self.tools) or f" There are: {', '.join(self.tools)}."
+                raise UsageError(f"There is no tool {name!r} to offer.{hint}")
 
     async def aclose(self) -> None:
         async with AsyncExitStack() as closing:
@@ -151,10 +170,27 @@ class Agent:
         """Hear every event that is not a hook. Returns the way to stop."""
         return self.events.subscribe(listener)
 
-    async def prompt(self, text: str, *, images: Sequence[Image] = (), intent: str | None = None) -> Outcome:
-        """Run a request or a slash command, and all that follows from it. A failure is in the outcome."""
+    async def prompt(
+        self,
+        text: str,
+        *,
+        images: Sequence[Image] = (),
+        intent: str | None = None,
+        output_schema: Mapping[str, Any] | type | None = None,
+        wait_for_background: bool = False,
+    ) -> Outcome:
+        """Run a request or a slash command, and all that follows from it. A failure is in the outcome.
+
+        With `output_schema`, a JSON Schema or a type, the checked answer is the outcome's `output`.
+        With `wait_for_background`, the outcome also covers the work that extensions start meanwhile.
+        """
+        schema = None if output_schema is None else OutputSchema(output_schema)
         await self.start()
-        return await self._runner.see_through(self._commands.dispatch(text, images, intent))
+        return await self._runner.run_to_end(
+            partial(self._commands.dispatch, text, images, intent),
+            schema,
+            self.wait_for_background if wait_for_background else None,
+        )
 
     def steer(self, text: str, *, images: Sequence[Image] = ()) -> None:
         """Reach the model before its next call. The calls that it has already made still run."""
@@ -189,9 +225,9 @@ class Agent:
         return await self._runner.interruptibly(work)
 
     async def spawn(self, prompt: str, **options: Any) -> Outcome:
-        from tenon.runtime.child import run_child
-
-        return await run_child(self._conversation, self.registry.intents, prompt, **options)
+        """Run a child agent with a fresh context. It takes the options of `ExtensionContext.spawn`."""
+        with self._background.child_running():
+            return await run_child(self._conversation, self.registry.intents, prompt, **options)
 
     # State
 
@@ -263,6 +299,10 @@ class Agent:
     async def wait_for_idle(self) -> None:
         await self._runner.wait_for_idle()
 
+    async def wait_for_background(self) -> None:
+        """Wait for extensions' child agents and requests, and `background_wait` seconds for their tasks."""
+        await self._background.wait()
+
     def background_context(self) -> Context:
         return self._runner.background_context()
 
@@ -279,7 +319,10 @@ class Agent:
         await self._model.set_model(name, source)
 
     def set_thinking(self, level: ThinkingLevel | None) -> None:
+        previous = self.thinking
         self._model.set_thinking(level)
+        if level != previous:
+            self._runner.announce(partial(ThinkingLevelSelectEvent, level, previous))
 
     def set_intent(self, name: str | None) -> None:
         self._intent.choose(name)

@@ -12,6 +12,7 @@ from tenon.events.base import Event
 from tenon.intents.conversation import Conversation
 from tenon.intents.handler import RequestHandler
 from tenon.intents.intent import Intent, Request
+from tenon.intents.output_schema import OutputSchema
 
 MAX_DEPTH = 3
 _depth = ContextVar("depth", default=0)
@@ -27,17 +28,19 @@ async def run_child(
     tools: Sequence[str] | None = None,
     model: str | None = None,
     intent: str = "agent",
+    output_schema: Mapping[str, Any] | type | None = None,
     on_event: Callable[[Event], Any] | None = None,
 ) -> Outcome:
     depth = _depth.get() + 1
     if depth > MAX_DEPTH:
         raise TenonError(f"Child agents nest at most {MAX_DEPTH} deep")
+    schema = None if output_schema is None else OutputSchema(output_schema)
     child = await parent.make_child(name, instructions=instructions, tools=tools, model=model)
     if on_event:
         child.events.subscribe(on_event)
     token = _depth.set(depth)
     try:
-        outcome = await RequestHandler(Request(UserMessage(prompt), child), intents, intent).run()
+        outcome = await RequestHandler(Request(UserMessage(prompt), child, schema), intents, intent).run()
     finally:
         _depth.reset(token)
         await child.aclose()

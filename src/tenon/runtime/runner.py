@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Generator, Mapping
+from collections.abc import Awaitable, Callable, Generator, Mapping
 from contextvars import Context, ContextVar, copy_context
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -12,10 +12,12 @@ from tenon.core.messages import Message, UserMessage
 from tenon.core.outcome import Outcome
 from tenon.core.threads import on_loop
 from tenon.events.agent import AgentSettledEvent
+from tenon.events.base import Event
 from tenon.extensions.host import Delivery
 from tenon.intents.conversation import Conversation
 from tenon.intents.handler import RequestHandler, fail_with
 from tenon.intents.intent import Intent, Request
+from tenon.intents.output_schema import OutputSchema
 from tenon.intents.queues import Input
 
 T = TypeVar("T")
@@ -24,7 +26,8 @@ T = TypeVar("T")
 class Tally:
     """All that one `Agent.prompt` call led to."""
 
-    def __init__(self) -> None:
+    def __init__(self, output_schema: OutputSchema | None = None) -> None:
+        self.output_schema = output_schema
         self.outcome = Outcome()
         self.queued_work = False
 
@@ -62,6 +65,7 @@ class Runner:
         self._interruptible: set[asyncio.Task[Any]] = set()
         self._announcing: set[asyncio.Task[Any]] = set()
         self._unsettled = False
+        self._catch_all: Tally | None = None  # also counts work that background tasks ask for
         self.loop: asyncio.AbstractEventLoop | None = None  # set while work is accepted
 
     @property
@@ -73,17 +77,26 @@ class Runner:
         """Whether the code that asks is holding up the queue, as a tool or handler does."""
         return _inside.get() is self._turn
 
-    async def see_through(self, start: Coroutine[Any, Any, str]) -> Outcome:
-        """Await `start`, which gives a command's output, and then any work that it queued."""
+    async def run_to_end(
+        self,
+        start: Callable[[], Awaitable[str]],
+        output_schema: OutputSchema | None,
+        wait_for_background: Callable[[], Awaitable[None]] | None,
+    ) -> Outcome:
+        """Await `start`, which gives a command's output, and then all the work that follows from it."""
         if self.is_caller:
-            start.close()
             raise UsageError("A handler or tool cannot wait for a prompt; use steer() or follow_up()")
-        tally = Tally()
+        tally = Tally(output_schema)
+        outcome = tally.outcome
         token = _tally.set(tally)
+        if wait_for_background:
+            self._catch_all = tally
         try:
-            output = await start
+            output = await start()
             if tally.queued_work:
                 await self.wait_for_idle()
+            if wait_for_background and outcome.stop_reason in ("done", "not_approved"):
+                await self.interruptibly(wait_for_background())
         except asyncio.CancelledError:
             if tally.queued_work:
                 self.abort()
@@ -92,8 +105,22 @@ class Runner:
             raise
         finally:
             _tally.reset(token)
-        tally.outcome.text = tally.outcome.text or output
-        return tally.outcome
+            if wait_for_background:
+                self._catch_all = None
+        if not outcome.text:
+            outcome.text = output
+            await self._check_output(tally)
+        return outcome
+
+    async def _check_output(self, tally: Tally) -> None:
+        """No model gave the answer, so nobody can be asked for another."""
+        outcome = tally.outcome
+        if tally.output_schema and not outcome.error and (mismatch := tally.output_schema.accept(outcome)):
+            outcome.fail("invalid_output", f"The output does not match the output schema: {mismatch}.")
+            await self._conversation.notify(str(outcome.error), "error")
+
+    def _current_tally(self) -> Tally:
+        return _tally.get() or self._catch_all or Tally()
 
     def background_context(self) -> Context:
         context = copy_context()
@@ -111,7 +138,7 @@ class Runner:
         return on_loop(self.loop, partial(self._enqueue, work))
 
     def _enqueue(self, work: Callable[[], Awaitable[T]]) -> Job[T]:
-        job = Job(work, _tally.get() or Tally(), can_wait=not self.is_caller)
+        job = Job(work, self._current_tally(), can_wait=not self.is_caller)
         job.tally.queued_work = True
         self._jobs.append(job)
         self._driver = self._driver or asyncio.create_task(self._drive())
@@ -145,13 +172,18 @@ class Runner:
         return texts
 
     def _announce_queues(self) -> None:
-        def announce() -> None:
-            task = asyncio.create_task(self._conversation.events.emit(self._conversation.queues.update()))
+        self.announce(self._conversation.queues.update)
+
+    def announce(self, make_event: Callable[[], Event]) -> None:
+        """Send an event soon, from code that cannot await. A sync tool calls from its own thread."""
+
+        def send() -> None:
+            task = asyncio.create_task(self._conversation.events.emit(make_event()))
             self._announcing.add(task)
             task.add_done_callback(self._announcing.discard)
 
-        if self._driver:  # a sync tool calls from its own thread
-            self._driver.get_loop().call_soon_threadsafe(announce)
+        if self.loop:
+            self.loop.call_soon_threadsafe(send)
 
     async def interruptibly(self, work: Awaitable[T]) -> T | None:
         """Run something outside the queue that an interrupt should also end. Gives None if it does."""
@@ -163,7 +195,7 @@ class Runner:
             self._interruptible.discard(task)
             task.cancel()
         if task.cancelled():
-            (_tally.get() or Tally()).outcome.fail("interrupted", "Interrupted.")
+            self._current_tally().outcome.fail("interrupted", "Interrupted.")
             return None
         return task.result()
 
@@ -210,10 +242,9 @@ class Runner:
         if self._jobs:
             return self._jobs.popleft()
         queues = self._conversation.queues
-        if not (waiting := queues.steering or queues.follow_up):
+        if not (queues.steering or queues.follow_up):
             return None
-        item = queues.being_delivered = waiting.popleft()
-        job = Job(partial(self._request, item), tally, can_wait=False)
+        job = Job(partial(self._request, queues.take_next()), tally, can_wait=False)
         self._announce_queues()
         return job
 
@@ -223,7 +254,8 @@ class Runner:
         await asyncio.wait([task])
         if task.cancelled():
             job.tally.outcome.fail("interrupted", "Interrupted.")
-        self._working = self._conversation.queues.being_delivered = None
+        self._working = None
+        self._conversation.queues.note_delivered()
         job.done.set()
 
     async def _perform(self, job: Job[Any]) -> None:
@@ -238,16 +270,16 @@ class Runner:
         """Tell the user, and fail the `prompt` call that this came from."""
         failure = Outcome()
         fail_with(failure, error)
-        (_tally.get() or Tally()).outcome.absorb(failure)
+        self._current_tally().outcome.absorb(failure)
         await self._conversation.notify(str(failure.error), "error")
 
     async def _request(self, item: Input | Message) -> None:
-        conversation, tally = self._conversation, _tally.get() or Tally()
+        conversation, tally = self._conversation, self._current_tally()
         message = await item.to_message(conversation.events) if isinstance(item, Input) else item
         if message is not None:
             self._unsettled = True
             chosen = (item.intent if isinstance(item, Input) else None) or conversation.intent
-            request = Request(message, conversation)
+            request = Request(message, conversation, tally.output_schema)
             try:
                 await RequestHandler(request, self._intents, chosen).run()
             finally:  # an interrupt during `agent_end` must not hide what was done

@@ -8,7 +8,12 @@ from tenon.core.messages import AssistantMessage, Message, UserMessage
 from tenon.core.settings import Settings
 from tenon.events.agent import NoticeEvent
 from tenon.events.dispatcher import Dispatcher
-from tenon.events.session import CompactionStartEvent, SessionBeforeCompactEvent, SessionCompactEvent
+from tenon.events.session import (
+    CompactionStartEvent,
+    SessionBeforeCompactEvent,
+    SessionCompactEvent,
+    SessionCompactFailedEvent,
+)
 from tenon.prompt.tokens import count_message
 from tenon.session.context import clip
 from tenon.session.session import Session
@@ -90,6 +95,7 @@ class Compactor:
             done = await self._compact(session, window, overhead, reason, instructions)
         except TenonError as error:
             message = f"Compaction failed, and the conversation is unchanged: {error}"
+            await self._events.emit(SessionCompactFailedEvent(reason, str(error)))
             if reason == "manual":
                 raise TenonError(message) from error
             await self._events.emit(NoticeEvent(message, "warning"))

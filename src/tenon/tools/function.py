@@ -12,7 +12,7 @@ from tenon.core.errors import TenonError, UsageError
 from tenon.core.messages import Image
 from tenon.core.threads import in_thread
 from tenon.tools.arguments import repaired
-from tenon.tools.schema import Argument, arguments_of, decode_custom, schema_of, split_docstring
+from tenon.tools.schema import Argument, JsonSchema, arguments_of, decode_custom, schema_of, split_docstring
 from tenon.tools.tool import Tool, ToolResult, ToolRun
 
 
@@ -42,11 +42,11 @@ def tool_from_function(
     summary, descriptions = split_docstring(getattr(function, "func", function).__doc__ or "")
     signature = inspect.signature(function)
     supplied = {"run", *inject} & signature.parameters.keys()
-    reader: _Signature | _JsonSchema
+    reader: _Signature | _GivenSchema
     if parameters is None:
         reader = _Signature(arguments_of(function, signature, supplied), descriptions)
     else:
-        reader = _JsonSchema({"type": "object", **parameters}, signature, supplied)
+        reader = _GivenSchema({"type": "object", **parameters}, signature, supplied)
 
     def validate(arguments: dict[str, Any]) -> None:
         """Repairs them in place, so that guards judge what will really run."""
@@ -108,7 +108,7 @@ class _Signature:
             ) from error
 
 
-class _JsonSchema:
+class _GivenSchema:
     """Arguments checked against a given schema, then passed as keywords or as one dict."""
 
     def __init__(self, schema: dict[str, Any], signature: inspect.Signature, supplied: set[str]) -> None:
@@ -120,21 +120,10 @@ class _JsonSchema:
             len(own) == 1 and not self._takes_any and own[0].name not in schema.get("properties", ())
         )
 
-    @cached_property
-    def _validator(self) -> Any:
-        from jsonschema.validators import validator_for
-        from referencing import Registry
-
-        # An empty registry, so that a `$ref` to a URL is never fetched.
-        return validator_for(self.schema)(self.schema, registry=Registry())
-
     def checked(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        from jsonschema.exceptions import best_match
-
         arguments = repaired(arguments, self.schema, closed=False)
-        if error := best_match(self._validator.iter_errors(arguments)):
-            place = f" at `{error.json_path.removeprefix('$.')}`" if error.absolute_path else ""
-            raise _invalid(error.message[-300:] + place)
+        if mismatch := JsonSchema(self.schema).mismatch(arguments):
+            raise _invalid(mismatch)
         return dict(arguments)
 
     def keywords(self, arguments: dict[str, Any]) -> dict[str, Any]:

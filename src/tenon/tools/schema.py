@@ -2,7 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
+from functools import cached_property
 from pathlib import PurePath
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
@@ -10,7 +11,7 @@ from typing import Annotated, Any, Union, get_args, get_origin
 import msgspec
 from msgspec import NODEFAULT, Struct
 
-from tenon.core.errors import UsageError
+from tenon.core.errors import TenonError, UsageError
 
 _PLAIN: dict[Any, str] = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
@@ -19,6 +20,45 @@ class Argument(Struct):
     name: str
     type: Any
     default: Any  # NODEFAULT if it is required
+
+
+class JsonSchema:
+    def __init__(self, source: Mapping[str, Any]) -> None:
+        self.source = dict(source)
+
+    @cached_property
+    def _validator(self) -> Any:
+        from jsonschema.validators import validator_for
+        from referencing import Registry
+
+        # An empty registry, so that a `$ref` to a URL is never fetched.
+        return validator_for(self.source)(self.source, registry=Registry())
+
+    def check_itself(self) -> None:
+        from jsonschema.exceptions import SchemaError
+
+        try:
+            self._validator.check_schema(self.source)
+        except SchemaError as error:
+            raise TenonError(_reason(error)) from None
+        except (AttributeError, RecursionError):  # a `$schema` that is no text, or nesting without end
+            raise TenonError("it is malformed, or nested too deeply") from None
+
+    def mismatch(self, value: object) -> str | None:
+        """What is most wrong with the value, if anything is."""
+        from jsonschema.exceptions import best_match
+        from referencing.exceptions import Unresolvable
+
+        try:
+            error = best_match(self._validator.iter_errors(value))
+        except Unresolvable as missing:
+            raise TenonError(f"The JSON Schema refers to {missing.ref!r}, which is not in it.") from None
+        return _reason(error) if error else None
+
+
+def _reason(error: Any) -> str:
+    place = f" at `{error.json_path.removeprefix('$.')}`" if error.absolute_path else ""
+    return f"{error.message[-300:]}{place}"
 
 
 def arguments_of(
@@ -48,7 +88,7 @@ def schema_of(arguments: list[Argument], descriptions: dict[str, str]) -> dict[s
     properties = {}
     for argument in arguments:
         try:
-            schema = properties[argument.name] = _schema(argument.type)
+            schema = properties[argument.name] = _parameter_schema(argument.type)
         except TypeError as error:
             raise UsageError(
                 f"The parameter {argument.name!r} has a type that JSON cannot carry: {argument.type!r}"
@@ -61,18 +101,23 @@ def schema_of(arguments: list[Argument], descriptions: dict[str, str]) -> dict[s
     return {"type": "object", "properties": properties} | ({"required": required} if required else {})
 
 
-def _schema(kind: Any) -> dict[str, Any]:
+def _parameter_schema(kind: Any) -> dict[str, Any]:
     """Common types are spelled out here because it is much faster, and every start pays for it."""
     if isinstance(kind, type) and kind in _PLAIN:
         return {"type": _PLAIN[kind]}
     origin, parts = get_origin(kind), get_args(kind)
     if origin is Annotated and isinstance(parts[-1], str):
         inner = Annotated[parts[:-1]] if len(parts) > 2 else parts[0]
-        return _schema(inner) | {"description": parts[-1]}
+        return _parameter_schema(inner) | {"description": parts[-1]}
     if origin in (Union, UnionType) and len(parts) == 2 and NoneType in parts:
-        return _schema(parts[parts[0] is NoneType])
+        return _parameter_schema(parts[parts[0] is NoneType])
     if origin is list:
-        return {"type": "array", "items": _schema(parts[0])}
+        return {"type": "array", "items": _parameter_schema(parts[0])}
+    return schema_of_type(kind)
+
+
+def schema_of_type(kind: Any) -> dict[str, Any]:
+    """Raises `TypeError` for a type that JSON cannot carry."""
     schema = msgspec.json.schema(kind, schema_hook=_custom_schema)
     definitions = schema.pop("$defs", {})
     return dict(_inlined(schema, definitions))

@@ -22,6 +22,7 @@ class ToolResult(Struct):
     is_error: bool = False
     images: list[Image] = []
     details: Any = None  # JSON for renderers and for rebuilding state; stored in the session
+    ends_request: bool = False  # the content is the request's answer, so the model is not called again
 
 
 class ToolRun(Struct):

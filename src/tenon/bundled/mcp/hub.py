@@ -95,7 +95,7 @@ class Hub:
             return Options()
 
     def _retire(self, name: str) -> None:
-        task = self._ctx.create_task(self._servers.pop(name).stop())
+        task = self._ctx.create_task(self._servers.pop(name).stop(), daemon=True)
         self._stopping.add(task)
         task.add_done_callback(self._stopping.discard)
 

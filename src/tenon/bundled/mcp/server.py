@@ -45,7 +45,7 @@ class Server:
         self._disconnect()
         self.failure, self._connection = "", None
         self.settled.clear()
-        self._task = self._ctx.create_task(self._run(after=self._task))
+        self._task = self._ctx.create_task(self._run(after=self._task), daemon=True)
 
     async def stop(self) -> None:
         self._disconnect()

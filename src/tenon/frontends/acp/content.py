@@ -11,8 +11,9 @@ from acp import schema
 from msgspec import Struct
 
 from tenon.core.errors import TenonError
+from tenon.core.fences import code_block
 from tenon.core.messages import CustomMessage, Image
-from tenon.core.text import code_block, without_surrogates
+from tenon.core.text import without_surrogates
 from tenon.llm.images import load_image
 
 

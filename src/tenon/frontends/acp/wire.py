@@ -1,15 +1,14 @@
 """The SDK's transport. It writes at once, so that updates from any thread keep their order."""
 
 import asyncio
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, BinaryIO
 
-import msgspec
 from acp import RequestError
 
-from tenon.frontends.stdio import MAX_LINE_BYTES, LineWriter, json_line
+from tenon.core.errors import TenonError
+from tenon.frontends.stdio import LineWriter, decode_line, follow_lines, json_line
 
 
 class Wire:
@@ -20,7 +19,7 @@ class Wire:
         self._unanswered = 0
         self.answered = asyncio.Event()  # no request of the client's is waiting for its response
         self.answered.set()
-        threading.Thread(target=self._read, args=(stdin,), daemon=True).start()
+        follow_lines(stdin, self._lines.put_nowait, self.hang_up)
 
     def write(self, message: dict[str, Any]) -> None:
         self._stdout.write(json_line({"jsonrpc": "2.0", **message}))
@@ -38,12 +37,10 @@ class Wire:
             if not line.strip():
                 continue
             try:
-                message = msgspec.json.decode(line.decode("utf-8-sig"), type=dict[str, Any])
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-                details = f"A line must be one JSON object of at most {MAX_LINE_BYTES // 10**6} MB: {error}"
-                self.write(
-                    {"id": None, "error": RequestError.parse_error({"details": details}).to_error_obj()}
-                )
+                message = decode_line(line)
+            except TenonError as error:
+                failure = RequestError.parse_error({"details": str(error)})
+                self.write({"id": None, "error": failure.to_error_obj()})
                 continue
             if message.get("method") is not None and "id" in message:
                 self._unanswered += 1
@@ -59,10 +56,4 @@ class Wire:
 
     def _hang_up_soon(self) -> None:
         with suppress(RuntimeError):  # the loop has closed
-            self._loop.call_soon_threadsafe(self.hang_up)
-
-    def _read(self, stdin: BinaryIO) -> None:
-        with suppress(RuntimeError):  # the loop has closed
-            for line in iter(lambda: stdin.readline(MAX_LINE_BYTES), b""):
-                self._loop.call_soon_threadsafe(self._lines.put_nowait, line)
             self._loop.call_soon_threadsafe(self.hang_up)

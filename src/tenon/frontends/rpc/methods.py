@@ -30,9 +30,15 @@ class Methods:
         self._send = send
 
     async def prompt(
-        self, message: str, images: list[Picture] | None = None, intent: str | None = None
+        self,
+        message: str,
+        images: list[Picture] | None = None,
+        intent: str | None = None,
+        output_schema: dict[str, Any] | None = None,
     ) -> Any:
-        return await self._agent.prompt(message, images=_checked(images), intent=intent)
+        return await self._agent.prompt(
+            message, images=_checked(images), intent=intent, output_schema=output_schema
+        )
 
     def steer(self, message: str, images: list[Picture] | None = None) -> None:
         self._agent.steer(message, images=_checked(images))

@@ -2,9 +2,7 @@
 
 import asyncio
 import inspect
-import threading
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import cache
 from typing import Any, BinaryIO
 
@@ -18,7 +16,7 @@ from tenon.events.agent import NoticeEvent
 from tenon.events.base import Event
 from tenon.frontends.rpc.methods import Methods
 from tenon.frontends.rpc.ui import Answer, RpcUI
-from tenon.frontends.stdio import MAX_LINE_BYTES, LineWriter, event_line, json_line
+from tenon.frontends.stdio import LineWriter, decode_line, event_line, follow_lines, json_line
 from tenon.runtime.agent import Agent
 
 COMMANDS = [name for name in vars(Methods) if not name.startswith("_")]
@@ -37,7 +35,7 @@ class Server:
         """Until the input ends and the work that it asked for is done."""
         self._agent, self._methods = agent, Methods(agent, self.ui, self.send)
         agent.subscribe(self._show)
-        threading.Thread(target=self._read, daemon=True).start()
+        follow_lines(self._stdin, self._receive, self._hang_up)
         prompt = await start()
         self.send({"type": "ready", "version": 1})
         self._started.set()
@@ -47,7 +45,7 @@ class Server:
         self.ui.hang_up()
         while self._running:
             await asyncio.wait(self._running)
-        await agent.wait_for_idle()
+        await agent.wait_for_background()
 
     def send(self, record: Any) -> None:
         self._stdout.write(event_line(record) if isinstance(record, Event) else json_line(record))
@@ -64,14 +62,6 @@ class Server:
         self.ui.hang_up()
         self._ended.set()
 
-    def _read(self) -> None:
-        with suppress(RuntimeError):  # the loop has closed
-            while line := self._stdin.readline(MAX_LINE_BYTES):
-                self._loop.call_soon_threadsafe(self._receive, line)
-                while line and not line.endswith(b"\n"):  # the rest of one that is too long
-                    line = self._stdin.readline(MAX_LINE_BYTES)
-            self._loop.call_soon_threadsafe(self._hang_up)
-
     def _receive(self, line: bytes) -> None:
         if line.strip():
             task = self._loop.create_task(self._respond(line))
@@ -81,7 +71,7 @@ class Server:
     async def _respond(self, line: bytes) -> None:
         response: dict[str, Any] = {"type": "response", "id": None, "command": None}
         try:
-            fields = _decode(line)
+            fields = decode_line(line)
             name = fields.pop("type", None)
             response |= {"id": fields.get("id"), "command": name}
             if name == "extension_ui_response":
@@ -95,15 +85,6 @@ class Server:
             message = str(error) if isinstance(error, msgspec.ValidationError) else explain(error)
             response |= {"success": False, "error": self._agent.models.redact(message)}
         self.send(response)
-
-
-def _decode(line: bytes) -> dict[str, Any]:
-    if len(line) >= MAX_LINE_BYTES:
-        raise TenonError(f"A line is over the limit of {MAX_LINE_BYTES // 1_000_000} MB")
-    try:
-        return msgspec.json.decode(line.decode("utf-8-sig"), type=dict[str, Any])
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise TenonError(f"A line must be one JSON object: {error}") from None
 
 
 @cache

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from tenon.core.text import code_block
+from tenon.core.fences import code_block
 from tenon.prompt.tokens import count_text
 from tenon.workspace.working_set import Lines
 

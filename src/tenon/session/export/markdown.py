@@ -5,7 +5,7 @@ import re
 from markdown_it import MarkdownIt
 from markdown_it.common.normalize_url import validateLink
 
-from tenon.core.text import code_block
+from tenon.core.fences import code_block
 from tenon.session.export.transcript import MARK, Block, transcribe
 from tenon.session.session import Session
 
