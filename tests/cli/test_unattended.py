@@ -77,3 +77,19 @@ def test_a_flag_with_a_bad_type_is_named_in_the_help(run_tenon, project):
     done = run_tenon("-e", "x.py", "--help")
     assert done.returncode == 0 and "usage: tenon" in done.stdout
     assert "The type of --env is a function" in done.stderr and "x.py:2" in done.stderr
+
+
+def test_a_session_is_found_after_its_folder_is_renamed(run_tenon, model, project):
+    model.add("One", "Two", "Three")
+    session = json.loads(run_tenon("--mode", "json", "First").stdout.splitlines()[-1])["session_id"]
+    other = project.with_name("other")
+    other.mkdir()
+    assert f"It belongs to {project}" in run_tenon("-p", "x", "--session", session, cwd=other).stderr
+    renamed = project.rename(project.with_name("renamed"))
+    assert f"--session {session}" in run_tenon("-c", "-p", "/session", cwd=renamed).stderr
+    assert run_tenon("-p", "Second", "--session", session, cwd=renamed).stdout == "Two\n"
+    run_tenon("-c", "-p", "Third", cwd=renamed)
+    assert [each["content"] for each in model.requests[2]["messages"] if each["role"] == "assistant"] == [
+        "One",
+        "Two",
+    ]

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from tenon.core.text import code_block
+from tenon.core.fences import code_block
 from tenon.mapper.diff import differences, hunks, split_lines
 
 _CONTEXT = 2

@@ -44,7 +44,7 @@ from tenon.runtime.intent_choice import IntentChoice
 from tenon.runtime.model_choice import ModelChoice
 from tenon.runtime.runner import Runner
 from tenon.runtime.session_control import SessionControl
-from tenon.runtime.startup_session import open_session
+from tenon.session.listing import open_starting_session
 from tenon.session.session import Session
 from tenon.tools.builtin import builtin_tools
 from tenon.tools.tool import Tool
@@ -82,7 +82,7 @@ class Agent:
         self.registry.flag_values.update(flags or {})
         self.project = Project(project_root(folder), trust, settings, allow)
         models = Models(self.project.settings, api_key)
-        opened = open_session(self.project.root, session, continue_session, keep_session)
+        opened = open_starting_session(self.project.root, session, continue_session, keep_session)
         debug.redact_with(models.redact)
         self._conversation = Conversation(
             folder,

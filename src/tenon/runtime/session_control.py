@@ -14,6 +14,7 @@ from tenon.events.session import (
 )
 from tenon.intents.conversation import Conversation
 from tenon.session.context import build_context
+from tenon.session.listing import find_session, open_in_project
 from tenon.session.session import Route, Session
 
 
@@ -31,8 +32,6 @@ class SessionControl:
 
     async def switch_session(self, path: Path | str) -> bool:
         """`path` may also be a session's id or name."""
-        from tenon.session.listing import find_session
-
         current = self._conversation.session
         if str(path) in (current.id, str(current.path)):
             return True
@@ -41,7 +40,7 @@ class SessionControl:
             return True
         if await self._switch_cancelled("resume", str(target)):
             return False
-        previous = await self._replace(Session.open(target))
+        previous = await self._replace(open_in_project(self._conversation.workspace.root, target))
         await self._conversation.events.emit(SessionSwitchEvent("resume", previous))
         return True
 

@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from tenon.core.entries import SessionInfo
-from tenon.core.errors import TenonError
+from tenon.core.errors import TenonError, UsageError
+from tenon.core.paths import make_private, tenon_home
 from tenon.core.text import harmless
 from tenon.session import records
 from tenon.session.file import NotASession, SessionInUse, sessions_folder
@@ -17,8 +18,28 @@ _HEADER_BYTES = 16_384
 
 def list_sessions(root: Path) -> list[SessionInfo]:
     """The project's sessions, latest first. Only the first line of each is read."""
+    return _sessions_in(sessions_folder(root))
+
+
+def stranded_sessions() -> list[SessionInfo]:
+    """The sessions of projects whose folder is gone, as it is after a renaming. The latest come first."""
     found = []
-    for modified, path in _files(root):
+    for folder in tenon_home().glob("projects/*/sessions"):
+        roots = (_root_of(path) for _, path in _files(folder))
+        own_root = next((root for root in roots if sessions_folder(Path(root)) == folder), None)
+        if own_root and not os.path.isdir(own_root):
+            found += _sessions_in(folder)
+    return sorted(found, key=lambda info: info.modified, reverse=True)
+
+
+def _root_of(path: str | Path) -> str:
+    header = records.decode(_first_line(path))
+    return header.root if isinstance(header, records.Header) else ""
+
+
+def _sessions_in(folder: Path) -> list[SessionInfo]:
+    found = []
+    for modified, path in _files(folder):
         stem = path.removesuffix(".jsonl")
         header = records.decode(_first_line(path))
         title = header.title if isinstance(header, records.Header) else "(unreadable)"
@@ -33,10 +54,44 @@ def describe_session(info: SessionInfo) -> str:
     return harmless(f"{info.id}  {when}  {(info.name or info.title)[:70]}")
 
 
+def open_starting_session(
+    root: Path, wanted: str | os.PathLike[str] | None, latest: bool, keep: bool
+) -> Session:
+    """The session that an agent starts in."""
+    if wanted is None and not latest:
+        return Session.create(root, keep=keep)
+    if not keep:
+        raise UsageError("A session cannot be both continued and not kept")
+    if wanted is not None:
+        return open_in_project(root, find_session(root, os.fspath(wanted)))
+    if session := open_latest(root):
+        return session
+    session = Session.create(root)
+    warning = "This project has no session that is free to continue, so this is a new one."
+    for info in stranded_sessions()[:1]:
+        warning += f" If it used to be {_root_of(info.path)}, `tenon --session {info.id}` continues that."
+    session.warnings.append(warning)
+    return session
+
+
+def open_in_project(root: Path, path: Path) -> Session:
+    """Open a session to go on with it here. One from a renamed folder is from now on listed here too."""
+    session = Session.open(path)
+    former = session.header.root
+    if path.is_relative_to(tenon_home() / "projects") and path.parent != sessions_folder(root):
+        session.warnings.append(
+            f"This session began in {former}. What it changed there cannot be undone here."
+        )
+        if not os.path.isdir(former):
+            with suppress(OSError):
+                os.link(path, make_private(sessions_folder(root)) / path.name)
+    return session
+
+
 def open_latest(root: Path) -> Session | None:
     """The session that was last written to and is not in use."""
     passed_over = []
-    for _, path in _files(root):
+    for _, path in _files(sessions_folder(root)):
         try:
             session = Session.open(path)
         except SessionInUse:
@@ -56,20 +111,35 @@ def find_session(root: Path, id_or_path: str) -> Path:
     for path in (str(exact), os.path.expanduser(id_or_path)):
         if os.path.isfile(path):
             return Path(path).absolute()
-    sessions, wanted = list_sessions(root), id_or_path.strip().casefold()
-    matches = [each for each in sessions if (each.name or "").casefold() == wanted]
-    matches = matches or [each for each in sessions if each.id.startswith(wanted)]
-    if not matches or not wanted:
-        raise TenonError(f"This project has no session {id_or_path!r}.")
+    wanted = id_or_path.strip().casefold()
+    matches = _matching(list_sessions(root), wanted) or _matching(stranded_sessions(), wanted)
+    if not matches:
+        raise TenonError(f"This project has no session {id_or_path!r}.{_elsewhere(wanted)}")
     if len(matches) > 1:
         raise TenonError(f"{id_or_path!r} fits several sessions: {', '.join(m.id for m in matches[:8])}.")
     return Path(matches[0].path)
 
 
-def _files(root: Path) -> list[tuple[float, str]]:
+def _matching(sessions: list[SessionInfo], wanted: str) -> list[SessionInfo]:
+    if not wanted:
+        return []
+    by_id = {each.id: each for each in sessions}  # a folder renamed twice has the same one twice
+    named = [each for each in by_id.values() if (each.name or "").casefold() == wanted]
+    return named or [each for each in by_id.values() if each.id.startswith(wanted)]
+
+
+def _elsewhere(session_id: str) -> str:
+    for folder in tenon_home().glob("projects/*/sessions"):
+        path = folder / f"{session_id}.jsonl"
+        if os.path.isfile(path):
+            return f" It belongs to {_root_of(path)}: run Tenon there, or give its path, {path}."
+    return ""
+
+
+def _files(folder: Path) -> list[tuple[float, str]]:
     files = []
-    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(sessions_folder(root)) as folder:
-        for item in folder:
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as items:
+        for item in items:
             with suppress(FileNotFoundError):
                 # An empty file is a session whose first write is under way, or never happened.
                 if item.name.endswith(".jsonl") and item.is_file() and (status := item.stat()).st_size:
@@ -77,7 +147,7 @@ def _files(root: Path) -> list[tuple[float, str]]:
     return sorted(files, reverse=True)
 
 
-def _first_line(path: str) -> bytes:
+def _first_line(path: str | Path) -> bytes:
     try:
         with open(path, "rb", buffering=1024) as file:
             return file.readline(_HEADER_BYTES)
