@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter
 
-from tenon.testing.model import ScriptedModel
+from tenon.testing.scripted_model import ScriptedModel
 
 PYTHON = sys.executable
 TENON = str(Path(PYTHON).with_name("tenon"))

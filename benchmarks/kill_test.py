@@ -14,7 +14,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from tenon.testing.model import ScriptedModel, call
+from tenon.testing.scripted_model import ScriptedModel, call
 
 TENON = str(Path(sys.executable).with_name("tenon"))
 ROUNDS = 12

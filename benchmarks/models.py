@@ -12,7 +12,7 @@ from tenon.core.messages import AssistantMessage, ToolCall, ToolResultMessage, U
 from tenon.core.settings import Settings
 from tenon.llm.model import ModelRequest
 from tenon.llm.models import Models
-from tenon.testing.model import Reply, ScriptedModel, call
+from tenon.testing.scripted_model import Reply, ScriptedModel, call
 
 ROUNDS = 50
 STREAMS = {

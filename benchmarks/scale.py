@@ -12,7 +12,7 @@ from time import perf_counter, sleep
 
 from harness import command, converse, functions, make_project, print_table, scratch, snippet
 
-from tenon.testing.model import Reply, ScriptedModel, call
+from tenon.testing.scripted_model import Reply, ScriptedModel, call
 
 
 @cache

@@ -21,7 +21,7 @@ SOURCE = Path(statistics.__file__).read_text(encoding="utf-8") + "é → ✓"  #
 CHILD = """
 import sys, time
 from pathlib import Path
-from tenon.session.listing import list_sessions, open_latest
+from tenon.session.finding import list_sessions, open_latest
 root = Path(sys.argv[1])
 wall, cpu = time.perf_counter(), time.process_time()
 result = {}

@@ -11,9 +11,9 @@ from time import process_time
 
 from harness import PYTHON, TENON, converse, functions, make_project, print_table, run, scratch, snippet
 
-from tenon.events.agent import NoticeEvent
 from tenon.events.dispatcher import Dispatcher
-from tenon.testing.model import call
+from tenon.events.requests import NoticeEvent
+from tenon.testing.scripted_model import call
 
 EXTENSION = '''
 def setup(ctx):

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from time import perf_counter
 
-from tenon.testing.model import Reply, ScriptedModel, call
+from tenon.testing.scripted_model import Reply, ScriptedModel, call
 
 TENON = Path(sys.executable).with_name("tenon")
 

@@ -15,7 +15,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import tenon
-from tenon.testing.model import ScriptedModel, call
+from tenon.testing.scripted_model import ScriptedModel, call
 from tenon.tools.builtin import builtin_tools
 from tenon.tools.function import tool_from_function
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import tenon
-from tenon.testing.model import ScriptedModel
+from tenon.testing.scripted_model import ScriptedModel
 
 TENON = str(Path(sys.executable).with_name("tenon"))
 

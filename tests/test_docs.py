@@ -9,7 +9,7 @@ import pytest
 
 from tenon import Settings
 from tenon.core.settings_file import load_settings
-from tenon.frontends.rpc.server import COMMANDS
+from tenon.frontends.rpc.rpc_server import COMMANDS
 from tenon.testing import Harness, call
 
 ROOT = Path(__file__).parents[1]

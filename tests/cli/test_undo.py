@@ -1,4 +1,4 @@
-from tenon.testing.model import call
+from tenon.testing.scripted_model import call
 
 
 def test_undo_and_redo_name_the_files_of_the_last_request(run_tenon, model, project):

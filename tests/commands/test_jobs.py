@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tenon.testing.model import call
+from tenon.testing.scripted_model import call
 
 UNTIL_GO = "until [ -e go ]; do sleep 0.02; done"
 

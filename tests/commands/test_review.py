@@ -1,7 +1,7 @@
 import pytest
 
 import tenon
-from tenon.testing.model import call
+from tenon.testing.scripted_model import call
 
 LINES = "".join(f"line {number}\n" for number in range(1, 41))
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tenon import UI
-from tenon.testing.model import call
+from tenon.testing.scripted_model import call
 
 
 class User(UI):

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from tenon.testing.model import call
+from tenon.testing.scripted_model import call
 
 
 async def test_undo_and_redo_change_the_files_and_tell_the_model(start_agent, project, model):

@@ -1,9 +1,9 @@
 import pytest
 
 from tenon import UsageError
-from tenon.events.agent import InputEvent, ToolCallEvent
 from tenon.events.dispatcher import Dispatcher, Phase
-from tenon.events.session import SessionBeforeCompactEvent
+from tenon.events.lifecycle import SessionBeforeCompactEvent
+from tenon.events.requests import InputEvent, ToolCallEvent
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import tenon
-from tenon.testing.model import Reply, call
+from tenon.testing.scripted_model import Reply, call
 
 MARK = "# ... existing code ...\n"
 ADD = f'def add(a, b):\n    """The sum."""\n    return a + b\n{MARK}'

@@ -7,7 +7,7 @@ import os
 import pytest
 
 from tenon.prompt import count_text
-from tenon.testing.model import call
+from tenon.testing.scripted_model import call
 
 MARK = "# ... existing code ...\n"
 BOTH = (

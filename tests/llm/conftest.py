@@ -6,7 +6,7 @@ from tenon.core.messages import UserMessage
 from tenon.core.settings import Settings
 from tenon.llm.model import ModelRequest
 from tenon.llm.models import Models
-from tenon.testing.model import Reply
+from tenon.testing.scripted_model import Reply
 
 LAST_EVENTS = {
     "chat": [{"choices": [{"delta": {"content": "ok"}, "finish_reason": "stop"}]}],

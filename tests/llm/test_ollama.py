@@ -8,7 +8,7 @@ import pytest
 from tenon.core.messages import Image, Thinking, ToolResultMessage, ToolSpec, UserMessage
 from tenon.core.provider import Provider
 from tenon.llm.model_errors import ContextOverflow
-from tenon.testing.model import Reply
+from tenon.testing.scripted_model import Reply
 
 LS = ToolSpec("ls", "List", {"type": "object", "properties": {"path": {"type": "string"}}})
 NUMBER = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}

@@ -13,7 +13,7 @@ from tenon.llm.directory.keys import store_key
 from tenon.llm.directory.providers import BUILT_IN
 from tenon.llm.model import ModelRequest
 from tenon.llm.model_errors import ModelError, NoModel
-from tenon.testing.model import Reply, ScriptedModel
+from tenon.testing.scripted_model import Reply, ScriptedModel
 
 HELLO = ModelRequest("", [UserMessage("Hello")])
 KEY = "sk-secret-0123456789"

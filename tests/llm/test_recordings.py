@@ -13,7 +13,7 @@ from tenon.llm.model_errors import ModelError
 from tenon.llm.reply import ReplyBuilder
 from tenon.llm.turns import Recipient
 from tenon.llm.wire import wire_for
-from tenon.testing.model import Reply
+from tenon.testing.scripted_model import Reply
 
 FOLDER = Path(__file__).parents[3] / "shared" / "data" / "streams"
 RECORDINGS = sorted(FOLDER.glob("*/*.sse"))

@@ -26,7 +26,7 @@ from tenon.llm.encoded_history import EncodedHistory
 from tenon.llm.model import Model, ModelRequest
 from tenon.llm.turns import Recipient
 from tenon.llm.wire import wire_for
-from tenon.testing.model import Reply, call
+from tenon.testing.scripted_model import Reply, call
 
 APIS = [api for api in get_args(Api) if api != "ollama"]  # those with signed reasoning and an SDK here
 PICTURE = Image("aGVsbG8=", "image/png")

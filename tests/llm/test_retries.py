@@ -11,7 +11,7 @@ import pytest
 from tenon.core.messages import AssistantMessage, Image, Text, UserMessage
 from tenon.llm.model import Retrying
 from tenon.llm.model_errors import ContextOverflow, ModelError, ToolsUnsupported
-from tenon.testing.model import Reply, call
+from tenon.testing.scripted_model import Reply, call
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 
 from tenon.core.messages import AssistantMessage, TextDelta, ThinkingDelta, ToolCallDelta, Usage
 from tenon.llm.model_errors import ContextOverflow, ModelError
-from tenon.testing.model import Call, Reply, call
+from tenon.testing.scripted_model import Call, Reply, call
 
 STOP = {"choices": [{"delta": {}, "finish_reason": "stop"}]}
 

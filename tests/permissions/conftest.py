@@ -2,7 +2,7 @@ import pytest
 
 from tenon.core.approval import Approval
 from tenon.extensions.ui import UI
-from tenon.testing.model import call
+from tenon.testing.scripted_model import call
 
 
 class User(UI):

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from tenon.permissions.read_only import is_read_only
-from tenon.testing.model import call
+from tenon.testing.scripted_model import call
 
 
 async def results_of(driver, commands):

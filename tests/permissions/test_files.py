@@ -1,6 +1,6 @@
 import pytest
 
-from tenon.testing.model import call
+from tenon.testing.scripted_model import call
 
 
 @pytest.fixture

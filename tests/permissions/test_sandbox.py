@@ -9,7 +9,7 @@ from functools import partial
 
 import pytest
 
-from tenon.testing.model import call
+from tenon.testing.scripted_model import call
 
 BWRAP = shutil.which("bwrap")
 WORKS = BWRAP and subprocess.run([BWRAP, "--unshare-all", "--ro-bind", "/", "/", "true"]).returncode == 0

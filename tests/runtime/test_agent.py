@@ -1,4 +1,4 @@
-from tenon.testing.model import call
+from tenon.testing.scripted_model import call
 
 
 async def test_a_request_reads_edits_and_answers(start_agent, project):

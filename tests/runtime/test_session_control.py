@@ -2,7 +2,7 @@ import pytest
 
 from tenon import TenonError, UserMessage
 from tenon.session.session import Session
-from tenon.testing.model import Reply, call
+from tenon.testing.scripted_model import Reply, call
 
 
 def said(session):

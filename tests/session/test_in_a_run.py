@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from tenon.session.summary import SYSTEM
-from tenon.testing.model import Reply, call
+from tenon.testing.scripted_model import Reply, call
 
 TOO_LONG = Reply("This model's maximum context length is 8000 tokens.", status=400)
 

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from tenon.core.errors import TenonError
-from tenon.testing.model import Call, Reply, call
+from tenon.testing.scripted_model import Call, Reply, call
 
 CHINESE = "# 测试文件，用于检查中文编码是否保持不变\nname = '你好，世界'\nvalue = 1\n"
 JAPANESE = "# これは日本語のテストファイルです\nname = 'こんにちは'\nvalue = 1\n"

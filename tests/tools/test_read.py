@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from tenon.core.errors import TenonError
-from tenon.testing.model import call
+from tenon.testing.scripted_model import call
 from tenon.tools import paging
 
 

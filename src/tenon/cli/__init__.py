@@ -14,10 +14,10 @@ SUBCOMMANDS = {
     "undo": "undo",
     "redo": "undo",
     "export": "export",
-    "install": "packages",
-    "remove": "packages",
-    "list": "packages",
-    "trust": "trust",
+    "install": "package_commands",
+    "remove": "package_commands",
+    "list": "package_commands",
+    "trust": "trust_command",
     "doctor": "doctor",
 }
 

@@ -6,7 +6,7 @@ from typing import BinaryIO
 from tenon.cli.launch import Launch
 from tenon.cli.signals import on_stop_signals
 from tenon.core.errors import UsageError
-from tenon.frontends.acp.server import Server
+from tenon.frontends.acp.acp_server import AcpServer
 from tenon.frontends.stdio import private_stdin, private_stdout
 
 
@@ -18,7 +18,7 @@ def run(launch: Launch) -> int:
 
 
 async def _serve(launch: Launch, stdin: BinaryIO, stdout: BinaryIO) -> int:
-    server = Server(launch, stdin, stdout)
+    server = AcpServer(launch, stdin, stdout)
     on_stop_signals(server.interrupt)
     await server.serve()
     return 130 if server.interrupted else 0

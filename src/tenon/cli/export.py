@@ -8,7 +8,7 @@ from tenon.core.errors import TenonError
 from tenon.core.paths import project_root
 from tenon.core.text import harmless
 from tenon.session.export import export, to_markdown
-from tenon.session.listing import find_session, list_sessions
+from tenon.session.finding import find_session, list_sessions
 from tenon.session.session import Session
 
 

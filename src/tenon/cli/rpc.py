@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 from tenon.cli.launch import Launch
 from tenon.cli.signals import on_stop_signals
-from tenon.frontends.rpc.server import Server
+from tenon.frontends.rpc.rpc_server import RpcServer
 from tenon.frontends.stdio import private_stdin, private_stdout
 
 
@@ -20,7 +20,7 @@ def run(launch: Launch) -> int:
 
 async def _serve(launch: Launch, stdin: BinaryIO, stdout: BinaryIO) -> None:
     on_stop_signals()
-    server = Server(stdin, stdout)
+    server = RpcServer(stdin, stdout)
     agent = launch.make_agent(server.ui)
     try:
         await server.serve(agent, lambda: launch.start(agent))

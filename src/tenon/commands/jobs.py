@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from tenon.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from tenon.events.agent import ToolResultEvent
-    from tenon.events.session import SessionShutdownEvent
+    from tenon.events.lifecycle import SessionShutdownEvent
+    from tenon.events.requests import ToolResultEvent
     from tenon.extensions.context import ExtensionContext
     from tenon.workspace.shell.jobs import Job
 

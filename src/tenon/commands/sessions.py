@@ -8,9 +8,9 @@ from tenon.core.entries import Moved
 from tenon.core.errors import UsageError
 from tenon.core.messages import AssistantMessage, UserMessage
 from tenon.extensions.context import ExtensionContext
-from tenon.session.context import messages_of
-from tenon.session.listing import describe_session, list_sessions
-from tenon.session.outline import find_entry, outline, requests
+from tenon.session.branch_context import messages_of
+from tenon.session.finding import describe_session, list_sessions
+from tenon.session.tree_outline import find_entry, outline, requests
 
 T = TypeVar("T")
 

@@ -10,23 +10,23 @@ Count = Annotated[int, Meta(gt=0)]
 Amount = Annotated[float, Meta(gt=0)]
 
 
-class _Table(Struct, kw_only=True, forbid_unknown_fields=True):
+class _SettingsTable(Struct, kw_only=True, forbid_unknown_fields=True):
     pass
 
 
-class Permissions(_Table):
+class Permissions(_SettingsTable):
     allow: list[str] = []
     ask: list[str] = []
     deny: list[str] = []
 
 
-class Compaction(_Table):
+class Compaction(_SettingsTable):
     auto: bool = True
     reserve_tokens: Count = 16_384  # at most a quarter of the window is used
     keep_tokens: Count = 20_000  # likewise
 
 
-class Settings(_Table):
+class Settings(_SettingsTable):
     model: str | None = None
     base_url: str | None = None
     api: Api | None = None

@@ -13,8 +13,8 @@ from tenon import events
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.failures import describe
 from tenon.core.spelling import did_you_mean
-from tenon.events.agent import NoticeEvent
 from tenon.events.base import MAIN_AGENT, Event, Gate, Hook
+from tenon.events.requests import NoticeEvent
 from tenon.events.validation import check_result
 
 E = TypeVar("E", bound=Event)

@@ -15,7 +15,7 @@ ENTRY_POINT_GROUP = "tenon.extensions"
 FOLDER_ENTRIES = ("__init__.py", "extension.py")
 
 
-class Source(Struct, frozen=True):
+class ExtensionSource(Struct, frozen=True):
     """Where an extension comes from: a path, an importable `module[:function]`, or a function."""
 
     name: str
@@ -26,18 +26,18 @@ class Source(Struct, frozen=True):
     explicit: bool = False  # the user named it, so its failure stops a headless run
 
 
-def named_source(given: str | os.PathLike[str] | Setup) -> Source:
+def named_source(given: str | os.PathLike[str] | Setup) -> ExtensionSource:
     if callable(given):
-        return Source(getattr(given, "__name__", "extension"), setup=given, explicit=True)
+        return ExtensionSource(getattr(given, "__name__", "extension"), setup=given, explicit=True)
     path = Path(given).expanduser().resolve()
-    return Source(path.stem if path.suffix.lower() == ".py" else path.name, path, explicit=True)
+    return ExtensionSource(path.stem if path.suffix.lower() == ".py" else path.name, path, explicit=True)
 
 
 def folder_entry(folder: Path) -> Path | None:
     return next((folder / name for name in FOLDER_ENTRIES if (folder / name).is_file()), None)
 
 
-def sources_in(folder: Path) -> list[Source]:
+def sources_in(folder: Path) -> list[ExtensionSource]:
     """Files, and folders with an entry file. Names that begin with `_` or `.` are for helpers."""
     if not folder.is_dir():
         return []
@@ -47,9 +47,9 @@ def sources_in(folder: Path) -> list[Source]:
             continue
         path = Path(os.path.realpath(item) if item.is_symlink() else item.path)
         if item.name.lower().endswith(".py") and item.is_file():
-            sources.append(Source(item.name[:-3], path))
+            sources.append(ExtensionSource(item.name[:-3], path))
         elif item.is_dir() and folder_entry(path):
-            sources.append(Source(item.name, path))
+            sources.append(ExtensionSource(item.name, path))
     return sources
 
 
@@ -74,13 +74,13 @@ def add_installed_libraries() -> None:
     sys.path += [folder for folder in folders if folder not in sys.path and os.path.isdir(folder)]
 
 
-def discover(project_resources: Path | None) -> list[Source]:
+def discover(project_resources: Path | None) -> list[ExtensionSource]:
     """In load order: the project's, the user's, those installed, and last the entry points."""
     homes = filter(None, (project_resources, tenon_home(), *installed_packages()))
     return [*(each for home in homes for each in sources_in(home / "extensions")), *entry_points(sys.path)]
 
 
-def entry_points(places: Iterable[str]) -> Iterator[Source]:
+def entry_points(places: Iterable[str]) -> Iterator[ExtensionSource]:
     """Read directly: importing `importlib.metadata` would add a third to start-up."""
     for place in filter(os.path.isabs, places):
         for name in sorted(n for n in _names(place) if n.endswith(".dist-info")):
@@ -94,11 +94,11 @@ def _names(folder: str) -> list[str]:
         return []
 
 
-def _entry_points(file: str) -> Iterator[Source]:
+def _entry_points(file: str) -> Iterator[ExtensionSource]:
     if os.access(file, os.R_OK):
         with open(file, "rb", buffering=0) as stream:
             group = stream.read().partition(f"[{ENTRY_POINT_GROUP}]".encode())[2].partition(b"\n[")[0]
         for line in group.decode().splitlines():
             name, equals, target = line.partition("=")
             if equals:
-                yield Source(name.strip(), module=target.strip())
+                yield ExtensionSource(name.strip(), module=target.strip())

@@ -19,7 +19,7 @@ from zlib import crc32
 
 from tenon.core.errors import TenonError
 from tenon.core.paths import tenon_home, write_private
-from tenon.extensions.discovery import FOLDER_ENTRIES, Setup, Source, folder_entry
+from tenon.extensions.discovery import FOLDER_ENTRIES, ExtensionSource, Setup, folder_entry
 
 PREFIX = "tenon_extension_"
 _numbers = count()
@@ -51,7 +51,7 @@ class _SubmoduleFinder:
         return spec
 
 
-def import_setup(source: Source, again: bool) -> tuple[Setup, str | None]:
+def import_setup(source: ExtensionSource, again: bool) -> tuple[Setup, str | None]:
     """The extension's `setup`, and the name of the module to `forget` when it is unloaded."""
     if source.setup:
         return source.setup, None

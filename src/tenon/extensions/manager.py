@@ -9,10 +9,10 @@ from typing import Literal
 from tenon.core.callbacks import resolved
 from tenon.core.errors import TenonError
 from tenon.core.failures import describe
-from tenon.events.session import SessionShutdownEvent, SessionStartEvent
+from tenon.events.lifecycle import SessionShutdownEvent, SessionStartEvent
 from tenon.extensions import discovery
 from tenon.extensions.context import ExtensionContext
-from tenon.extensions.discovery import Setup, Source
+from tenon.extensions.discovery import ExtensionSource, Setup
 from tenon.extensions.extension import Extension
 from tenon.extensions.host import Host
 from tenon.extensions.importing import forget, import_setup
@@ -27,7 +27,7 @@ class ExtensionManager:
         host: Host,
         conversation: Conversation,
         project: Project,
-        bundled: Sequence[Source],
+        bundled: Sequence[ExtensionSource],
         named: Sequence[str | os.PathLike[str] | Setup],
         discover: bool,
     ) -> None:
@@ -36,8 +36,8 @@ class ExtensionManager:
         self._project = project
         self._discover = discover
         self.bundled, self._named = list(bundled), [discovery.named_source(each) for each in named]
-        self.loaded: dict[Source, Extension] = {}
-        self.failures: dict[Source, str] = {}
+        self.loaded: dict[ExtensionSource, Extension] = {}
+        self.failures: dict[ExtensionSource, str] = {}
         self.resources = Resources(host, conversation, project)
         self._state: Literal["new", "loaded", "started"] = "new"
         self._tasks_at_start: set[asyncio.Task[object]] = set()
@@ -123,17 +123,17 @@ class ExtensionManager:
         if settings.thinking != thinking:
             conversation.choose_thinking(settings.thinking)
 
-    def _sources(self) -> list[Source]:
+    def _sources(self) -> list[ExtensionSource]:
         """In load order. One that is reached twice loads once."""
         discovery.add_installed_libraries()
         trusted_folder = self._project.resources if self._project.trusted else None
         found = discovery.discover(trusted_folder) if self._discover else []
-        unique: dict[object, Source] = {}
+        unique: dict[object, ExtensionSource] = {}
         for source in (*self.bundled, *self._named, *found):
             unique.setdefault(source.path or source.module or source, source)
         return list(unique.values())
 
-    async def _load(self, source: Source, again: bool) -> Extension | None:
+    async def _load(self, source: ExtensionSource, again: bool) -> Extension | None:
         extension, began = Extension(source.name, source.path, source.bundled), perf_counter()
         try:
             setup, extension.module = import_setup(source, again)

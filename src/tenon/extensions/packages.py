@@ -165,7 +165,7 @@ def _stage_distribution(requirement: str, staged: Path) -> str:
     return name
 
 
-def _declared_by(sources: list[discovery.Source]) -> list[str]:
+def _declared_by(sources: list[discovery.ExtensionSource]) -> list[str]:
     paths = [source.path for source in sources if source.path]
     files = [discovery.folder_entry(path) if path.is_dir() else path for path in paths]
     return [each for file in files if file for each in installers.script_requirements(file)]

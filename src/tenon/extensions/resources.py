@@ -9,9 +9,9 @@ from tenon.core import other_agents
 from tenon.core.errors import TenonError
 from tenon.core.findings import Finding, short_path
 from tenon.core.setup_files import entries_of
-from tenon.events.agent import InputEvent
 from tenon.events.dispatcher import Phase
-from tenon.events.session import ResourcesDiscoverEvent
+from tenon.events.lifecycle import ResourcesDiscoverEvent
+from tenon.events.requests import InputEvent
 from tenon.extensions.host import Host
 from tenon.extensions.resource_files import Place, Resource, ResourceKind, places_of, read_resources
 from tenon.extensions.skills import Library

@@ -5,8 +5,8 @@ from typing import BinaryIO
 import msgspec
 
 from tenon.core.outcome import Outcome
-from tenon.events.agent import NoticeEvent
 from tenon.events.base import Event
+from tenon.events.requests import NoticeEvent
 from tenon.extensions.ui import UI, Level
 from tenon.frontends.printing import say
 from tenon.frontends.stdio import LineWriter, event_line, json_line

@@ -6,10 +6,10 @@ from typing import BinaryIO
 
 from tenon.core.outcome import Outcome
 from tenon.core.text import harmless, without_surrogates
-from tenon.events.agent import RetryEvent, ToolCallEvent, ToolExecutionStartEvent, ToolResultEvent
 from tenon.events.base import MAIN_AGENT, Event
 from tenon.events.dispatcher import Phase
 from tenon.events.files import AfterEditEvent
+from tenon.events.requests import RetryEvent, ToolCallEvent, ToolExecutionStartEvent, ToolResultEvent
 from tenon.extensions.ui import UI, Level
 from tenon.frontends.stdio import write_all
 from tenon.runtime.agent import Agent

@@ -12,8 +12,8 @@ import msgspec
 
 from tenon.core.errors import TenonError
 from tenon.core.text import without_surrogates
-from tenon.events.agent import MessageUpdateEvent
 from tenon.events.base import Event
+from tenon.events.requests import MessageUpdateEvent
 
 MAX_LINE_BYTES = 64_000_000
 

@@ -15,8 +15,8 @@ from tenon.core.messages import AssistantMessage, Message, Usage, UserMessage
 from tenon.core.outcome import Outcome
 from tenon.core.provider import ThinkingLevel
 from tenon.core.settings import Settings
-from tenon.events.agent import MessageEndEvent, MessageStartEvent, NoticeEvent
 from tenon.events.dispatcher import Dispatcher
+from tenon.events.requests import MessageEndEvent, MessageStartEvent, NoticeEvent
 from tenon.intents.queues import Queues
 from tenon.llm.model import Model, ModelRequest
 from tenon.llm.models import Models

@@ -12,8 +12,8 @@ from tenon.core.errors import NotApproved
 from tenon.core.failures import explain
 from tenon.core.messages import AssistantMessage, Message, UserMessage
 from tenon.core.outcome import Outcome
-from tenon.events.agent import AgentEndEvent, AgentStartEvent, BeforeAgentStartEvent
 from tenon.events.files import AfterEditEvent
+from tenon.events.requests import AgentEndEvent, AgentStartEvent, BeforeAgentStartEvent
 from tenon.intents.intent import Intent, Invocation, Request
 from tenon.intents.loop import Loop
 from tenon.intents.router import route

@@ -4,7 +4,7 @@ from time import time
 
 from tenon.core.errors import TenonError
 from tenon.core.messages import AssistantMessage, CustomMessage, Message
-from tenon.events.agent import BeforeAgentEndEvent, TurnEndEvent, TurnStartEvent
+from tenon.events.requests import BeforeAgentEndEvent, TurnEndEvent, TurnStartEvent
 from tenon.intents.conversation import Conversation
 from tenon.intents.intent import Invocation
 from tenon.intents.model_call import ModelCaller

@@ -4,7 +4,7 @@ from asyncio import CancelledError
 from typing import Any, Literal
 
 from tenon.core.messages import AssistantMessage, Delta, Message, TextDelta, ToolSpec
-from tenon.events.agent import (
+from tenon.events.requests import (
     BeforeProviderRequestEvent,
     ContextEvent,
     MessageEndEvent,

@@ -3,8 +3,8 @@
 import asyncio
 
 from tenon.core.messages import ToolCall
-from tenon.events.agent import ToolExecutionUpdateEvent
 from tenon.events.dispatcher import Dispatcher
+from tenon.events.requests import ToolExecutionUpdateEvent
 
 
 class Progress:

@@ -8,8 +8,8 @@ from msgspec import Struct
 from tenon.core.errors import TenonError
 from tenon.core.messages import Image, Message, UserMessage
 from tenon.core.text import without_surrogates
-from tenon.events.agent import InputEvent, QueueUpdateEvent
 from tenon.events.dispatcher import Dispatcher
+from tenon.events.requests import InputEvent, QueueUpdateEvent
 
 
 class Input(Struct, eq=False):

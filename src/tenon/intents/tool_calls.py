@@ -13,7 +13,7 @@ from tenon.core.failures import explain
 from tenon.core.messages import AssistantMessage, ToolCall, ToolResultMessage
 from tenon.core.spelling import did_you_mean
 from tenon.core.text import without_surrogates
-from tenon.events.agent import (
+from tenon.events.requests import (
     ToolCallEvent,
     ToolExecutionEndEvent,
     ToolExecutionStartEvent,
@@ -33,7 +33,7 @@ INTERRUPTED = "Interrupted before it finished. It may have had some of its effec
 NOT_STARTED = "Not run: the request was interrupted."
 
 
-class _Job:
+class _CallState:
     def __init__(self, call: ToolCall, tool: Tool | None, cut_off: bool) -> None:
         self.call, self.tool, self.cut_off = call, tool, cut_off
         self.input: dict[str, Any] = msgspec.to_builtins(call.arguments)  # a copy, for handlers to change
@@ -57,7 +57,7 @@ class ToolCalls:
         tools, calls = {tool.name: tool for tool in self._invocation.tools()}, reply.tool_calls
         # At the output limit, the last call may parse and still lack its end.
         unsure = calls[-1] if reply.stop_reason == "length" else None
-        jobs = [_Job(c, tools.get(c.name), c.malformed is not None or c is unsure) for c in calls]
+        jobs = [_CallState(c, tools.get(c.name), c.malformed is not None or c is unsure) for c in calls]
         results: list[ToolResultMessage] = []
         try:
             for _, group in groupby(jobs, lambda job: (job.tool and job.tool.read_only) or job):
@@ -73,7 +73,7 @@ class ToolCalls:
             raise
         return results, next((job.ending for job in reversed(jobs) if job.ending), None)
 
-    async def _vet(self, job: _Job, tools: dict[str, Tool]) -> None:
+    async def _vet(self, job: _CallState, tools: dict[str, Tool]) -> None:
         call, events = job.call, self._conversation.events
         job.announced = True
         await events.emit(ToolExecutionStartEvent(call.id, call.name, call.arguments))
@@ -92,13 +92,13 @@ class ToolCalls:
         except Exception as error:
             job.result = await self._failure(error)
 
-    async def _execute_all(self, jobs: list[_Job]) -> None:
+    async def _execute_all(self, jobs: list[_CallState]) -> None:
         # A task each, so that a tool can neither swallow the user's interrupt nor raise one of its own.
         async with asyncio.TaskGroup() as group:
             for job in jobs:
                 group.create_task(self._execute(job))
 
-    async def _execute(self, job: _Job) -> None:
+    async def _execute(self, job: _CallState) -> None:
         assert job.tool is not None
         call, conversation = job.call, self._conversation
         job.began = perf_counter()
@@ -139,7 +139,7 @@ class ToolCalls:
                 await self._conversation.notify(refusal, "warning")
         return ToolResult(explain(error), is_error=True)
 
-    async def _report(self, job: _Job, results: list[ToolResultMessage]) -> None:
+    async def _report(self, job: _CallState, results: list[ToolResultMessage]) -> None:
         call, conversation = job.call, self._conversation
         result = job.result or ToolResult(NOT_STARTED if job.began is None else INTERRUPTED, is_error=True)
         content = conversation.models.redact(without_surrogates(result.content))
@@ -159,7 +159,7 @@ class ToolCalls:
         finally:
             await conversation.record(message)
 
-    def _repetition_warning(self, job: _Job, result: ToolResult) -> str:
+    def _repetition_warning(self, job: _CallState, result: ToolResult) -> str:
         if not result.is_error:
             if job.tool and not job.tool.read_only:  # things changed, so an old failure may now pass
                 self._failures.clear()

@@ -12,9 +12,9 @@ from tenon.tools.tool import ToolResult, ToolRun
 from tenon.workspace.shell.programs import find_program
 
 if TYPE_CHECKING:
-    from tenon.events.agent import ToolCallEvent
     from tenon.events.files import BeforeEditEvent, BeforeReadEvent
-    from tenon.events.session import SessionShutdownEvent
+    from tenon.events.lifecycle import SessionShutdownEvent
+    from tenon.events.requests import ToolCallEvent
     from tenon.extensions.approvals import Verdict
     from tenon.extensions.context import ExtensionContext
     from tenon.permissions.guard import Guard

@@ -9,7 +9,7 @@ from tenon.core.approval import ApprovalRequest
 from tenon.core.errors import TenonError
 from tenon.core.rules import Effect, Rule, Rules
 from tenon.core.threads import in_thread
-from tenon.events.agent import ToolCallEvent
+from tenon.events.requests import ToolCallEvent
 from tenon.extensions.approvals import Approvals, Verdict, denied
 from tenon.extensions.context import ExtensionContext
 from tenon.permissions.command_line import Command, CommandLine, Redirect, parse

@@ -9,7 +9,7 @@ import msgspec
 
 from tenon.core.approval import ApprovalRequest
 from tenon.core.errors import UsageError
-from tenon.events.agent import ToolCallEvent
+from tenon.events.requests import ToolCallEvent
 from tenon.extensions.approvals import Approvals, Verdict, denied
 from tenon.extensions.context import ExtensionContext
 from tenon.permissions.files import FileGuard

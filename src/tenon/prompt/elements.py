@@ -33,7 +33,7 @@ class RenderedPrompt(Struct):
         self.sections[section] = self.sections.get(section, 0) + tokens
 
 
-class Options(TypedDict, total=False):
+class ElementOptions(TypedDict, total=False):
     name: str
     priority: int | None
     share: float
@@ -75,10 +75,10 @@ class Element:
         yield self.name, self.least
 
 
-class _Text(Element):
+class _TextElement(Element):
     _wrapping = 0
 
-    def __init__(self, text: str, *, truncate: bool = False, **options: Unpack[Options]) -> None:
+    def __init__(self, text: str, *, truncate: bool = False, **options: Unpack[ElementOptions]) -> None:
         super().__init__(**options)
         self.text = text
         self.size = count_text(text) + self._wrapping if text else 0
@@ -95,7 +95,7 @@ class _Text(Element):
         return text
 
 
-class System(_Text):
+class System(_TextElement):
     """A paragraph of the system prompt. With `truncate`, its middle may be cut out."""
 
     name = "system"
@@ -106,7 +106,7 @@ class System(_Text):
         prompt.system = f"{prompt.system}\n\n{text}" if prompt.system else text
 
 
-class Context(_Text):
+class Context(_TextElement):
     """Text that the model receives as a user message. With `truncate`, its middle may be cut out."""
 
     name = "context"
@@ -121,7 +121,7 @@ class Messages(Element):
 
     name = "messages"
 
-    def __init__(self, messages: Iterable[Message], **options: Unpack[Options]) -> None:
+    def __init__(self, messages: Iterable[Message], **options: Unpack[ElementOptions]) -> None:
         super().__init__(**options)
         self.messages = list(messages)
         self.size = self.least = sum(map(count_message, self.messages))
@@ -135,7 +135,7 @@ class Group(Element):
     """Elements in order, competing for room. With `keep_together`, none is dropped without the rest."""
 
     def __init__(
-        self, *children: Element | None, keep_together: bool = False, **options: Unpack[Options]
+        self, *children: Element | None, keep_together: bool = False, **options: Unpack[ElementOptions]
     ) -> None:
         super().__init__(**options)
         for child in children:

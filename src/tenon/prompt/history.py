@@ -5,7 +5,7 @@ from typing import Unpack
 
 from tenon.core.messages import CustomMessage, Message, ToolResultMessage, UserMessage
 from tenon.prompt.cutting import cut_message
-from tenon.prompt.elements import Dropped, Element, Options, RenderedPrompt
+from tenon.prompt.elements import Dropped, Element, ElementOptions, RenderedPrompt
 from tenon.prompt.tokens import count_message
 
 _GAP = CustomMessage("omitted", "[Earlier messages were left out here to fit the context window.]")
@@ -28,7 +28,7 @@ class History(Element):
         *,
         request: Message | None = None,
         earlier: "History | None" = None,
-        **options: Unpack[Options],
+        **options: Unpack[ElementOptions],
     ) -> None:
         super().__init__(**options)
         self.messages = list(messages)
@@ -59,7 +59,7 @@ class History(Element):
             for section, size in self._sections.items():
                 prompt.charge(section, size)
             return
-        from tenon.prompt.pruning import prune
+        from tenon.prompt.history_pruning import prune
 
         allowed = prune(self.messages, self._sizes, self._request, room - _NOTES * count_message(_GAP))
         notes = 0

@@ -18,10 +18,10 @@ from tenon.core.paths import project_root
 from tenon.core.provider import ThinkingLevel
 from tenon.core.settings import Settings
 from tenon.core.spelling import did_you_mean
-from tenon.events.agent import ThinkingLevelSelectEvent
 from tenon.events.base import Event
 from tenon.events.dispatcher import Dispatcher
-from tenon.extensions.discovery import Setup, Source
+from tenon.events.requests import ThinkingLevelSelectEvent
+from tenon.extensions.discovery import ExtensionSource, Setup
 from tenon.extensions.host import ContextReport, ContextUsage, Delivery
 from tenon.extensions.manager import ExtensionManager
 from tenon.extensions.registry import Command, Registry
@@ -38,13 +38,13 @@ from tenon.llm.models import Models
 from tenon.runtime import inspection
 from tenon.runtime.background import BackgroundWork
 from tenon.runtime.child import run_child
-from tenon.runtime.commands import Commands
 from tenon.runtime.features import bundled_sources
 from tenon.runtime.intent_choice import IntentChoice
 from tenon.runtime.model_choice import ModelChoice
 from tenon.runtime.runner import Runner
 from tenon.runtime.session_control import SessionControl
-from tenon.session.listing import open_starting_session
+from tenon.runtime.slash_commands import Commands
+from tenon.session.finding import open_starting_session
 from tenon.session.session import Session
 from tenon.tools.builtin import builtin_tools
 from tenon.tools.tool import Tool
@@ -119,7 +119,7 @@ class Agent:
 
     def add_extension(self, setup: Setup, name: str = "") -> None:
         """Before the start: add a front end's own commands, which users' extensions may cover."""
-        self.extensions.bundled.append(Source(name or setup.__name__, setup=setup, bundled=True))
+        self.extensions.bundled.append(ExtensionSource(name or setup.__name__, setup=setup, bundled=True))
 
     async def load(self) -> None:
         """Settle trust and load the extensions, if that has not been done. No model is needed."""

@@ -1,6 +1,6 @@
 """The built-in features that register themselves through a `setup` function, in load order."""
 
-from tenon.extensions.discovery import Source
+from tenon.extensions.discovery import ExtensionSource
 
 _MODULES = {
     "plan": "tenon.bundled.plan",  # before permissions, so that nobody approves what it would refuse
@@ -22,5 +22,5 @@ _MODULES = {
 }
 
 
-def bundled_sources() -> list[Source]:
-    return [Source(name, module=module, bundled=True) for name, module in _MODULES.items()]
+def bundled_sources() -> list[ExtensionSource]:
+    return [ExtensionSource(name, module=module, bundled=True) for name, module in _MODULES.items()]

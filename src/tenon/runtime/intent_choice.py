@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from tenon.events.agent import AgentStartEvent
 from tenon.events.base import Event
+from tenon.events.requests import AgentStartEvent
 from tenon.intents.conversation import Conversation
 from tenon.intents.intent import Intent
 from tenon.intents.router import AUTO, check_intent

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.provider import ThinkingLevel
-from tenon.events.agent import ModelSelectEvent
+from tenon.events.requests import ModelSelectEvent
 from tenon.intents.conversation import Conversation
 
 ENTRY = "tenon.model"

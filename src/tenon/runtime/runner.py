@@ -11,8 +11,8 @@ from tenon.core.errors import UsageError
 from tenon.core.messages import Message, UserMessage
 from tenon.core.outcome import Outcome
 from tenon.core.threads import on_loop
-from tenon.events.agent import AgentSettledEvent
 from tenon.events.base import Event
+from tenon.events.requests import AgentSettledEvent
 from tenon.extensions.host import Delivery
 from tenon.intents.conversation import Conversation
 from tenon.intents.handler import RequestHandler, fail_with
@@ -36,7 +36,7 @@ _tally: ContextVar[Tally | None] = ContextVar("tally", default=None)
 _inside: ContextVar[object] = ContextVar("inside", default=None)  # the turn that this code runs in
 
 
-class Job(Generic[T]):
+class QueuedWork(Generic[T]):
     """Queued work. It runs whether or not it is awaited, and gives None if it was interrupted."""
 
     def __init__(self, work: Callable[[], Awaitable[T]], tally: Tally, can_wait: bool) -> None:
@@ -58,7 +58,7 @@ class Job(Generic[T]):
 class Runner:
     def __init__(self, conversation: Conversation, intents: Mapping[str, Intent]) -> None:
         self._conversation, self._intents = conversation, intents
-        self._jobs: deque[Job[Any]] = deque()
+        self._jobs: deque[QueuedWork[Any]] = deque()
         self._driver: asyncio.Task[None] | None = None
         self._working: asyncio.Task[None] | None = None
         self._turn = object()
@@ -132,13 +132,13 @@ class Runner:
         while self._driver and not self.is_caller:
             await asyncio.wait([self._driver])
 
-    def enqueue(self, work: Callable[[], Awaitable[T]]) -> Job[T]:
+    def enqueue(self, work: Callable[[], Awaitable[T]]) -> QueuedWork[T]:
         if not self.loop:
             raise UsageError("The agent is not running: it acts between session_start and session_shutdown")
         return on_loop(self.loop, partial(self._enqueue, work))
 
-    def _enqueue(self, work: Callable[[], Awaitable[T]]) -> Job[T]:
-        job = Job(work, self._current_tally(), can_wait=not self.is_caller)
+    def _enqueue(self, work: Callable[[], Awaitable[T]]) -> QueuedWork[T]:
+        job = QueuedWork(work, self._current_tally(), can_wait=not self.is_caller)
         job.tally.queued_work = True
         self._jobs.append(job)
         self._driver = self._driver or asyncio.create_task(self._drive())
@@ -238,17 +238,17 @@ class Runner:
         task.add_done_callback(self._interruptible.discard)
         await self._conversation.events.emit(AgentSettledEvent())
 
-    def _next(self, tally: Tally) -> Job[Any] | None:
+    def _next(self, tally: Tally) -> QueuedWork[Any] | None:
         if self._jobs:
             return self._jobs.popleft()
         queues = self._conversation.queues
         if not (queues.steering or queues.follow_up):
             return None
-        job = Job(partial(self._request, queues.take_next()), tally, can_wait=False)
+        job = QueuedWork(partial(self._request, queues.take_next()), tally, can_wait=False)
         self._announce_queues()
         return job
 
-    async def _run(self, job: Job[Any]) -> None:
+    async def _run(self, job: QueuedWork[Any]) -> None:
         _tally.set(job.tally)
         task = self._working = asyncio.create_task(self._perform(job))
         await asyncio.wait([task])
@@ -258,7 +258,7 @@ class Runner:
         self._conversation.queues.note_delivered()
         job.done.set()
 
-    async def _perform(self, job: Job[Any]) -> None:
+    async def _perform(self, job: QueuedWork[Any]) -> None:
         try:
             job.value = await job.work()
         except Exception as error:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from tenon.core.entries import BranchSummaryEntry, Moved
-from tenon.events.session import (
+from tenon.events.lifecycle import (
     SessionBeforeForkEvent,
     SessionBeforeSwitchEvent,
     SessionBeforeTreeEvent,
@@ -13,8 +13,8 @@ from tenon.events.session import (
     SessionTreeEvent,
 )
 from tenon.intents.conversation import Conversation
-from tenon.session.context import build_context
-from tenon.session.listing import find_session, open_in_project
+from tenon.session.branch_context import build_context
+from tenon.session.finding import find_session, open_in_project
 from tenon.session.session import Route, Session
 
 

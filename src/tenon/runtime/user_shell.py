@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from tenon.core.messages import CustomMessage
-from tenon.events.agent import UserBashEvent
+from tenon.events.requests import UserBashEvent
 from tenon.intents.conversation import Conversation
 from tenon.workspace.shell.shell import ShellResult
 

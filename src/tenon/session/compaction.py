@@ -6,16 +6,16 @@ from typing import Literal
 from tenon.core.errors import TenonError
 from tenon.core.messages import AssistantMessage, Message, UserMessage
 from tenon.core.settings import Settings
-from tenon.events.agent import NoticeEvent
 from tenon.events.dispatcher import Dispatcher
-from tenon.events.session import (
+from tenon.events.lifecycle import (
     CompactionStartEvent,
     SessionBeforeCompactEvent,
     SessionCompactEvent,
     SessionCompactFailedEvent,
 )
+from tenon.events.requests import NoticeEvent
 from tenon.prompt.tokens import count_message
-from tenon.session.context import clip
+from tenon.session.branch_context import clip
 from tenon.session.session import Session
 
 Ask = Callable[[str, str, int], Awaitable[str]]  # (system, prompt, max_tokens) -> the model's reply

@@ -7,8 +7,8 @@ from tenon.core.entries import CompactionEntry, Entry
 from tenon.core.errors import TenonError
 from tenon.core.messages import AssistantMessage, Message, ToolResultMessage, UserMessage
 from tenon.prompt.tokens import count_message, count_text
-from tenon.session.context import clip_output, is_attachment, message_of, split_at_compaction
-from tenon.session.files import files_touched
+from tenon.session.branch_context import clip_output, is_attachment, message_of, split_at_compaction
+from tenon.session.touched_files import files_touched
 
 _SHORTEST_CLIP = 200  # characters
 

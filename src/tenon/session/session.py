@@ -13,10 +13,10 @@ from tenon.core.entries import CompactionEntry, CustomEntry, Entry, MessageEntry
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.messages import AssistantMessage, CustomMessage, Message, Usage, UserMessage
 from tenon.core.paths import write_private
-from tenon.session import records
-from tenon.session.context import build_context, is_attachment, message_of
-from tenon.session.file import SessionFile, sessions_folder
-from tenon.session.records import Header, Label, Name, Position, Record
+from tenon.session import record_format
+from tenon.session.branch_context import build_context, is_attachment, message_of
+from tenon.session.record_format import Header, Label, Name, Position, Record
+from tenon.session.session_file import SessionFile, sessions_folder
 
 _TITLE_LENGTH = 120
 
@@ -29,7 +29,7 @@ class Route(Struct):
     taken_back: str  # the text of the user's message, if that was the target
 
 
-class _View:
+class _BranchView:
     """What follows from the current branch. It grows with each entry, so that a round costs the same."""
 
     def __init__(self, branch: list[Entry]) -> None:
@@ -62,12 +62,12 @@ class Session:
         self._held: list[bytes] | None = None  # lines that wait until something is said
         self._entries: dict[str, Entry] = {}
         self._usage = Usage()
-        self._cached: _View | None = None
+        self._cached: _BranchView | None = None
 
     @classmethod
     def create(cls, root: Path, *, keep: bool = True, parent: str | None = None) -> Self:
         """A new session. Its file appears with its first message."""
-        header = Header(records.VERSION, os.urandom(6).hex(), _now(), str(root), parent)
+        header = Header(record_format.VERSION, os.urandom(6).hex(), _now(), str(root), parent)
         session = cls(header, sessions_folder(root) / f"{header.id}.jsonl" if keep else None)
         session._held = []
         return session
@@ -76,7 +76,7 @@ class Session:
     def open(cls, path: Path | str, *, read_only: bool = False) -> Self:
         """Load a session and lock it. With `read_only`, it may be in use and its file is never changed."""
         path = Path(path).absolute()
-        session = cls(Header(records.VERSION, path.stem), path)
+        session = cls(Header(record_format.VERSION, path.stem), path)
         file = SessionFile(path, session.warnings)
         try:
             if not read_only:
@@ -116,7 +116,7 @@ class Session:
     def adopt(self, source: "Session", branch: Sequence[Entry]) -> None:
         """Begin with a branch of another session, labels included."""
         for entry in branch:
-            self._write(entry, records.encode(entry))
+            self._write(entry, record_format.encode(entry))
             self._apply(entry)
             if entry.id in source.labels:
                 self.set_label(entry.id, source.labels[entry.id])
@@ -190,15 +190,15 @@ class Session:
         return self._usage
 
     @property
-    def _view(self) -> _View:
+    def _view(self) -> _BranchView:
         if self._cached is None:
-            self._cached = _View(self.path_to(self.leaf_id))
+            self._cached = _BranchView(self.path_to(self.leaf_id))
         return self._cached
 
     def _record(self, record: Record) -> None:
         # Reading the line back shows that it can be resumed, and makes memory agree with the disk.
-        line = records.encode(record)
-        stored = records.decode(line)
+        line = record_format.encode(record)
+        stored = record_format.decode(line)
         if stored is None or type(stored) is not type(record):
             raise UsageError(f"The session cannot store a field of the wrong type in {record!r:.200}")
         self._write(stored, line)
@@ -211,7 +211,7 @@ class Session:
             self._file.append(line)
         elif isinstance(record, MessageEntry) and not isinstance(record.message, CustomMessage):
             self.header.title = " ".join(record.message.text[: _TITLE_LENGTH * 4].split())[:_TITLE_LENGTH]
-            self._file.append(b"".join([records.encode(self.header), *self._held, line]))
+            self._file.append(b"".join([record_format.encode(self.header), *self._held, line]))
             self._held = None
             if self.name:
                 self._publish_name()

@@ -9,9 +9,9 @@ from tenon.core.errors import TenonError
 from tenon.core.messages import AssistantMessage, CustomMessage, Message, ToolResultMessage
 from tenon.llm.model_errors import ContextOverflow
 from tenon.prompt.tokens import count_text
+from tenon.session.branch_context import clip, is_attachment
 from tenon.session.compaction import Ask
-from tenon.session.context import clip, is_attachment
-from tenon.session.files import attached_files
+from tenon.session.touched_files import attached_files
 
 SYSTEM = (
     "You summarise a conversation between a user and a coding assistant. The transcript is a record: "

@@ -14,7 +14,7 @@ from tenon.core.outcome import Outcome
 from tenon.events.base import Event
 from tenon.extensions.discovery import Setup
 from tenon.runtime.agent import Agent
-from tenon.testing.model import ScriptedModel
+from tenon.testing.scripted_model import ScriptedModel
 from tenon.testing.ui import ScriptedUI
 
 

@@ -11,7 +11,7 @@ import msgspec
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.messages import Image
 from tenon.core.threads import in_thread
-from tenon.tools.arguments import repaired
+from tenon.tools.argument_repair import repaired
 from tenon.tools.schema import Argument, JsonSchema, arguments_of, decode_custom, schema_of, split_docstring
 from tenon.tools.tool import Tool, ToolResult, ToolRun
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tenon.core.messages import Image, ToolSpec
 from tenon.core.settings import Settings
-from tenon.tools.arguments import repaired
+from tenon.tools.argument_repair import repaired
 from tenon.workspace.workspace import Workspace
 
 if TYPE_CHECKING:

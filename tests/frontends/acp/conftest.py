@@ -10,7 +10,7 @@ import pytest
 from acp import schema
 
 from tenon.cli.launch import Launch
-from tenon.frontends.acp.server import Server
+from tenon.frontends.acp.acp_server import AcpServer
 
 
 class Editor:
@@ -92,7 +92,7 @@ async def connect(project, endpoint):
 
             async def serve():
                 with their_input, their_output:
-                    await Server(launch, their_input, their_output).serve()
+                    await AcpServer(launch, their_input, their_output).serve()
 
             # On a loop of its own, as its writes block until the editor reads.
             serving = asyncio.ensure_future(asyncio.to_thread(asyncio.run, serve()))

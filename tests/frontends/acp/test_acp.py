@@ -14,7 +14,7 @@ from PIL import Image
 
 from tenon.llm.directory.providers import LOCAL_SERVERS
 from tenon.testing import call
-from tenon.testing.model import Reply
+from tenon.testing.scripted_model import Reply
 
 TENON = str(Path(sys.executable).with_name("tenon"))
 QUESTIONS = """

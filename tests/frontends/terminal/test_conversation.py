@@ -3,7 +3,7 @@
 import re
 
 from tenon.core.messages import Usage
-from tenon.testing.model import Reply, call
+from tenon.testing.scripted_model import Reply, call
 
 
 def test_a_reply_taller_than_the_window_is_printed_once_and_then_all_is_quiet(terminal, model, project):

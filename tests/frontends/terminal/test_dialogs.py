@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tenon.frontends.terminal.input.focus import NOTICE_SECONDS, TYPING_SECONDS
-from tenon.testing.model import Reply, call
+from tenon.testing.scripted_model import Reply, call
 
 
 @pytest.fixture(autouse=True)

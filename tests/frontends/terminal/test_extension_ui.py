@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from tenon.frontends.terminal.input.focus import NOTICE_SECONDS
-from tenon.testing.model import call
+from tenon.testing.scripted_model import call
 
 ROOT = Path(__file__).parents[3]
 EXAMPLES = ROOT / "examples/extensions"

@@ -6,7 +6,7 @@ import signal
 import pytest
 from PIL import Image
 
-from tenon.testing.model import Reply, call
+from tenon.testing.scripted_model import Reply, call
 
 
 def last_message(model):

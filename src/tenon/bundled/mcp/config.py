@@ -14,7 +14,7 @@ _VARIABLE = r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}"
 _TRANSPORTS = {"stdio": "stdio", "http": "http", "streamablehttp": "http", "sse": "sse"}
 
 
-class Options(msgspec.Struct, forbid_unknown_fields=True):
+class McpOptions(msgspec.Struct, forbid_unknown_fields=True):
     """`[extensions.mcp]` in settings. All are seconds."""
 
     wait: Annotated[float, msgspec.Meta(ge=0)] = 3

@@ -15,8 +15,8 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from pydantic import BaseModel
 
 from tenon import TenonError
-from tenon.bundled.mcp.config import Options
-from tenon.bundled.mcp.listing import Block, CallResult, Listing, RemotePrompt, RemoteTool
+from tenon.bundled.mcp.config import McpOptions
+from tenon.bundled.mcp.offers import CallResult, ContentBlock, Listing, RemotePrompt, RemoteTool
 from tenon.bundled.mcp.transports import Transport
 
 T = TypeVar("T")
@@ -34,7 +34,9 @@ class SessionExpired(TenonError):
 class Connection:
     _client: Client
 
-    def __init__(self, transport: Transport, options: Options, on_listing: Callable[[Listing], None]) -> None:
+    def __init__(
+        self, transport: Transport, options: McpOptions, on_listing: Callable[[Listing], None]
+    ) -> None:
         self.transport, self._options, self._on_listing = transport, options, on_listing
         self.usable = False
         self._scope = anyio.CancelScope()  # unlike asyncio's cancellation, it lets the SDK end the process
@@ -74,19 +76,19 @@ class Connection:
             self._note_change()
         return _plain(result, CallResult)
 
-    async def read_resource(self, uri: str) -> list[Block]:
+    async def read_resource(self, uri: str) -> list[ContentBlock]:
         result = await self._ask(self._client.read_resource(uri))
-        return [_plain(each, Block) for each in result.contents]
+        return [_plain(each, ContentBlock) for each in result.contents]
 
-    async def list_resources(self) -> list[Block]:
-        fixed = await self._ask(_all(self._client.list_resources, "resources", Block))
+    async def list_resources(self) -> list[ContentBlock]:
+        fixed = await self._ask(_all(self._client.list_resources, "resources", ContentBlock))
         return fixed + await self._ask(
-            _all(self._client.list_resource_templates, "resource_templates", Block)
+            _all(self._client.list_resource_templates, "resource_templates", ContentBlock)
         )
 
-    async def get_prompt(self, name: str, arguments: Mapping[str, str]) -> list[tuple[str, Block]]:
+    async def get_prompt(self, name: str, arguments: Mapping[str, str]) -> list[tuple[str, ContentBlock]]:
         result = await self._ask(self._client.get_prompt(name, dict(arguments)))
-        return [(message.role, _plain(message.content, Block)) for message in result.messages]
+        return [(message.role, _plain(message.content, ContentBlock)) for message in result.messages]
 
     async def _negotiate(self) -> None:
         # The handshake comes first, because older servers may ignore the newer protocol's probe or die of it.

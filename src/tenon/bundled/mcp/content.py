@@ -4,24 +4,24 @@ from base64 import b64decode
 from collections.abc import Iterable
 
 from tenon import Image, TenonError, ToolResult, Workspace, in_thread, load_image, shorten
-from tenon.bundled.mcp.listing import Block
+from tenon.bundled.mcp.offers import ContentBlock
 
 MAX_IMAGES = 8
 
 
-async def as_result(blocks: Iterable[Block], workspace: Workspace) -> ToolResult:
+async def as_result(blocks: Iterable[ContentBlock], workspace: Workspace) -> ToolResult:
     """Long text is cut like a command's output, and the whole is left in a file that the model can read."""
     images: list[Image] = []
     text = await in_thread(lambda: "\n".join(_text(block, images) for block in blocks))
     return ToolResult(await shorten(text, workspace) or "(no content)", images=images)
 
 
-def link(block: Block) -> str:
+def link(block: ContentBlock) -> str:
     facts = (block.uri or block.uri_template, block.name, block.mime_type, block.description[:200])
     return " | ".join(filter(None, facts))
 
 
-def _text(block: Block, images: list[Image]) -> str:
+def _text(block: ContentBlock, images: list[Image]) -> str:
     if block.resource:
         return f"[Resource {block.resource.uri}]\n{_text(block.resource, images)}"
     if block.text is not None:

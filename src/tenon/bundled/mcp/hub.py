@@ -9,7 +9,7 @@ import msgspec
 
 from tenon import ExtensionContext, TenonError, UsageError, did_you_mean, tenon_home
 from tenon.bundled.mcp import CHANGED
-from tenon.bundled.mcp.config import Options, ServerConfig, parse_entry, read_entries
+from tenon.bundled.mcp.config import McpOptions, ServerConfig, parse_entry, read_entries
 from tenon.bundled.mcp.prompts import Prompts
 from tenon.bundled.mcp.server import Server
 from tenon.bundled.mcp.toolbox import Toolbox
@@ -87,12 +87,12 @@ class Hub:
                 self._report(f"The MCP server {name} is skipped: {error}.")
         return {name: config for name, config in configs.items() if not config.disabled}
 
-    def _options(self) -> Options:
+    def _options(self) -> McpOptions:
         try:
-            return msgspec.convert(self._ctx.config, Options)
+            return msgspec.convert(self._ctx.config, McpOptions)
         except msgspec.ValidationError as error:
             self._report(f"[extensions.mcp] in settings is ignored: {error}.")
-            return Options()
+            return McpOptions()
 
     def _retire(self, name: str) -> None:
         task = self._ctx.create_task(self._servers.pop(name).stop(), daemon=True)

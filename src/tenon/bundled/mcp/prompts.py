@@ -6,7 +6,7 @@ from functools import partial
 
 from tenon import CustomMessage, ExtensionContext, UsageError
 from tenon.bundled.mcp.content import as_result
-from tenon.bundled.mcp.listing import Block, RemotePrompt
+from tenon.bundled.mcp.offers import ContentBlock, RemotePrompt
 from tenon.bundled.mcp.server import Server
 from tenon.bundled.mcp.tools import qualified
 from tenon.events import InputEvent
@@ -47,7 +47,9 @@ async def _run(server: Server, prompt: RemotePrompt, cmd: ExtensionContext, type
             arguments[each.name] = answer
     messages = await server.use(lambda connection: connection.get_prompt(prompt.name, arguments))
     is_dialogue = any(role != "user" for role, _ in messages)
-    blocks = [each for role, block in messages for each in [Block(text=f"[{role}]")] * is_dialogue + [block]]
+    blocks = [
+        each for role, block in messages for each in [ContentBlock(text=f"[{role}]")] * is_dialogue + [block]
+    ]
     result = await as_result(blocks, cmd.workspace)
     # Not a UserMessage, in which the server's @path would attach a file with the user's authority.
     message = CustomMessage("mcp.prompt", result.content, display=True, images=result.images)

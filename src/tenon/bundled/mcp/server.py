@@ -8,8 +8,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
 from tenon import ExtensionContext, TenonError, in_thread
-from tenon.bundled.mcp.config import Options, ServerConfig
-from tenon.bundled.mcp.listing import Listing
+from tenon.bundled.mcp.config import McpOptions, ServerConfig
+from tenon.bundled.mcp.offers import Listing
 
 if TYPE_CHECKING:
     from tenon.bundled.mcp.connection import Connection
@@ -24,7 +24,7 @@ class Server:
         ctx: ExtensionContext,
         name: str,
         config: ServerConfig,
-        options: Options,
+        options: McpOptions,
         on_change: Callable[[], None],
     ) -> None:
         self.name, self.config, self.options = name, config, options

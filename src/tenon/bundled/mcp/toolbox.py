@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from math import log
 
 from tenon import ExtensionContext, Tool, tool_from_function
-from tenon.bundled.mcp.listing import Listing
+from tenon.bundled.mcp.offers import Listing
 from tenon.bundled.mcp.server import Server
 from tenon.bundled.mcp.tools import PREFIX, tools_of
 from tenon.events import MessageEndEvent

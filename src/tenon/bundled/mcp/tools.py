@@ -9,7 +9,7 @@ import msgspec
 
 from tenon import Tool, ToolResult, ToolRun, tool_from_function
 from tenon.bundled.mcp.content import as_result, link
-from tenon.bundled.mcp.listing import Block, RemoteTool
+from tenon.bundled.mcp.offers import ContentBlock, RemoteTool
 from tenon.bundled.mcp.server import Server
 
 PREFIX = "mcp__"  # the permissions extension asks about whatever is named so
@@ -45,7 +45,7 @@ def _remote_tool(server: Server, remote: RemoteTool, name: str) -> Tool:
         answer = await server.use(lambda connection: connection.call_tool(remote.name, arguments, run.update))
         blocks = answer.content
         if answer.structured_content is not None and not any(block.text for block in blocks):
-            blocks = [Block(text=msgspec.json.encode(answer.structured_content).decode()), *blocks]
+            blocks = [ContentBlock(text=msgspec.json.encode(answer.structured_content).decode()), *blocks]
         return msgspec.structs.replace(await as_result(blocks, run.workspace), is_error=answer.is_error)
 
     return Tool(
@@ -64,7 +64,7 @@ def _resource_tool(server: Server, name: str) -> Tool:
             blocks = await server.use(lambda connection: connection.read_resource(uri))
         else:
             listed = await server.use(lambda connection: connection.list_resources())
-            blocks = [Block(text=link(each)) for each in listed]
+            blocks = [ContentBlock(text=link(each)) for each in listed]
         return await as_result(blocks, run.workspace)
 
     return tool_from_function(read_resource, name=name, read_only=True)

@@ -10,9 +10,9 @@ from msgspec import Struct
 from tenon.core.diff_text import diff_lines
 from tenon.core.messages import ToolResultMessage
 from tenon.core.paths import project_root
-from tenon.events.agent import ToolExecutionStartEvent, ToolExecutionUpdateEvent
 from tenon.events.files import AfterEditEvent, BeforeEditEvent
-from tenon.frontends.acp.content import fenced, image_block, text_content
+from tenon.events.requests import ToolExecutionStartEvent, ToolExecutionUpdateEvent
+from tenon.frontends.acp.content_blocks import fenced, image_block, text_content
 from tenon.frontends.acp.peer import Peer
 
 _KINDS: dict[str, schema.ToolKind] = {
@@ -24,7 +24,7 @@ _KINDS: dict[str, schema.ToolKind] = {
 }
 
 
-class _Call(Struct):
+class _ShownCall(Struct):
     id: str
     title: str
     diffs: list[schema.FileEditToolCallContent] = []
@@ -34,7 +34,7 @@ class _Call(Struct):
 class Calls:
     def __init__(self, peer: Peer, cwd: Path) -> None:
         self._peer, self._cwd = peer, cwd
-        self._open: dict[str, _Call] = {}  # by the model's id
+        self._open: dict[str, _ShownCall] = {}  # by the model's id
         self._used_ids: set[str] = set()
         self._proposed: dict[str, BeforeEditEvent] = {}
 
@@ -45,7 +45,7 @@ class Calls:
         self._used_ids.add(call_id)
         subject = path if kind in ("read", "edit") else event.input.get("command")
         title = f"{event.tool_name} {subject}" if isinstance(subject, str) else event.summary
-        call = self._open[event.tool_call_id] = _Call(call_id, title)
+        call = self._open[event.tool_call_id] = _ShownCall(call_id, title)
         if kind != "other" and isinstance(path, str):
             line = event.input.get("offset")
             place = os.path.normpath(self._cwd / os.path.expanduser(path.replace("\0", "")))
@@ -107,7 +107,7 @@ class Calls:
             )
         )
 
-    def running(self, model_id: str | None) -> _Call | None:
+    def running(self, model_id: str | None) -> _ShownCall | None:
         """The call with that id or, if none is named, the only one in progress."""
         if model_id is None and len(self._open) == 1:
             return next(iter(self._open.values()))

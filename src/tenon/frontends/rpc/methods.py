@@ -9,10 +9,10 @@ from tenon.core.callbacks import resolved
 from tenon.core.errors import TenonError
 from tenon.core.messages import Image
 from tenon.core.provider import ThinkingLevel
-from tenon.frontends.rpc.ui import RpcUI
+from tenon.frontends.rpc.rpc_ui import RpcUI
 from tenon.llm.images import load_image
 from tenon.runtime.agent import Agent
-from tenon.session.listing import list_sessions
+from tenon.session.finding import list_sessions
 
 
 class Picture(msgspec.Struct):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from time import monotonic
 from typing import TypeVar
 
-from tenon.events import agent as events
+from tenon.events import requests as events
 from tenon.events import session
 from tenon.events.base import Event
 from tenon.frontends.terminal.device.device import ENDING_SIGNALS

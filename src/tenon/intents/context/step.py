@@ -3,7 +3,7 @@
 import re
 
 from tenon.core.messages import Message, ToolCall, ToolResultMessage, UserMessage
-from tenon.events.agent import ContextEvent
+from tenon.events.requests import ContextEvent
 from tenon.intents.context.guidance import Guidance
 from tenon.intents.context.shown import Shown
 from tenon.intents.conversation import Conversation

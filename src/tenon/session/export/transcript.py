@@ -20,9 +20,9 @@ from tenon.core.messages import (
     UserMessage,
 )
 from tenon.core.text import harmless
-from tenon.session.context import is_attachment
-from tenon.session.files import attached_files, edits_of
+from tenon.session.branch_context import is_attachment
 from tenon.session.session import Session
+from tenon.session.touched_files import attached_files, edits_of
 
 MARK = "<!-- Exported by Tenon -->"
 _CUT_SHORT = {"aborted": "Interrupted", "length": "Cut off at the output limit", "error": "Failed"}

@@ -16,7 +16,7 @@ from tenon.frontends.terminal.terminal_ui import TerminalUI
 from tenon.frontends.terminal.view.message_blocks import Said
 from tenon.frontends.terminal.view.tool_block import ToolBlock
 from tenon.runtime.agent import Agent
-from tenon.runtime.commands import split_command
+from tenon.runtime.slash_commands import split_command
 
 _SHELL_LINES = 20  # the user asked to see this output, so more of it shows than of a tool's
 _LIVE_CHARACTERS = 16_000

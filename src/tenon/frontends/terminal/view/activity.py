@@ -4,7 +4,7 @@ from math import ceil
 from time import monotonic
 
 from tenon.core.messages import Delta, TextDelta, ThinkingDelta
-from tenon.events import agent, session
+from tenon.events import lifecycle, requests
 from tenon.events.base import Event
 from tenon.frontends.terminal.view.message_blocks import paragraphs
 from tenon.frontends.terminal.view.view import View, duration, tokens
@@ -22,7 +22,7 @@ class Activity:
         self._began: float | None = None
         self._doing = "Working"
         self._arguments = 0  # characters of the tool call that is streaming
-        self._retry: tuple[agent.RetryEvent, float] | None = None
+        self._retry: tuple[requests.RetryEvent, float] | None = None
         self._queued: list[tuple[str, str]] = []
 
     @property
@@ -39,13 +39,13 @@ class Activity:
 
     def on_event(self, event: Event) -> None:
         match event:
-            case agent.RetryEvent():
+            case requests.RetryEvent():
                 self._retry = event, monotonic() + event.delay
-            case session.CompactionStartEvent():
+            case lifecycle.CompactionStartEvent():
                 self._doing = f"Compacting {tokens(event.tokens_before)} tokens"
-            case agent.MessageStartEvent() | agent.MessageEndEvent() | session.SessionCompactEvent():
+            case requests.MessageStartEvent() | requests.MessageEndEvent() | lifecycle.SessionCompactEvent():
                 self._reset()
-            case agent.QueueUpdateEvent():
+            case requests.QueueUpdateEvent():
                 self._queued = [("Steering", text) for text in event.steering]
                 self._queued += [("Next", text) for text in event.follow_up]
 

@@ -22,7 +22,7 @@ from tenon.core.messages import (
     UserMessage,
 )
 from tenon.core.messages import Text as TextPart
-from tenon.events import agent, files, session
+from tenon.events import files, lifecycle, requests
 from tenon.events.base import Event
 from tenon.extensions.components import Component
 from tenon.frontends.terminal.view import message_blocks as blocks
@@ -74,28 +74,28 @@ class Feed:
     def on_event(self, event: Event) -> None:
         self._read_deltas()
         match event:
-            case agent.MessageStartEvent(message=AssistantMessage()):
+            case requests.MessageStartEvent(message=AssistantMessage()):
                 self._reply_start = self._scrollback.position
-            case agent.MessageEndEvent(message=AssistantMessage()):
+            case requests.MessageEndEvent(message=AssistantMessage()):
                 self._end_stream()
                 self._previews.clear()
-            case agent.MessageEndEvent(message=UserMessage() | CustomMessage() as message):
+            case requests.MessageEndEvent(message=UserMessage() | CustomMessage() as message):
                 self._show_message(message, {}, replaying=False)
-            case agent.RetryEvent():
+            case requests.RetryEvent():
                 self._void_reply()
-            case agent.ToolExecutionStartEvent():
+            case requests.ToolExecutionStartEvent():
                 self.running[event.tool_call_id] = self._tool(event.tool_name, event.input)
-            case agent.ToolExecutionUpdateEvent() if event.tool_call_id in self.running:
+            case requests.ToolExecutionUpdateEvent() if event.tool_call_id in self.running:
                 self.running[event.tool_call_id].progress = event.text
-            case agent.ToolExecutionEndEvent() if event.tool_call_id in self.running:
+            case requests.ToolExecutionEndEvent() if event.tool_call_id in self.running:
                 self._show_tool(self.running.pop(event.tool_call_id), event.result, event.seconds)
-            case agent.CommandOutputEvent():
+            case requests.CommandOutputEvent():
                 self.show(blocks.CommandOutput(event.text, self._view.theme))
             case files.EditPreviewEvent():
                 self._previews[event.path] = self._preview(event)
             case files.AfterEditEvent():
                 self._show_edit(FileEdit(event.path, event.action, event.diff, event.moved_from))
-            case session.SessionCompactEvent():
+            case lifecycle.SessionCompactEvent():
                 self._show_compaction(event.summary, event.tokens_before)
 
     def replay(self, branch: list[Entry]) -> None:

@@ -11,34 +11,34 @@ from acp import schema
 from tenon.bundled.mcp import ADD_SERVERS, CHANGED
 from tenon.core.errors import TenonError
 from tenon.core.outcome import Outcome
-from tenon.events.agent import ToolExecutionEndEvent
+from tenon.events.requests import ToolExecutionEndEvent
 from tenon.extensions.context import ExtensionContext
 from tenon.extensions.ui import UI
+from tenon.frontends.acp.acp_ui import AcpUI
 from tenon.frontends.acp.calls import Calls
-from tenon.frontends.acp.content import read_prompt
+from tenon.frontends.acp.content_blocks import read_prompt
 from tenon.frontends.acp.peer import Peer
-from tenon.frontends.acp.state import State
-from tenon.frontends.acp.transcript import Transcript
-from tenon.frontends.acp.ui import AcpUI
+from tenon.frontends.acp.surroundings import Surroundings
+from tenon.frontends.acp.updates import Updates
 from tenon.runtime.agent import Agent
 from tenon.workspace.buffers import Buffers
 
 
-class Launcher(Protocol):
+class AgentMaker(Protocol):
     def make_agent(self, ui: UI, **changes: Any) -> Agent: ...
 
     def start(self, agent: Agent) -> Awaitable[object]: ...
 
 
 class EditorSession:
-    def __init__(self, launcher: Launcher, peer: Peer, cwd: Path, saved_id: str | None) -> None:
+    def __init__(self, launcher: AgentMaker, peer: Peer, cwd: Path, saved_id: str | None) -> None:
         self._launcher, self.peer = launcher, peer
         calls = Calls(peer, cwd)
         self.agent = agent = launcher.make_agent(
             AcpUI(peer, calls), cwd=cwd, session=saved_id, continue_session=False
         )
         peer.session_id = saved_id or agent.session.id
-        self.state, self.transcript = State(agent, peer), Transcript(agent, peer, calls)
+        self.state, self.transcript = Surroundings(agent, peer), Updates(agent, peer, calls)
         self._buffers = Buffers(peer) if peer.files.read_text_file else None
         agent.workspace.buffers = self._buffers
         self._starting: asyncio.Future[object] | None = None

@@ -9,7 +9,7 @@ import msgspec
 
 from tenon.core.approval import Approval, ApprovalRequest
 from tenon.core.errors import TenonError
-from tenon.events.agent import NoticeEvent
+from tenon.events.requests import NoticeEvent
 from tenon.extensions.ui import UI, Capability, Factory, Level, Placement
 
 

@@ -9,9 +9,9 @@ from tenon.core.entries import SessionInfo
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.paths import make_private, tenon_home
 from tenon.core.text import harmless
-from tenon.session import records
-from tenon.session.file import NotASession, SessionInUse, sessions_folder
+from tenon.session import record_format
 from tenon.session.session import Session
+from tenon.session.session_file import NotASession, SessionInUse, sessions_folder
 
 _HEADER_BYTES = 16_384
 
@@ -33,16 +33,16 @@ def stranded_sessions() -> list[SessionInfo]:
 
 
 def _root_of(path: str | Path) -> str:
-    header = records.decode(_first_line(path))
-    return header.root if isinstance(header, records.Header) else ""
+    header = record_format.decode(_first_line(path))
+    return header.root if isinstance(header, record_format.Header) else ""
 
 
 def _sessions_in(folder: Path) -> list[SessionInfo]:
     found = []
     for modified, path in _files(folder):
         stem = path.removesuffix(".jsonl")
-        header = records.decode(_first_line(path))
-        title = header.title if isinstance(header, records.Header) else "(unreadable)"
+        header = record_format.decode(_first_line(path))
+        title = header.title if isinstance(header, record_format.Header) else "(unreadable)"
         name = _first_line(f"{stem}.name").decode("utf-8-sig", "replace") or None
         found.append(SessionInfo(os.path.basename(stem), path, name, title, modified))
     return found

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tenon.core.errors import TenonError
-from tenon.session.outline import find_entry, outline, requests
+from tenon.session.tree_outline import find_entry, outline, requests
 
 
 def drawn(session):

@@ -15,7 +15,7 @@ from tenon.runtime.agent import Agent
 _UNSET = "default"
 
 
-class State:
+class Surroundings:
     def __init__(self, agent: Agent, peer: Peer) -> None:
         self._agent, self._peer = agent, peer
         self._models: list[str] = []

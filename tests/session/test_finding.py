@@ -3,7 +3,7 @@ import os
 import pytest
 
 from tenon.core.errors import TenonError
-from tenon.session.listing import find_session, list_sessions, open_latest
+from tenon.session.finding import find_session, list_sessions, open_latest
 
 
 @pytest.fixture

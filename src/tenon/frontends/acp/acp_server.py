@@ -13,10 +13,10 @@ from acp.agent.connection import AgentSideConnection
 from tenon import __version__
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.paths import project_root
+from tenon.frontends.acp.editor_session import AgentMaker, EditorSession
 from tenon.frontends.acp.peer import Peer
-from tenon.frontends.acp.session import EditorSession, Launcher
 from tenon.frontends.acp.wire import Wire
-from tenon.session.listing import list_sessions
+from tenon.session.finding import list_sessions
 
 _STOP_REASONS: dict[str, schema.StopReason] = {
     "interrupted": "cancelled",
@@ -33,8 +33,8 @@ _LAST_ANSWERS_SECONDS = 5
 Servers = Sequence[object] | None
 
 
-class Server:
-    def __init__(self, launcher: Launcher, stdin: BinaryIO, stdout: BinaryIO) -> None:
+class AcpServer:
+    def __init__(self, launcher: AgentMaker, stdin: BinaryIO, stdout: BinaryIO) -> None:
         self._launcher = launcher
         self._sessions: dict[str, EditorSession] = {}
         self._client = schema.ClientCapabilities()

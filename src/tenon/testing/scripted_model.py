@@ -11,7 +11,7 @@ from typing import Self
 
 from tenon.core.messages import Usage
 from tenon.testing.replies import Call, Json, Reply, Scripted, call
-from tenon.testing.streams import chat_events
+from tenon.testing.reply_streams import chat_events
 
 __all__ = ["Call", "Reply", "ScriptedModel", "call"]
 
@@ -31,7 +31,7 @@ class ScriptedModel:
         self.connections = 0
         self._replies = deque(replies)
         self._lock = threading.Lock()
-        self._server = _Server(self)
+        self._server = _ModelServer(self)
         self.url = f"http://127.0.0.1:{self._server.server_address[1]}/v1"
         self._thread = threading.Thread(target=self._server.serve, daemon=True)
         self._thread.start()
@@ -65,12 +65,12 @@ class ScriptedModel:
         return reply if isinstance(reply, Reply) else Reply(reply), number
 
 
-class _Server(ThreadingTCPServer):
+class _ModelServer(ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 256
 
     def __init__(self, model: ScriptedModel) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(("127.0.0.1", 0), _ModelHandler)
         self.model = model
         self.stopped = threading.Event()
         self.clients: set[socket.socket] = set()
@@ -89,10 +89,10 @@ class _Server(ThreadingTCPServer):
                 client.shutdown(socket.SHUT_RDWR)
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _ModelHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    server: _Server
+    server: _ModelServer
 
     def handle(self) -> None:
         self.server.model.connections += 1

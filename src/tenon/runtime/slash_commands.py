@@ -9,7 +9,7 @@ from tenon.core.callbacks import resolved
 from tenon.core.errors import TenonError
 from tenon.core.messages import Image
 from tenon.core.spelling import did_you_mean
-from tenon.events.agent import CommandOutputEvent
+from tenon.events.requests import CommandOutputEvent
 from tenon.extensions.registry import Command, Registry
 from tenon.intents.conversation import Conversation
 from tenon.intents.queues import Input

@@ -8,7 +8,7 @@ import msgspec
 from tenon.core.edits import FileEdit
 from tenon.core.entries import CustomEntry, Entry, MessageEntry
 from tenon.core.messages import CustomMessage, ToolResultMessage
-from tenon.session.context import is_attachment
+from tenon.session.branch_context import is_attachment
 
 
 def edits_of(entry: Entry) -> list[FileEdit]:

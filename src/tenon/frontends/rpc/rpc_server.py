@@ -12,17 +12,17 @@ from tenon.core.callbacks import resolved
 from tenon.core.errors import TenonError
 from tenon.core.failures import explain
 from tenon.core.spelling import did_you_mean
-from tenon.events.agent import NoticeEvent
 from tenon.events.base import Event
+from tenon.events.requests import NoticeEvent
 from tenon.frontends.rpc.methods import Methods
-from tenon.frontends.rpc.ui import Answer, RpcUI
+from tenon.frontends.rpc.rpc_ui import Answer, RpcUI
 from tenon.frontends.stdio import LineWriter, decode_line, event_line, follow_lines, json_line
 from tenon.runtime.agent import Agent
 
 COMMANDS = [name for name in vars(Methods) if not name.startswith("_")]
 
 
-class Server:
+class RpcServer:
     def __init__(self, stdin: BinaryIO, stdout: BinaryIO) -> None:
         self._stdin = stdin
         self._loop = asyncio.get_running_loop()

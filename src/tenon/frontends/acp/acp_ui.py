@@ -8,7 +8,7 @@ from acp import schema
 from tenon.core.approval import Approval, ApprovalRequest
 from tenon.extensions.ui import UI, Capability, Level
 from tenon.frontends.acp.calls import Calls, new_id
-from tenon.frontends.acp.content import fenced, text_content
+from tenon.frontends.acp.content_blocks import fenced, text_content
 from tenon.frontends.acp.peer import CLIENT_FAILURES, Peer
 
 _LANGUAGES = {"command": "sh", "diff": "diff", "text": ""}

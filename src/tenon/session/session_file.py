@@ -9,8 +9,8 @@ from tenon.core.entries import MessageEntry, UnknownEntry
 from tenon.core.errors import TenonError
 from tenon.core.locks import lock_descriptor
 from tenon.core.paths import make_private, project_state
-from tenon.session import records
-from tenon.session.records import Header, Record
+from tenon.session import record_format
+from tenon.session.record_format import Header, Record
 
 _BUFFER = 1 << 18
 
@@ -46,15 +46,17 @@ class SessionFile:
         damaged, recognised, line, record = [], False, b"", None
         with open(self.path, "rb", buffering=_BUFFER) as lines:
             for number, line in enumerate(lines, 1):
-                record = records.decode(line)
-                if number == 1 and not (isinstance(record, Header) and record.version == records.VERSION):
-                    records.check_version(line, self.path)
+                record = record_format.decode(line)
+                if number == 1 and not (
+                    isinstance(record, Header) and record.version == record_format.VERSION
+                ):
+                    record_format.check_version(line, self.path)
                 if record is None:
                     if line.strip() and line.endswith(b"\n"):
                         damaged.append(number)
                     continue
                 recognised = recognised or isinstance(record, Header | MessageEntry)
-                if line[0] == 0 or (isinstance(record, UnknownEntry) and records.is_misshapen(record)):
+                if line[0] == 0 or (isinstance(record, UnknownEntry) and record_format.is_misshapen(record)):
                     damaged.append(number)
                 yield record
         if not recognised:

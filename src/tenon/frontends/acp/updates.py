@@ -14,16 +14,16 @@ from tenon.core.messages import (
     ToolResultMessage,
     UserMessage,
 )
-from tenon.events.agent import MessageUpdateEvent, RetryEvent, ToolExecutionStartEvent
+from tenon.events.requests import MessageUpdateEvent, RetryEvent, ToolExecutionStartEvent
 from tenon.frontends.acp.calls import Calls
-from tenon.frontends.acp.content import fenced, image_block
+from tenon.frontends.acp.content_blocks import fenced, image_block
 from tenon.frontends.acp.peer import Peer
 from tenon.runtime.agent import Agent
 
 _THOUGHT = "agent_thought_chunk"
 
 
-class Transcript:
+class Updates:
     def __init__(self, agent: Agent, peer: Peer, calls: Calls) -> None:
         self._agent, self._peer, self._calls = agent, peer, calls
         on = agent.events.on

@@ -5,27 +5,27 @@ from typing import Any
 from msgspec import Struct, field
 
 
-class _Wire(Struct, rename="camel"):
+class _CamelCase(Struct, rename="camel"):
     pass
 
 
-class Hints(_Wire):
+class ToolHints(_CamelCase):
     read_only_hint: bool = False
 
 
-class RemoteTool(_Wire):
+class RemoteTool(_CamelCase):
     name: str
     description: str = ""
     input_schema: dict[str, Any] = {}
-    annotations: Hints = field(default_factory=Hints)
+    annotations: ToolHints = field(default_factory=ToolHints)
 
 
-class PromptArgument(_Wire):
+class PromptArgument(_CamelCase):
     name: str
     required: bool = False
 
 
-class RemotePrompt(_Wire):
+class RemotePrompt(_CamelCase):
     name: str
     description: str = ""
     arguments: list[PromptArgument] = []
@@ -38,7 +38,7 @@ class Listing(Struct):
     instructions: str = ""
 
 
-class Block(_Wire):
+class ContentBlock(_CamelCase):
     """Any piece of content: text, media, a resource, or a link to one."""
 
     type: str = ""
@@ -50,10 +50,10 @@ class Block(_Wire):
     uri_template: str = ""
     name: str = ""
     description: str = ""
-    resource: "Block | None" = None
+    resource: "ContentBlock | None" = None
 
 
-class CallResult(_Wire):
-    content: list[Block] = []
+class CallResult(_CamelCase):
+    content: list[ContentBlock] = []
     structured_content: Any = None
     is_error: bool = False
