@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from time import monotonic
 from typing import TypeVar
 
+from tenon.events import lifecycle
 from tenon.events import requests as events
-from tenon.events import session
 from tenon.events.base import Event
 from tenon.frontends.terminal.device.device import ENDING_SIGNALS
 from tenon.frontends.terminal.device.print_capture import PrintCapture
@@ -155,18 +155,18 @@ class App:
                 ui.alert("Finished", ring=ui.activity.seconds > _RING_AFTER)
             case events.ModelSelectEvent() if event.previous != event.model:
                 self._controls.previous_model = event.previous
-            case session.SessionStartEvent(reason="startup"):
+            case lifecycle.SessionStartEvent(reason="startup"):
                 ui.reveal_components()
-            case session.SessionStartEvent(reason="reload"):
+            case lifecycle.SessionStartEvent(reason="reload"):
                 self._loop.call_soon(
                     lambda: self._composer.start(self._apply_settings_when_idle()),
                     context=self._agent.background_context(),
                 )
-            case session.SessionSwitchEvent():
+            case lifecycle.SessionSwitchEvent():
                 self._replay("New session" if event.reason == "new" else "Resumed session")
-            case session.SessionForkEvent():
+            case lifecycle.SessionForkEvent():
                 self._replay("Forked session")
-            case session.SessionTreeEvent():
+            case lifecycle.SessionTreeEvent():
                 self._replay("Moved in the session")
         if not isinstance(event, events.ToolExecutionUpdateEvent):
             ui.refresh()
