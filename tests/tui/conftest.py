@@ -1,7 +1,7 @@
 import pytest
 
-from tenon.frontends.terminal.input.keymap import Keymap
 from tenon.frontends.terminal.view.theme import TerminalTheme
+from tenon.tui.keymap import Keymap
 
 
 @pytest.fixture

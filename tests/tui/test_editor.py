@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tenon.extensions.components import PlainTheme
-from tenon.frontends.terminal.input.keymap import Keymap
 from tenon.tui import CURSOR, Editor, Select, visible_width
+from tenon.tui.keymap import Keymap
 
 
 def edited(*keys, history=(), width=40, **options):

@@ -24,4 +24,4 @@ def setup(ctx: ExtensionContext) -> None:
         return f"The user answered: {answer}" if answer else UNANSWERED
 
     if ctx.has_ui:
-        ctx.register_tool(ask, label="Ask", read_only=True)
+        ctx.register_tool(ask, read_only=True)

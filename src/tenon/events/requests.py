@@ -270,6 +270,23 @@ class NoticeEvent(Event):
     level: Literal["info", "warning", "error"] = "info"
 
 
+DialogKind = Literal["select", "confirm", "input", "secret", "editor", "approve", "custom"]
+
+
+class UiPromptStartEvent(Event):
+    """A dialog is about to open, so Tenon will be waiting for the user."""
+
+    kind: DialogKind
+    title: str  # empty for a custom component
+
+
+class UiPromptEndEvent(Event):
+    """That dialog was answered or cancelled."""
+
+    kind: DialogKind
+    title: str
+
+
 class CommandOutputEvent(Event):
     """The plain text that a slash command returned."""
 

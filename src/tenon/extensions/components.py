@@ -2,7 +2,23 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import Literal, NamedTuple, Protocol
+
+Anchor = Literal[
+    "center", "top", "bottom", "left", "right", "top-left", "top-right", "bottom-left", "bottom-right"
+]
+
+
+class Overlay(NamedTuple):
+    """Where `ui.custom` draws a component over the window. A size is in cells, or a share like "50%"."""
+
+    anchor: Anchor = "center"
+    width: int | str = "50%"
+    max_height: int | str = "100%"
+    margin: int = 0  # cells between it and the window's edges
+    offset_x: int = 0
+    offset_y: int = 0
+    focus: bool = True  # False leaves the keys to what is under it
 
 
 class Component(Protocol):

@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from tenon.core.edits import FileEdit
-from tenon.core.entries import Moved
+from tenon.core.entries import CustomEntry, Moved
 from tenon.core.errors import UsageError
 from tenon.core.failures import describe
 from tenon.core.findings import Finding, FindingState
@@ -18,6 +18,7 @@ from tenon.core.spelling import did_you_mean
 from tenon.core.threads import on_loop
 from tenon.events.base import Event
 from tenon.extensions.bus import Bus
+from tenon.extensions.dialog_events import DialogEvents
 from tenon.extensions.discovery import installed_plugins
 from tenon.extensions.extension import Extension
 from tenon.extensions.extension_ui import ExtensionUI
@@ -49,7 +50,7 @@ class ExtensionContext(Registration):
         super().__init__(host, conversation, extension)
         self._resources = resources
         self._loop = asyncio.get_running_loop()
-        self.ui = ExtensionUI(host.ui, extension)
+        self.ui = ExtensionUI(host.ui, extension, DialogEvents(host.ui, conversation.events, self._loop))
         self.events = Bus(host, extension, self.create_task)
 
     # What there is
@@ -241,7 +242,9 @@ class ExtensionContext(Registration):
 
     def append_entry(self, custom_type: str, data: Any = None) -> str:
         """Store JSON data in the session, out of the model's sight. Returns the entry's id."""
-        return self.session.append_custom(custom_type, data)
+        entry_id = self.session.append_custom(custom_type, data)
+        self._host.ui.show_entry(cast(CustomEntry, self.session.entry(entry_id)))
+        return entry_id
 
     def get_entries(self, custom_type: str) -> list[Any]:
         """What was stored under `custom_type` on the current branch, oldest first."""

@@ -1,21 +1,28 @@
 """`ctx.ui`: one extension's view of the front end. What it puts on screen goes when it is unloaded."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar, get_args
 
 from tenon.core.approval import Approval, ApprovalRequest
 from tenon.core.errors import UsageError
 from tenon.core.spelling import did_you_mean
-from tenon.extensions.components import Theme
+from tenon.extensions.components import Anchor, Overlay, Theme
+from tenon.extensions.dialog_events import DialogEvents
 from tenon.extensions.extension import Extension
-from tenon.extensions.ui import UI, Capability, Factory, Level, Placement, Slot
+from tenon.extensions.ui import UI, Capability, Completer, Factory, Level, Placement, Slot
 
 T = TypeVar("T")
 
+# The bell, a control sequence, or a string such as an OSC. One that is left open would swallow the screen.
+_ESCAPES = r"(?s)(?>\x07|\x1b\[[0-?]*[ -/]*[@-~]|\x1b\].*?(?:\x07|\x1b\\)|\x1b[P_].*?\x1b\\(?:\x1b\\)?)+"
+
 
 class ExtensionUI:
-    def __init__(self, ui: UI, extension: Extension) -> None:
+    def __init__(self, ui: UI, extension: Extension, dialogs: DialogEvents) -> None:
+        self._dialogs = dialogs
         self._ui, self._extension = ui, extension
 
     @property
@@ -31,30 +38,41 @@ class ExtensionUI:
         """`start` is the index of the option that the list opens at."""
         if not options:
             return None
-        return await _within(timeout, self._ui.select_from(title, list(options), start % len(options)), None)
+        ask = partial(self._ui.select_from, title, list(options), start % len(options))
+        return await self._dialogs.around("select", title, lambda: _within(timeout, ask(), None))
 
     async def confirm(self, title: str, message: str = "", *, timeout: float | None = None) -> bool:
-        return await _within(timeout, self._ui.confirm(title, message), False)
+        ask = partial(self._ui.confirm, title, message)
+        return await self._dialogs.around("confirm", title, lambda: _within(timeout, ask(), False))
 
     async def input(self, title: str, default: str = "", *, timeout: float | None = None) -> str | None:
-        return await _within(timeout, self._ui.input(title, default), None)
+        ask = partial(self._ui.input, title, default)
+        return await self._dialogs.around("input", title, lambda: _within(timeout, ask(), None))
 
     async def secret(self, title: str) -> str | None:
-        return await self._ui.secret(title)
+        return await self._dialogs.around("secret", title, partial(self._ui.secret, title))
 
     async def editor(self, title: str, text: str = "") -> str | None:
-        return await self._ui.editor(title, text)
+        return await self._dialogs.around("editor", title, partial(self._ui.editor, title, text))
 
     async def approve(self, request: ApprovalRequest) -> Approval:
-        return await self._ui.approve(request)
+        return await self._dialogs.approve(request)
 
-    async def custom(self, factory: Factory, *, overlay: bool = False) -> Any:
-        """Focus `factory(tui, theme, keybindings, done)`'s component until it calls `done(value)`."""
+    async def custom(self, factory: Factory, *, overlay: bool | Overlay = False) -> Any:
+        """Focus `factory(tui, theme, keybindings, done)`'s component until it calls `done(value)`.
+
+        It takes the editor's place. `overlay=True` frames it above the editor, and an `Overlay` places it.
+        """
+        if isinstance(overlay, Overlay):
+            _check_overlay(overlay)
         if not self.supports("components"):
             self.notify(
                 f"{self._extension.name} wanted to show a component, which needs the terminal.", "warning"
             )
-        return await self._ui.custom(factory, overlay)
+        show = partial(self._ui.custom, factory, overlay)
+        if not self.supports("components") or (isinstance(overlay, Overlay) and not overlay.focus):
+            return await show()
+        return await self._dialogs.around("custom", "", show)
 
     def notify(self, message: str, level: Level = "info") -> None:
         self._ui.notify(str(message), _one_of(level, Level))
@@ -91,6 +109,42 @@ class ExtensionUI:
 
     def set_working_message(self, text: str | None) -> None:
         self._show("working", self._ui.set_working_message, text)
+
+    def set_working_indicator(self, frames: Sequence[str] | None, *, interval: float = 0.125) -> None:
+        """Replace the spinner, with a new frame every `interval` seconds. `[]` hides it; None restores it."""
+        if not interval > 0:
+            raise UsageError(f"The interval is a number of seconds above 0, not {interval!r}")
+        texts = None if frames is None else [str(frame) for frame in frames]
+        self._show("indicator", lambda value: self._ui.set_working_indicator(value, interval), texts)
+
+    def set_working_visible(self, visible: bool) -> None:
+        """Show or hide the whole line that says that the agent is working."""
+        self._show(
+            "working line", lambda value: self._ui.set_working_visible(value is not False), bool(visible)
+        )
+
+    def set_hidden_thinking_label(self, label: str | None) -> None:
+        """What stands for the model's thinking while that is collapsed."""
+        self._show("thinking label", self._ui.set_hidden_thinking_label, label)
+
+    def alert(self, message: str, *, ring: bool = True) -> None:
+        """Send a desktop notification and ring the bell, unless the user is looking or turned them off."""
+        self._ui.alert(str(message), ring=ring)
+
+    def write_escape(self, sequence: str) -> None:
+        """Send control sequences to the terminal. They must not print anything or move the cursor."""
+        if not re.fullmatch(_ESCAPES, sequence):
+            raise UsageError(f"write_escape takes whole escape sequences and no text, not {sequence[:80]!r}")
+        self._ui.write_escape(sequence)
+
+    def add_completions(self, trigger: str, complete: Completer) -> Callable[[], None]:
+        """Open the menu on a word that starts with `trigger`, like "#". Returns the way to stop.
+
+        `complete(rest_of_the_word)` gives what may replace the whole word: texts, or `(text, note)` pairs.
+        """
+        if trigger.split() != [trigger]:
+            raise UsageError(f"A trigger is text with no spaces, like '#', not {trigger!r}")
+        return self._extension.hold(lambda: self._ui.add_completions(trigger, complete))
 
     def on_terminal_input(self, handler: Callable[[str], str | None]) -> Callable[[], None]:
         return self._extension.hold(lambda: self._ui.on_terminal_input(handler))
@@ -138,6 +192,16 @@ async def _within(timeout: float | None, answer: Awaitable[T], default: T) -> T:
             return await answer
     except TimeoutError:
         return default
+
+
+def _check_overlay(overlay: Overlay) -> None:
+    _one_of(overlay.anchor, Anchor)
+    for size in (overlay.width, overlay.max_height):
+        if not (isinstance(size, int) or re.fullmatch(r"[0-9]{1,3}%", str(size))):
+            raise UsageError(f"An overlay's size is a number of cells or a share like '50%', not {size!r}")
+    for cells in (overlay.margin, overlay.offset_x, overlay.offset_y):
+        if not isinstance(cells, int):
+            raise UsageError(f"An overlay's margin and offsets are whole numbers, not {cells!r}")
 
 
 def _one_of(value: T, choices: Any) -> T:

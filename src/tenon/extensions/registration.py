@@ -198,6 +198,11 @@ class Registration:
         renderers = self._host.registry.message_renderers
         return _now_or_decorating(render, lambda f: self._add("renderer", renderers, custom_type, f))
 
+    def register_entry_renderer(self, custom_type: str, render: Function | None = None) -> Callable[[F], F]:
+        """Show what `append_entry` stores under this type, with `render(entry, options, theme)`."""
+        renderers = self._host.registry.entry_renderers
+        return _now_or_decorating(render, lambda f: self._add("entry renderer", renderers, custom_type, f))
+
     def register_provider(self, name: str, provider: Provider | None = None, **fields: Any) -> Undo:
         """Make `--model name/ID` work. Returns the way to unregister it."""
         try:

@@ -50,6 +50,7 @@ class Registry:
         self.builtin_tools: Catalog[Tool] = Catalog()  # as they were before any was replaced
         self.tool_renderers: Catalog[ToolRenderer] = Catalog()
         self.message_renderers: Catalog[Callable[..., Any]] = Catalog()  # (message, options, theme)
+        self.entry_renderers: Catalog[Callable[..., Any]] = Catalog()  # (entry, options, theme)
         self.findings: list[Finding] = []  # since the start or the last reload
         self.flag_values: dict[str, Any] = {}
         self.channels: dict[str, list[Callable[[Any], Any]]] = {}  # the bus between extensions

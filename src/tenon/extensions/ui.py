@@ -5,14 +5,18 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, Protocol
 
 from tenon.core.approval import Approval, ApprovalRequest
+from tenon.core.entries import CustomEntry
 from tenon.core.text import harmless
-from tenon.extensions.components import PlainTheme, Theme
+from tenon.extensions.components import Overlay, PlainTheme, Theme
 
 Level = Literal["info", "warning", "error"]
 Placement = Literal["above_editor", "below_editor"]
 Slot = Literal["header", "footer", "editor"]
 Capability = Literal["dialogs", "status", "widgets", "editor_text", "components", "keybindings", "themes"]
 Factory = Callable[..., Any]
+Completer = Callable[
+    [str], Any
+]  # what follows the trigger -> texts or (text, note) pairs, or an awaitable of them
 
 
 class UI(Protocol):
@@ -47,7 +51,7 @@ class UI(Protocol):
     async def approve(self, request: ApprovalRequest) -> Approval:
         return Approval("unanswered")
 
-    async def custom(self, factory: Factory, overlay: bool) -> Any:
+    async def custom(self, factory: Factory, overlay: bool | Overlay) -> Any:
         return None
 
     def notify(self, message: str, level: Level) -> None:
@@ -69,6 +73,29 @@ class UI(Protocol):
     def set_working_message(self, text: str | None) -> None:
         """What the agent is busy with, in place of the usual word."""
         return
+
+    def set_working_indicator(self, frames: Sequence[str] | None, interval: float) -> None:
+        return None
+
+    def set_working_visible(self, visible: bool) -> None:
+        return None
+
+    def set_hidden_thinking_label(self, label: str | None) -> None:
+        return None
+
+    def show_entry(self, entry: CustomEntry) -> None:
+        """An extension stored this, and may have registered a renderer for it."""
+        return
+
+    def alert(self, message: str, *, ring: bool = True) -> None:
+        """Get the attention of a user who is looking at another window."""
+        return
+
+    def write_escape(self, sequence: str) -> None:
+        return None
+
+    def add_completions(self, trigger: str, complete: Completer) -> Callable[[], None]:
+        return lambda: None
 
     def on_terminal_input(self, handler: Callable[[str], str | None]) -> Callable[[], None]:
         """`handler(key)` returns a key to use instead, "" to swallow it, or None."""

@@ -22,6 +22,7 @@ from tenon.events.base import Event
 from tenon.events.dispatcher import Dispatcher
 from tenon.events.requests import ThinkingLevelSelectEvent
 from tenon.extensions.discovery import ExtensionSource, Setup
+from tenon.extensions.dialog_events import DialogEvents
 from tenon.extensions.host import ContextReport, ContextUsage, Delivery
 from tenon.extensions.manager import ExtensionManager
 from tenon.extensions.registry import Command, Registry
@@ -90,7 +91,7 @@ class Agent:
             self.events,
             models,
             opened,
-            self.ui.approve,
+            DialogEvents(self.ui, self.events).approve,
             partial(self.ui.notify, level="info"),
         )
         self._runner = Runner(self._conversation, self.registry.intents)

@@ -5,17 +5,24 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tenon.core.approval import Approval, ApprovalRequest
-from tenon.extensions.ui import UI, Capability, Factory, Level, Placement
+from tenon.extensions.components import Overlay
+from tenon.extensions.ui import UI, Factory, Level, Placement
+from tenon.testing.keys import Keys
 
 
 class ScriptedUI(UI):
     """Each dialog takes the next answer; a function is called with the dialog's options to get it."""
 
     mode = "test"
-    capabilities: frozenset[Capability] = frozenset({"dialogs", "status", "widgets", "editor_text"})
 
     def __init__(self, *answers: Any) -> None:
         self.answers = deque(answers)
+        self.capabilities = frozenset({"dialogs", "status", "widgets", "editor_text"})
+        if any(
+            isinstance(answer, Keys) for answer in answers
+        ):  # without them, a fallback is what gets tested
+            self.capabilities |= {"components"}
+        self.alerts: list[str] = []
         self.questions: list[str] = []  # the dialogs' titles
         self.notices: list[str] = []
         self.errors: list[str] = []  # those of the notices that were errors
@@ -51,6 +58,15 @@ class ScriptedUI(UI):
         if isinstance(answer, bool):
             return Approval("once" if answer else "no")
         return answer if isinstance(answer, Approval) else Approval(answer)
+
+    async def custom(self, factory: Factory, overlay: bool | Overlay) -> Any:
+        """Answer with `Keys`. If the next answer is anything else, the component is not shown."""
+        if self.answers and isinstance(self.answers[0], Keys):
+            return await self.answers.popleft().drive(factory)
+        return None
+
+    def alert(self, message: str, *, ring: bool = True) -> None:
+        self.alerts.append(message)
 
     def notify(self, message: str, level: Level) -> None:
         self.notices.append(message)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
+from tenon.core.diff_text import HUNK_HEADER, diff_lines
 from tenon.extensions.components import Theme
 from tenon.tui.cells import Span, fold_spans, pad, printable, truncate
 
-HUNK = r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@"
 _LONGEST_COMPARED = 2000  # characters in a line whose words are compared
 _COLORS = {"+": "added", "-": "removed"}
 
@@ -65,38 +65,30 @@ class Diff:
 
 
 def has_diff(text: str) -> bool:
-    return bool(re.search(f"^{HUNK}", text, re.MULTILINE))
+    return bool(re.search(f"^{HUNK_HEADER}", text, re.MULTILINE))
 
 
 def _parse(diff: str, names: bool) -> Iterator[_Line]:
-    """A hunk's counts tell where it ends, since a removed `-- comment` looks like a file's header."""
-    old = new = old_left = new_left = 0
     follows_hunk = False
     removed_name = ""
-    for source in diff.removesuffix("\n").split("\n"):
-        line = source.removesuffix("\r")
-        sign = line[:1] or " "
-        text = printable(line[1:])
-        if (sign == "-" and old_left > 0) or (sign in "+ " and new_left > 0):
-            yield sign, old if sign == "-" else new, text
-            old = old + (sign != "+")
-            old_left = old_left - (sign != "+")
-            new = new + (sign != "-")
-            new_left = new_left - (sign != "-")
-        elif found := re.match(HUNK, line):
-            old, old_left, new, new_left = (int(number or 1) for number in found.groups())
+    for line in diff_lines(diff):
+        text = printable(line.text)
+        if line.sign == "@":
             if follows_hunk:
                 yield "@", 0, ""
             follows_hunk = True
-        elif line.startswith("--- "):
+        elif line.sign == "\\":
+            yield "", 0, line.sign + text
+        elif line.sign:
+            yield line.sign, line.old if line.sign == "-" else line.new, text
+        elif text.startswith("--- "):
             follows_hunk = False
-            removed_name = line[4:].removeprefix("a/")
-        elif line.startswith("+++ "):
-            name = removed_name if line == "+++ /dev/null" else line[4:].removeprefix("b/")
+            removed_name = text[4:].removeprefix("a/")
+        elif text.startswith("+++ "):
             if names:
-                yield "", 1, printable(name)
-        elif line:
-            yield "", 0, printable(line)
+                yield "", 1, removed_name if text == "+++ /dev/null" else text[4:].removeprefix("b/")
+        elif text:
+            yield "", 0, text
 
 
 def _marked(lines: list[_Line]) -> list[list[Span]]:

@@ -4,12 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tenon import CustomMessage, FileEdit, ToolResultMessage
-from tenon.frontends.terminal.input.keymap import Keymap
 from tenon.frontends.terminal.view import message_blocks as blocks
 from tenon.frontends.terminal.view.theme import TerminalTheme
 from tenon.frontends.terminal.view.tool_block import ToolBlock
 from tenon.frontends.terminal.view.view import View
 from tenon.tui.cells import unstyled, visible_width
+from tenon.tui.keymap import Keymap
 
 PIECES = [
     "word ",

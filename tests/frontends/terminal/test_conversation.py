@@ -1,6 +1,8 @@
 """How a run looks."""
 
 import re
+import subprocess
+import sys
 
 from tenon.core.messages import Usage
 from tenon.testing.scripted_model import Reply, call
@@ -153,3 +155,31 @@ def test_a_long_line_of_code_is_left_for_the_terminal_to_wrap(terminal, model):
     first = tty.rows.index(line[:80].rstrip())
     assert "".join(row.ljust(80) for row in tty.rows[first : first + 3]).rstrip() == line
     assert line.encode() in re.sub(rb"\x1b\[[\d;]*m", b"", tty.output)
+
+
+def test_a_request_ends_with_the_files_that_it_changed_and_what_it_broke(terminal, model, project):
+    (project / "a.py").write_text("x = 1\n")
+    writes = [call("write", path="a.py", content="def f(:\n"), call("write", path="b.txt", content="b\n")]
+    model.add(call("read", file_path="a.py"), writes, "Over", "Only talk")
+    tty = terminal("go", ready="Changed 2 files: a.py, b.txt · /diff to see, /undo to take back", rows=40)
+    order = ("Read a.py", "Edited a.py", "! a.py: syntax error", "Created b.txt", "Over", "Changed 2")
+    assert sorted(order, key=tty.text.index) == list(order)
+    tty.send("thanks")
+    tty.expect("Only talk")
+    tty.idle()
+    assert tty.everything.count("Changed") == 1
+
+
+def test_jobs_and_delegation_are_shown_in_words(terminal, model):
+    job = call("bash", command="sleep 60", background=True)
+    model.add(
+        job, call("job", id=1, stop=True), call("delegate", prompts=["Look"], agent="explore"), "Seen", "Over"
+    )
+    tty = terminal("--yes", "go", ready="Over", rows=40)
+    tty.expect("Job 1 stop", "Delegate to explore Look")
+
+
+def test_the_first_paint_waits_for_no_library():
+    code = "import sys, tenon.frontends.terminal.console; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"asyncio", "msgspec", "wcwidth", "pygments"} & set(loaded)

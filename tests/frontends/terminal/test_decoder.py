@@ -1,7 +1,7 @@
 import pytest
 
 from tenon.frontends.terminal.device.decoder import Decoder
-from tenon.frontends.terminal.input.keymap import Keymap, needs_extended_keys
+from tenon.tui.keymap import Keymap, needs_extended_keys
 
 
 def decoded(*reads):

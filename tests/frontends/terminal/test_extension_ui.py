@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from tenon.frontends.terminal.input.focus import NOTICE_SECONDS
-from tenon.testing.scripted_model import call
+from tenon.testing.scripted_model import Reply, call
 
 ROOT = Path(__file__).parents[3]
 EXAMPLES = ROOT / "examples/extensions"
@@ -230,13 +230,34 @@ def test_the_vim_editor_widget_and_questionnaire_examples(terminal, model):
     assert model.requests[1]["messages"][-1]["content"] == "Language? C\nTests? Yes"
 
 
-def test_the_manuals_component(terminal):
-    (source,) = re.findall(r"(?ms)^```python\n(.*?)^```", (ROOT / "docs/terminal.md").read_text("utf-8"))
-    tty = terminal(extension=source)
+COUNTER, COUNTER_TEST, *SNIPPETS = re.findall(
+    r"(?ms)^```python\n(.*?)^```", (ROOT / "docs/interface.md").read_text("utf-8")
+)
+
+
+def test_the_manuals_component_and_its_test(terminal):
+    exec(COUNTER + COUNTER_TEST, {})
+    tty = terminal(extension=COUNTER)
     tty.send("/count")
     tty.expect("Count: 0")
     tty.press("up", "up", "enter")
     tty.expect("You chose 2")
+
+
+def test_the_manuals_other_examples(terminal, model, tmp_path):
+    arguments = []
+    for number, source in enumerate(SNIPPETS):
+        (tmp_path / f"snippet{number}.py").write_text(source, "utf-8")
+        arguments += "-e", tmp_path / f"snippet{number}.py"
+    model.add(Reply("Going on\n", stall=True))
+    tty = terminal(*arguments, "go", ready="Brewing")
+    tty.send("/pin Remember")
+    tty.send("/note milk")
+    tty.type("#1")
+    tty.expect("│ Remember", "Note: milk", "Slow search")
+    tty.press("ctrl+c")
+    tty.send("/theme")
+    tty.until(lambda: b"Waiting for you: Theme" in tty.output and b"\x1b]9;4;3\x07" in tty.output)
 
 
 BLOCKING = """
@@ -291,3 +312,104 @@ def test_components_are_made_only_once_the_model_is_open(terminal):
     tty = terminal(extension=SLOW_START, ready="Footer of scripted")
     tty.expect("Header of scripted", "Widget of scripted")
     assert b"no model" not in tty.output
+
+
+OVERLAYS = """
+import asyncio
+from tenon.tui import Overlay
+
+class Panel:
+    def __init__(self, name, done):
+        self.name, self.handle_input = name, done
+
+    def render(self, width):
+        return [self.name * width] * 3
+
+def setup(ctx):
+    def show(name, **place):
+        return ctx.ui.custom(lambda tui, theme, keys, done: Panel(name, done), overlay=Overlay(**place))
+
+    @ctx.register_command("stack")
+    async def stack():
+        lower = show("L", anchor="top-right", width="25%")
+        upper = show("U", anchor="top-right", width=5, margin=1)
+        return "Keys: " + "".join(await asyncio.gather(lower, upper))
+
+    @ctx.register_command("pin")
+    async def pin():
+        ctx.create_task(show("P", anchor="bottom-right", width=4, focus=False))
+
+    ctx.register_command("sure", lambda: ctx.ui.confirm("Sure?"))
+"""
+
+
+def test_overlays_are_placed_and_stacked_and_leave_no_trace(terminal, model):
+    model.add("\n".join(f"中文 line {n} " + "宽" * 32 for n in range(30)), "Heard")
+    tty = terminal("go", extension=OVERLAYS, ready="line 29")
+    tty.idle()
+    tty.send("/stack")
+    tty.expect("UUUUUL")
+    assert tty.rows[0].endswith("L" * 20) and tty.rows[1].endswith("L" * 14 + "UUUUUL")
+    assert tty.rows[3].startswith("中文 line") and tty.rows[3].rstrip("宽 ").endswith("UUUUU")
+    tty.type("1")
+    tty.expect_gone("UUUUU")
+    tty.type("2")
+    tty.expect("Keys: 21")
+    assert re.findall(r"line (\d+)", tty.everything) == [str(n) for n in range(30)]
+    assert "LLL" not in tty.everything
+    tty.send("/pin")
+    tty.expect("PPPP")
+    tty.send("hello")
+    tty.expect("Heard", "PPPP")
+    tty.send("/sure")
+    tty.expect("Sure?")
+    assert "PPPP" not in tty.everything
+
+
+LOOKS = """
+def setup(ctx):
+    ui = ctx.ui
+    ui.set_working_indicator(["<o>"])
+    ui.set_hidden_thinking_label("Pondering")
+    ui.add_completions("#", lambda typed: [(f"#{typed}{n}", f"Issue {typed}{n}") for n in "23"])
+    ui.add_completions("%", lambda typed: 1 / 0)
+    ctx.register_command("hide", lambda: ui.set_working_visible(False))
+    osc = "\\x1b]777;notify;a;b\\x07"
+    ctx.register_command("ping", lambda: (ui.alert("Look\\x07here"), ui.write_escape(osc)))
+    ctx.register_command("open", lambda: ui.write_escape("\\x1b]777;never closed"))
+"""
+
+
+def test_completions_the_indicator_the_thinking_label_and_escapes(terminal, model):
+    model.add(Reply("Going on\n", thinking="Hmm", stall=True))
+    tty = terminal(extension=LOOKS, columns=120)
+    tty.type("%")
+    tty.expect("The completion of % failed")
+    tty.type("\x7ffix #1")
+    tty.expect("Issue 12", "Issue 13")
+    tty.press("down", "enter")
+    tty.expect_draft("fix #13")
+    tty.press("enter", "ctrl+t")
+    tty.expect("<o> Working", "Pondering (ctrl+t)")
+    tty.send("/hide")
+    tty.expect_gone("Working")
+    tty.send("/ping")
+    tty.until(lambda: b"\x1b]777;notify;a;b\x07" in tty.output)
+    assert b"\x1b]9;Tenon: Look\\x07here\x07" in tty.output
+    tty.send("/open")
+    tty.expect("whole escape sequences")
+
+
+ENTRIES = """
+def setup(ctx):
+    ctx.register_entry_renderer("score", lambda entry, options, theme: f"Score {entry.data}")
+    ctx.on("turn_end", lambda: ctx.append_entry("score", 42) and None)
+"""
+
+
+def test_an_entry_is_drawn_when_it_is_stored_and_on_resume(terminal, model):
+    model.add("Over")
+    tty = terminal("go", extension=ENTRIES, ready="Score 42")
+    tty.send("/quit")
+    assert tty.exit_code() == 0
+    terminal("-c", extension=ENTRIES, ready="Score 42")

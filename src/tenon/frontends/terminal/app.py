@@ -20,7 +20,7 @@ from tenon.frontends.terminal.input.watchdog import Watchdog
 from tenon.frontends.terminal.terminal_commands import TerminalCommands
 from tenon.frontends.terminal.terminal_ui import TerminalUI
 from tenon.frontends.terminal.view.activity import TICK_SECONDS
-from tenon.frontends.terminal.view.live_rows import live_rows
+from tenon.frontends.terminal.view.live_rows import live_rows, with_overlays
 from tenon.frontends.terminal.view.message_blocks import Divider, Notice
 from tenon.runtime.agent import Agent
 
@@ -279,10 +279,11 @@ class App:
         busy = self._controls.busy
         ui.activity.track(busy)
         live = live_rows(ui, self._completion, self._controls.hint)
-        screen.paint(ui.scrollback.take(), live)
+        finished, live = with_overlays(ui, live) if ui.focus.floating else (ui.scrollback.take(), live)
+        screen.paint(finished, live)
         changes_by_itself = ui.focus.is_typing if ui.focus.top else busy
         if changes_by_itself:
-            self._paint_within(TICK_SECONDS)
+            self._paint_within(min(TICK_SECONDS, ui.activity.tick))
 
     def _show_printed(self) -> None:
         if text := self._printed.take().strip("\n"):

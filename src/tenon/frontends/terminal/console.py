@@ -9,10 +9,10 @@ from threading import Thread
 import tenon
 from tenon.frontends.terminal.device.device import ENDING_SIGNALS, Device
 from tenon.frontends.terminal.device.screen import Screen
-from tenon.frontends.terminal.input.keymap import Keymap
 from tenon.frontends.terminal.view.theme import TerminalTheme
 from tenon.tui.cells import printable, truncate
 from tenon.tui.editor import Editor
+from tenon.tui.keymap import Keymap
 
 _PLACEHOLDER = "Type a request, / for commands, @ for files"
 

@@ -9,9 +9,9 @@ from tenon.extensions.components import Theme
 from tenon.extensions.context import ExtensionContext
 from tenon.extensions.registry import Keybinding
 from tenon.frontends.terminal.input.controls import RESERVED
-from tenon.frontends.terminal.input.keymap import ACTIONS, needs_extended_keys, normalise
 from tenon.frontends.terminal.terminal_ui import TerminalUI
 from tenon.tui.cells import hang, one_line, pad, visible_width, wrap
+from tenon.tui.keymap import ACTIONS, needs_extended_keys, normalise
 
 _WRITING = {"@FILE": "Attach a file or folder", "!COMMAND": "Run it; with !! the model is not told"}
 _MAIN_ACTIONS = ("submit", "follow_up", "newline", "interrupt", "cycle_mode", "expand_tools", "clear")

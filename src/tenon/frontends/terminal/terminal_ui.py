@@ -9,10 +9,11 @@ from typing import Any, get_args
 
 from tenon.core.approval import Approval, ApprovalRequest
 from tenon.core.callbacks import with_trailing
+from tenon.core.entries import CustomEntry
 from tenon.core.errors import TenonError
 from tenon.core.failures import describe
-from tenon.extensions.components import Theme
-from tenon.extensions.ui import UI, Capability, Factory, Level, Placement
+from tenon.extensions.components import Overlay, Theme
+from tenon.extensions.ui import UI, Capability, Completer, Factory, Level, Placement
 from tenon.extensions.ui import Slot as SlotName
 from tenon.frontends.terminal.console import Console
 from tenon.frontends.terminal.input.dialogs import ApprovalDialog, Done, Picker, Question, TextEntry
@@ -80,7 +81,7 @@ class TerminalUI(UI):
 
     def alert(self, message: str, *, ring: bool = True) -> None:
         if self._settings.notifications:
-            self.console.device.notify(message, ring=ring)
+            self.on_thread(partial(self.console.device.notify, message, ring=ring))
 
     def on_thread(self, action: Callable[..., object], *arguments: object) -> None:
         """Now, or as soon as the loop's thread gets to it."""
@@ -110,7 +111,7 @@ class TerminalUI(UI):
 
     # Dialogs
 
-    async def _ask(self, make: Callable[[Done], Any], **options: bool) -> Any:
+    async def _ask(self, make: Callable[[Done], Any], **options: Any) -> Any:
         asking = self.focus.ask(make, **options)
         if threading.get_ident() == self._thread:
             return await asking
@@ -142,11 +143,11 @@ class TerminalUI(UI):
         return entered
 
     async def approve(self, request: ApprovalRequest) -> Approval:
-        self._change(self.alert, request.title)
+        self.alert(request.title)
         answer = await self._ask(partial(ApprovalDialog, self.console, request), wait_turn=True)
         return answer or Approval("no")
 
-    async def custom(self, factory: Factory, overlay: bool) -> Any:
+    async def custom(self, factory: Factory, overlay: bool | Overlay) -> Any:
         def make(done: Done) -> ComponentGuard:
             def failed(error: BaseException) -> None:
                 self._report("A component", error)
@@ -162,7 +163,7 @@ class TerminalUI(UI):
     # What stays on screen
 
     def notify(self, message: str, level: Level) -> None:
-        self._change(self.feed.show, Notice(message, level, self.console.theme), "notice")
+        self._change(self.feed.show_notice, Notice(message, level, self.console.theme))
 
     def set_status(self, key: str, text: str | None) -> None:
         if text is None:
@@ -192,7 +193,32 @@ class TerminalUI(UI):
     def set_working_message(self, text: str | None) -> None:
         self._change(setattr, self.activity, "message", text and str(text))
 
+    def set_working_indicator(self, frames: Sequence[str] | None, interval: float) -> None:
+        self._change(self.activity.set_spinner, frames, interval)
+
+    def set_working_visible(self, visible: bool) -> None:
+        self._change(setattr, self.activity, "visible", visible)
+
+    def set_hidden_thinking_label(self, label: str | None) -> None:
+        self.view.hidden_thinking_label = label
+        self._change(self.repaint)
+
+    def show_entry(self, entry: CustomEntry) -> None:
+        self._change(self.feed.show_entry, entry)
+
+    def write_escape(self, sequence: str) -> None:
+        self.on_thread(self.console.device.write, sequence)
+
     # Keys and the editor
+
+    def add_completions(self, trigger: str, complete: Completer) -> Callable[[], None]:
+        key = object()
+        self.view.completers[key] = trigger, complete
+
+        def remove() -> None:
+            self.view.completers.pop(key, None)
+
+        return remove
 
     def on_terminal_input(self, handler: Callable[[str], str | None]) -> Callable[[], None]:
         self._key_filters.append(handler)

@@ -51,7 +51,10 @@ class EditChecks:
         workspace = self._conversation.workspace
         name = workspace.name(workspace.root / path)
         if errors := await asyncio.to_thread(new_syntax_errors, old, new, path):
-            return [f"{name}: syntax error at {error}" for error in errors]
+            problems = [f"{name}: syntax error at {error}" for error in errors]
+            if self._reports[path] < MOST_REPORTS:
+                await self._conversation.notify(problems[0], "warning")
+            return problems
         found = await lint(self._conversation, path)
         return new_findings(self._known.get(path, []), found, old, new) if found else []
 

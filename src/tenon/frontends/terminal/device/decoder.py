@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from tenon.frontends.terminal.input.keymap import MODIFIERS
+from tenon.tui.keymap import MODIFIERS
 
 Input = tuple[Literal["key", "paste", "report"], str]
 

@@ -1,1 +1,1 @@
-"""What keys do: the keymap, completion, dialogs, and sending a message."""
+"""What keys do: completion, dialogs, and sending a message."""

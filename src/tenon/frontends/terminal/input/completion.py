@@ -1,9 +1,10 @@
-"""The menu under the editor: commands after `/`, their arguments, and files after `@`."""
+"""The menu under the editor: commands after `/`, their arguments, files after `@`, and extensions' own."""
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
+from itertools import islice
 from time import monotonic
 
 from msgspec import Struct
@@ -90,15 +91,15 @@ class Completion:
             self.update(buffer, typed=True)
 
     def _enter(self, buffer: Buffer) -> bool:
-        """Enter runs the command that was begun or picked, and takes a file without sending."""
+        """Enter runs the command that was begun or picked, and takes a file or other word without sending."""
         kind = self._kind
         chosen = self._choices[self._at].text.rstrip()
         begun = (
             chosen != self._word
-            if kind == "file"
+            if kind == "word"
             else kind == "command" and self._word != "/" and chosen.startswith(self._word.lower())
         )
-        return bool(self._moved or begun) and self._accept(buffer) and kind == "file"
+        return bool(self._moved or begun) and self._accept(buffer) and kind == "word"
 
     def _accept(self, buffer: Buffer) -> bool:
         if self._lookup and not self._lookup.done():  # the choices are for what was typed before
@@ -108,8 +109,19 @@ class Completion:
         return True
 
     def _find(self, before: str, at_start: bool) -> tuple[str, str, _Finder] | None:
-        if found := re.search(r'(?:^|[\s(])(@(?:"([^"\n]*)|([^\s"]*)))\Z', before):
-            return "file", found[1], partial(self._files, found[2] or found[3] or "")
+        word = re.split(r"[\s(]", before)[-1]
+        keys = [key for key, (trigger, _) in self._view.completers.items() if word.startswith(trigger)]
+        mention = re.search(r'(?:^|[\s(])(@(?:"([^"\n]*)|([^\s"]*)))\Z', before)
+        if mention:
+            finders = [partial(self._files, mention[2] or mention[3] or "")]
+            finders += [partial(self._from_extension, key, word) for key in keys if word == mention[1]]
+            return "word", mention[1], partial(_from_all, finders)
+        if keys and not (at_start and word == before and word.startswith("/")):  # that is a command's name
+            return (
+                "word",
+                word,
+                partial(_from_all, [partial(self._from_extension, key, word) for key in keys]),
+            )
         found = re.fullmatch(r"/([\w:-]*)(?: +([^\n]*))?", before)
         if not (found and at_start):
             return None
@@ -146,6 +158,19 @@ class Completion:
             self._view.report(f"The completion of /{name}", error)
             return []
 
+    async def _from_extension(self, key: object, word: str) -> list[Choice]:
+        if key not in self._view.completers:  # it was unloaded meanwhile
+            return []
+        trigger, complete = self._view.completers[key]
+        try:
+            found = islice(await resolved(complete(word.removeprefix(trigger))) or (), _MOST)
+            pairs = [(each, "") if isinstance(each, str) else each for each in found]
+            return [Choice(f"{text} ", str(text), str(note)) for text, note in pairs]
+        except Exception as error:
+            self._view.completers.pop(key, None)
+            self._view.report(f"The completion of {trigger}", error)
+            return []
+
     async def _files(self, query: str) -> list[Choice]:
         cwd = self._agent.workspace.cwd
         if query.startswith(("/", "~/", "../")):
@@ -157,7 +182,7 @@ class Completion:
 
     async def _files_index(self) -> FileIndex | None:
         """An old list serves while the new one is made, unless that is quick."""
-        stale = self._kind != "file" and monotonic() > self._fresh_until
+        stale = self._kind != "word" and monotonic() > self._fresh_until
         if self._listing is None or (stale and self._listing.done()):
             self._listing = asyncio.ensure_future(self._list())
         if stale or not self._index:
@@ -191,6 +216,11 @@ class Completion:
         if len(self._choices) > most:
             rows.append(theme.fg("dim", f"  {self._at + 1}/{len(self._choices)}"))
         return rows
+
+
+async def _from_all(finders: Sequence[_Finder]) -> list[Choice]:
+    """Extensions' choices come before the files."""
+    return [choice for find in reversed(finders) for choice in await find()]
 
 
 def _mention(name: str) -> str:

@@ -14,6 +14,7 @@ from tenon.tui.highlight import Highlighter
 from tenon.tui.select import Select
 
 Done = Callable[[Any], object]
+_CHOICES: dict[str, Any] = {"y": "once", "s": "session", "a": "always", "n": "no"}
 _AROUND = 6  # rows of the window that a dialog leaves to the footer, the draft and gaps
 
 
@@ -193,7 +194,9 @@ class ApprovalDialog(Question):
     def __init__(self, console: Console, request: ApprovalRequest, done: Done) -> None:
         rules = one_line(", ".join(request.rules))
         always = {"a": f"Always allow {rules}"} if rules else {}
-        answers = {"y": "Yes, once", **always, "n": "No", "r": "No, and say why"}
+        for_now = one_line(", ".join(request.session_rules))
+        session = {"s": f"Yes, for this session: {for_now}"} if for_now else {}
+        answers = {"y": "Yes, once", **session, **always, "n": "No", "r": "No, and say why"}
         super().__init__(console, request.title, done, answers)
         self._request = request
         self._reason: Editor | None = None
@@ -238,7 +241,7 @@ class ApprovalDialog(Question):
             self._reason.handle_paste(text)
 
     def _pressed(self, index: int) -> None:
-        if self.letters[index] == "a":  # a lasting rule takes Enter as well
+        if self.letters[index] in ("s", "a"):  # a rule takes Enter as well
             self._select.move_to(index)
         else:
             self._chosen(index)
@@ -249,4 +252,4 @@ class ApprovalDialog(Question):
             hint = "Tell the model why, or what to do instead"
             self._reason = Editor(self._console, self._theme, self._keys, placeholder=hint, history=False)
         else:
-            self._done(Approval("once" if letter == "y" else "always" if letter == "a" else "no"))
+            self._done(Approval(_CHOICES[letter]))

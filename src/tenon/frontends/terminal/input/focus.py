@@ -6,6 +6,7 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
+from tenon.extensions.components import Overlay
 from tenon.frontends.terminal.console import Console
 from tenon.frontends.terminal.device.decoder import Input
 from tenon.frontends.terminal.input.dialogs import Done, Question
@@ -16,8 +17,9 @@ _DELIBERATE = ("interrupt", "up", "down", "page_up", "page_down")  # these can d
 
 
 class OpenDialog:
-    def __init__(self, overlay: bool) -> None:
-        self.overlay = overlay
+    def __init__(self, overlay: bool | Overlay) -> None:
+        self.framed = overlay is True
+        self.place = overlay if isinstance(overlay, Overlay) else None
         self.answer: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
         self.component: Any = None
         self.quiet_since: float | None = None  # None until it is drawn
@@ -35,14 +37,23 @@ class Focus:
 
     @property
     def top(self) -> OpenDialog | None:
-        return next((each for each in reversed(self._stack) if not each.answer.done()), None)
+        """The one that has the keys."""
+        waiting = (each for each in reversed(self._stack) if not each.answer.done())
+        return next((each for each in waiting if each.place is None or each.place.focus), None)
+
+    @property
+    def floating(self) -> list[OpenDialog]:
+        """The overlays to draw, lowest first. None may hide a dialog, such as a command to approve."""
+        if self.top and self.top.place is None:
+            return []
+        return [each for each in self._stack if each.place and not each.answer.done()]
 
     @property
     def is_typing(self) -> bool:
         return monotonic() - self.typed_at < TYPING_SECONDS
 
     async def ask(
-        self, make: Callable[[Done], Any], *, overlay: bool = False, wait_turn: bool = False
+        self, make: Callable[[Done], Any], *, overlay: bool | Overlay = False, wait_turn: bool = False
     ) -> Any:
         """Show `make(done)` until it calls `done`. Ctrl+C closes it with None."""
         opened = OpenDialog(overlay)

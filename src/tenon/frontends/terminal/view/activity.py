@@ -1,5 +1,6 @@
 """The line that says what the agent is doing, and the messages that wait for it."""
 
+from collections.abc import Sequence
 from math import ceil
 from time import monotonic
 
@@ -8,10 +9,11 @@ from tenon.events import lifecycle, requests
 from tenon.events.base import Event
 from tenon.frontends.terminal.view.message_blocks import paragraphs
 from tenon.frontends.terminal.view.view import View, duration, tokens
-from tenon.tui.cells import hang, one_line, truncate
+from tenon.tui.cells import hang, one_line, styles_only, truncate
 
 TICK_SECONDS = 0.125
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_SHORTEST_TICK = 0.03
 _QUEUED_ROWS = 4
 
 
@@ -19,6 +21,9 @@ class Activity:
     def __init__(self, view: View) -> None:
         self._view = view
         self.message: str | None = None  # an extension's, in place of the usual word
+        self.visible = True
+        self._frames: Sequence[str] = _SPINNER
+        self.tick = TICK_SECONDS
         self._began: float | None = None
         self._doing = "Working"
         self._arguments = 0  # characters of the tool call that is streaming
@@ -28,6 +33,12 @@ class Activity:
     @property
     def seconds(self) -> float:
         return 0 if self._began is None else monotonic() - self._began
+
+    def set_spinner(self, frames: Sequence[str] | None, interval: float) -> None:
+        self._frames = (
+            _SPINNER if frames is None else [styles_only(each.replace("\n", " ")) for each in frames]
+        )
+        self.tick = TICK_SECONDS if frames is None else max(interval, _SHORTEST_TICK)
 
     def on_delta(self, delta: Delta) -> None:
         self._retry = None
@@ -62,12 +73,12 @@ class Activity:
     def render(self, width: int) -> list[str]:
         theme = self._view.theme
         rows = []
-        if self.seconds >= TICK_SECONDS / 2:  # what is over at once does not flash
-            frame = _SPINNER[int(self.seconds / TICK_SECONDS) % len(_SPINNER)]
+        # What is over at once does not flash. A retry shows even where an extension hides the line.
+        if self.seconds >= TICK_SECONDS / 2 and (self.visible or self._retry):
             facts = [duration(self.seconds), f"{self._view.keys.label('interrupt')} to interrupt"]
             if self._arguments > 1000:
                 facts.insert(0, f"{tokens(self._arguments)} characters")
-            line = f"{theme.fg('accent', frame)} {self._label()}  {theme.fg('dim', ' · '.join(facts))}"
+            line = f"{self._spinner()}{self._label()}  {theme.fg('dim', ' · '.join(facts))}"
             rows.append(truncate(line, width))
             if self._retry:
                 reason = paragraphs(self._retry[0].error, width - 2)[:3]
@@ -81,6 +92,12 @@ class Activity:
                 theme.fg("dim", truncate(f"  {more}{self._view.keys.label('dequeue')} to edit", width))
             )
         return ["", *rows] if rows else []
+
+    def _spinner(self) -> str:
+        if not self._frames:
+            return ""
+        frame = self._frames[int(self.seconds / self.tick) % len(self._frames)]
+        return self._view.theme.fg("accent", frame) + " "
 
     def _label(self) -> str:
         if self._retry:

@@ -9,6 +9,7 @@ import msgspec
 
 from tenon.core.edits import FileEdit
 from tenon.core.entries import BranchSummaryEntry, CompactionEntry, CustomEntry, Entry, MessageEntry
+from tenon.core.errors import TenonError
 from tenon.core.messages import (
     AssistantMessage,
     CustomMessage,
@@ -29,6 +30,7 @@ from tenon.frontends.terminal.view import message_blocks as blocks
 from tenon.frontends.terminal.view.scrollback import Scrollback
 from tenon.frontends.terminal.view.tool_block import LOOKUPS, ToolBlock
 from tenon.frontends.terminal.view.view import View, count, tokens
+from tenon.tools.argument_repair import repaired
 from tenon.tools.tool import Tool
 from tenon.tui.cells import one_line, truncate
 from tenon.tui.diff_view import Diff
@@ -49,6 +51,7 @@ class Feed:
         self._reply_start: int | None = None  # None once something else was shown in between
         self._previews: dict[str, str] = {}
         self._last_kind = ""
+        self._held_notices: list[Component] = []
 
     def show(self, block: Component, kind: str = "") -> None:
         """Blocks of one kind, like notices, follow each other without a gap."""
@@ -56,6 +59,13 @@ class Feed:
         self._scrollback.add(block, gap=not kind or kind != self._last_kind)
         self._last_kind = kind
         self._reply_start = None
+
+    def show_notice(self, notice: Component) -> None:
+        """One about an edit, such as a syntax error, waits until that edit is shown."""
+        if any(block.edits for block in self.running.values()):
+            self._held_notices.append(notice)
+        else:
+            self.show(notice, "notice")
 
     def live(self, width: int, *, with_tools: bool) -> list[str]:
         """The rows that may still change."""
@@ -81,6 +91,8 @@ class Feed:
                 self._previews.clear()
             case requests.MessageEndEvent(message=UserMessage() | CustomMessage() as message):
                 self._show_message(message, {}, replaying=False)
+            case requests.AgentEndEvent() if event.result.edits:
+                self.show(blocks.ChangedFiles(event.result.edits, self._view.theme))
             case requests.RetryEvent():
                 self._void_reply()
             case requests.ToolExecutionStartEvent():
@@ -114,11 +126,17 @@ class Feed:
                     self._show_compaction(entry.summary, entry.tokens_before)
                 case BranchSummaryEntry():
                     self.show(blocks.Summary("Summary of another branch", entry.summary, self._view))
+                case CustomEntry() if entry.custom_type in self._view.registry.entry_renderers:
+                    self.show_entry(entry)
                 case CustomEntry(custom_type="tenon.request", data={"edits": edits}):
                     with suppress(msgspec.ValidationError):  # those of code blocks are recorded only here
                         for edit in msgspec.convert(edits, list[FileEdit]):
                             if edit not in shown:
                                 self.show(blocks.EditBlock(edit, self._view))
+
+    def show_entry(self, entry: CustomEntry) -> None:
+        if entry.custom_type in self._view.registry.entry_renderers:
+            self.show(blocks.ExtensionEntry(entry, self._view))
 
     def _show_message(self, message: Message, calls: dict[str, ToolCall], replaying: bool) -> list[FileEdit]:
         """Returns the edits that it showed."""
@@ -156,11 +174,18 @@ class Feed:
             self._reply_start = self._scrollback.position
 
     def _tool(self, name: str, arguments: dict[str, Any]) -> ToolBlock:
-        return ToolBlock(name, arguments, self._view, self.tools[name].label if name in self.tools else "")
+        tool = self.tools.get(name)
+        if tool is None:
+            return ToolBlock(name, arguments, self._view)
+        with suppress(TenonError, TypeError, AttributeError):  # the call or the schema is malformed
+            arguments = repaired(arguments, tool.parameters, closed=True)
+        return ToolBlock(name, arguments, self._view, tool.label)
 
     def _show_tool(self, block: ToolBlock, result: ToolResultMessage, seconds: float | None = None) -> None:
         block.finish(result, seconds)
         self.show(block, "lookup" if block.name in LOOKUPS else "")
+        while self._held_notices:
+            self.show(self._held_notices.pop(0), "notice")
 
     def _show_edit(self, edit: FileEdit) -> None:
         if tool := next((block for key, block in self.running.items() if isinstance(key, str)), None):

@@ -3,11 +3,12 @@
 import re
 
 from tenon.core.edits import FileEdit
+from tenon.core.entries import CustomEntry
 from tenon.core.messages import CustomMessage
 from tenon.extensions.components import Component, Theme
 from tenon.extensions.ui import Level
 from tenon.frontends.terminal.view.view import RenderOptions, View, count
-from tenon.tui.cells import fold, hang, one_line, pad, printable, truncate, unstyled, wrap
+from tenon.tui.cells import fold, hang, one_line, pad, printable, truncate, unstyled, visible_width, wrap
 from tenon.tui.diff_view import Diff, has_diff
 from tenon.tui.markdown_view import LONGEST_LINE, Markdown
 
@@ -135,8 +136,10 @@ class ThinkingTitle:
 
     def render(self, width: int) -> list[str]:
         view = self._view
-        hint = "" if view.shows_thinking else f" … ({view.keys.label('toggle_thinking')})"
-        return [view.theme.fg("dim", truncate(f"Thinking{hint}", width))]
+        label = "Thinking"
+        if not view.shows_thinking:
+            label = f"{view.hidden_thinking_label or 'Thinking …'} ({view.keys.label('toggle_thinking')})"
+        return [view.theme.fg("dim", truncate(one_line(label), width))]
 
 
 class Thought:
@@ -171,6 +174,20 @@ class ExtensionMessage:
         return hang(view.theme.fg("dim", "• "), [title, *rows])
 
 
+class ExtensionEntry:
+    def __init__(self, entry: CustomEntry, view: View) -> None:
+        self._entry = entry
+        self._view = view
+
+    def render(self, width: int) -> list[str]:
+        view = self._view
+        kind = self._entry.custom_type
+        renderer = view.registry.entry_renderers.get(kind)
+        return (
+            view.custom(f"{kind} entries", renderer, width, self._entry, RenderOptions(view.expanded)) or []
+        )
+
+
 class EditBlock:
     """An edit that landed."""
 
@@ -190,6 +207,28 @@ class EditBlock:
         if diff.hidden:
             rows.append(truncate(view.more(count(diff.hidden, "more line")), width - 2))
         return hang(theme.fg("success", "● "), rows)
+
+
+class ChangedFiles:
+    """The line that ends a request."""
+
+    def __init__(self, edits: list[FileEdit], theme: Theme) -> None:
+        self._paths = list(dict.fromkeys(edit.path for edit in edits))
+        self._theme = theme
+
+    def render(self, width: int) -> list[str]:
+        """With as many of their names as fit."""
+        total = f"Changed {count(len(self._paths), 'file')}"
+        advice = " · /diff to see, /undo to take back"
+        names = ""
+        for shown in range(1, len(self._paths) + 1):
+            rest = f" and {len(self._paths) - shown} more" if shown < len(self._paths) else ""
+            longer = f": {one_line(', '.join(self._paths[:shown]))}{rest}"
+            if visible_width(total + longer + advice) <= width:
+                names = longer
+            elif len(longer) > width:
+                break
+        return wrap(self._theme.fg("muted", total + names) + self._theme.fg("dim", advice), width)
 
 
 def tally(diff: Diff, theme: Theme) -> str:

@@ -37,6 +37,15 @@ class Scrollback:
         self._unprinted = []
         return rows
 
+    def lend(self, count: int) -> tuple[list[str], list[str]]:
+        """Like `take`, but the last `count` rows stay unprinted, to be drawn as live ones. Gives both."""
+        on_screen = list(self._screen.visible)
+        self._screen.retract(len(on_screen))
+        rows = on_screen + self._unprinted
+        cut = max(0, len(rows) - count)
+        self._unprinted = rows[cut:]
+        return rows[:cut], rows[cut:]
+
     def shows(self, block: Component) -> bool:
         """Whether it is the first block, and nothing has scrolled off yet."""
         first = bool(self._blocks) and self._blocks[0][0] is block

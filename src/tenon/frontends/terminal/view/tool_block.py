@@ -22,7 +22,15 @@ _SUBJECTS = {  # the arguments that say what a built-in tool works on
     "write": ("path",),
     "apply_patch": (),
 }
-_INSTANT = ("read", "ls", "edit", "write", "apply_patch")  # any time that they take is the wait for approval
+_JOB_WISHES = {"input": "type {!r}", "until": "wait for {!r}", "wait": "wait up to {}s", "stop": "stop"}
+_INSTANT = (
+    "ask",
+    "read",
+    "ls",
+    "edit",
+    "write",
+    "apply_patch",
+)  # any time that they take is the wait for approval
 _OUTPUT_LINES = 5
 _CALL_ROWS = 4
 
@@ -73,16 +81,7 @@ class ToolBlock:
 
     def _call(self, width: int) -> list[str]:
         view = self._view
-        arguments = self._arguments
-        if self.name == "bash":
-            name = "$"
-            subject = str(arguments.get("command", ""))
-        elif self.name in _SUBJECTS:
-            name = self.name.replace("_", " ").capitalize()
-            subject = " in ".join(str(arguments[key]) for key in _SUBJECTS[self.name] if arguments.get(key))
-        else:
-            name = self._label or self.name
-            subject = _described(arguments)
+        name, subject = _heading(self.name, self._label, self._arguments)
         name = truncate(one_line(name), width // 2)
         room = width - visible_width(name) - 1
         text = subject[: 100_000 if view.expanded else (_CALL_ROWS + 1) * width].strip("\n")
@@ -129,6 +128,25 @@ class ToolBlock:
             return [view.theme.fg("muted", row) for row in paragraphs(result.content.strip("\n"), width)]
         quiet = self.name in LOOKUPS and not result.is_error
         return output_rows(result.content, width, view, 0 if quiet else self.lines)
+
+
+def _heading(tool: str, label: str, arguments: dict[str, Any]) -> tuple[str, str]:
+    """What to call a call, and what it works on."""
+    match tool, arguments:
+        case "bash", {"command": command}:
+            return "$", str(command)
+        case "job", {"id": number}:
+            wishes = (text.format(arguments[key]) for key, text in _JOB_WISHES.items() if arguments.get(key))
+            return f"Job {number}", ", ".join(wishes)
+        case "delegate", {"prompts": list(prompts)}:
+            agent = f" to {arguments['agent']}" if arguments.get("agent") else ""
+            return f"Delegate{agent}", "\n".join(map(str, prompts))
+        case "ask", {"question": question}:
+            return "Ask", str(question)
+    if tool in _SUBJECTS:
+        subject = " in ".join(str(arguments[key]) for key in _SUBJECTS[tool] if arguments.get(key))
+        return tool.replace("_", " ").capitalize(), subject
+    return label or tool, _described(arguments)
 
 
 def _described(arguments: dict[str, Any]) -> str:

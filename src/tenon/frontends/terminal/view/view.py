@@ -8,6 +8,7 @@ from msgspec import Struct
 from tenon.core.callbacks import with_trailing
 from tenon.extensions.components import Keybindings, Theme
 from tenon.extensions.registry import Registry
+from tenon.extensions.ui import Completer
 from tenon.frontends.terminal.view.component_guard import ComponentGuard
 
 
@@ -24,6 +25,8 @@ class View:
         self.registry = Registry()  # the agent's, once there is one
         self.expanded = False
         self.shows_thinking = True
+        self.hidden_thinking_label: str | None = None
+        self.completers: dict[object, tuple[str, Completer]] = {}  # each with its trigger
         self._broken: set[Callable[..., Any]] = set()
 
     def more(self, what: str) -> str:
