@@ -6,9 +6,9 @@ from contextvars import ContextVar
 from typing import TypeVar
 
 from tenon.core.approval import Approval, ApprovalRequest
-from tenon.events.requests import DialogKind, UiPromptEndEvent, UiPromptStartEvent
 from tenon.events.base import Event
 from tenon.events.dispatcher import Dispatcher
+from tenon.events.requests import DialogKind, UiPromptEndEvent, UiPromptStartEvent
 from tenon.extensions.ui import UI
 
 T = TypeVar("T")

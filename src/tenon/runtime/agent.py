@@ -21,8 +21,8 @@ from tenon.core.spelling import did_you_mean
 from tenon.events.base import Event
 from tenon.events.dispatcher import Dispatcher
 from tenon.events.requests import ThinkingLevelSelectEvent
-from tenon.extensions.discovery import ExtensionSource, Setup
 from tenon.extensions.dialog_events import DialogEvents
+from tenon.extensions.discovery import ExtensionSource, Setup
 from tenon.extensions.host import ContextReport, ContextUsage, Delivery
 from tenon.extensions.manager import ExtensionManager
 from tenon.extensions.registry import Command, Registry

@@ -3,6 +3,6 @@
 from tenon.testing.harness import Harness
 from tenon.testing.keys import Keys
 from tenon.testing.scripted_model import Call, Reply, ScriptedModel, call
-from tenon.testing.ui import ScriptedUI
+from tenon.testing.scripted_ui import ScriptedUI
 
 __all__ = ["Call", "Harness", "Keys", "Reply", "ScriptedModel", "ScriptedUI", "call"]

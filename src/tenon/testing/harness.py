@@ -15,7 +15,7 @@ from tenon.events.base import Event
 from tenon.extensions.discovery import Setup
 from tenon.runtime.agent import Agent
 from tenon.testing.scripted_model import ScriptedModel
-from tenon.testing.ui import ScriptedUI
+from tenon.testing.scripted_ui import ScriptedUI
 
 
 class Harness:

@@ -11,7 +11,7 @@ from tenon.tui.cells import Span, fold_spans, pad, printable, truncate
 _LONGEST_COMPARED = 2000  # characters in a line whose words are compared
 _COLORS = {"+": "added", "-": "removed"}
 
-_Line = tuple[str, int, str]  # its sign ("@" between hunks, "" for text around them), number and text
+_DiffRow = tuple[str, int, str]  # its sign ("@" between hunks, "" for text around them), number and text
 
 
 class Diff:
@@ -68,7 +68,7 @@ def has_diff(text: str) -> bool:
     return bool(re.search(f"^{HUNK_HEADER}", text, re.MULTILINE))
 
 
-def _parse(diff: str, names: bool) -> Iterator[_Line]:
+def _parse(diff: str, names: bool) -> Iterator[_DiffRow]:
     follows_hunk = False
     removed_name = ""
     for line in diff_lines(diff):
@@ -91,7 +91,7 @@ def _parse(diff: str, names: bool) -> Iterator[_Line]:
             yield "", 0, text
 
 
-def _marked(lines: list[_Line]) -> list[list[Span]]:
+def _marked(lines: list[_DiffRow]) -> list[list[Span]]:
     """Each line's pieces. The lines of a removal are compared, in order, with those that replace it."""
     spans = [[("name" if number and not sign else "", text)] for sign, number, text in lines]
     removed: list[int] = []

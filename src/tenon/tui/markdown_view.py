@@ -36,7 +36,7 @@ class MarkdownStream:
         self._partial = ""
         self._finished: list[Component] = []
         self._table: list[str] = []
-        self._fence: _Fence | None = None
+        self._fence: _OpenCodeBlock | None = None
         self._started = self._gap = self._in_list = self._verbatim = False
 
     def feed(self, text: str) -> list[Component]:
@@ -105,7 +105,7 @@ class MarkdownStream:
         if found := re.match(_FENCE, line):
             if marker := found[1].strip():
                 self._emit(_Prose(f"{marker} ", self._theme))
-            self._fence = _Fence(len(found[1]), found[2], found[3])
+            self._fence = _OpenCodeBlock(len(found[1]), found[2], found[3])
             self._gap = self._started
         elif self._verbatim:
             self._emit(self._code([("", line)], 0))
@@ -135,7 +135,7 @@ class MarkdownStream:
         self._gap = False
 
 
-class _Fence:
+class _OpenCodeBlock:
     def __init__(self, indent: int, marker: str, language: str) -> None:
         self.indent = indent
         self._marker = marker

@@ -23,13 +23,13 @@ _MOST = 100
 _LISTING_SHARE = 0.02  # of the time, at most, goes on listing the files again for a new `@`
 
 
-class Choice(Struct, frozen=True):
+class Suggestion(Struct, frozen=True):
     text: str  # what takes the place of the word
     label: str
     note: str = ""
 
 
-_Finder = Callable[[], Awaitable[list[Choice]]]
+_Finder = Callable[[], Awaitable[list[Suggestion]]]
 
 
 class Completion:
@@ -37,7 +37,7 @@ class Completion:
         self._agent = agent
         self._view = view
         self._request_render = request_render
-        self._choices: list[Choice] = []
+        self._choices: list[Suggestion] = []
         self._kind = self._word = ""  # what the choices were found for
         self._at = 0
         self._moved = False
@@ -138,7 +138,7 @@ class Completion:
         self._moved = False
         self._request_render()
 
-    async def _commands(self, typed: str) -> list[Choice]:
+    async def _commands(self, typed: str) -> list[Suggestion]:
         commands = self._agent.commands()
         typed = typed.lower()
         exact = [i for i, each in enumerate(commands) if typed in (each.name, *each.aliases)]
@@ -146,39 +146,39 @@ class Completion:
         for index in dict.fromkeys(exact + Fuzzy([each.name for each in commands]).search(typed)):
             each = commands[index]
             name = typed if index in exact else each.name
-            choices.append(Choice(f"/{name} ", f"/{each.name} {each.args}".rstrip(), each.description))
+            choices.append(Suggestion(f"/{name} ", f"/{each.name} {each.args}".rstrip(), each.description))
         return choices
 
-    async def _arguments(self, name: str, typed: str) -> list[Choice]:
+    async def _arguments(self, name: str, typed: str) -> list[Suggestion]:
         command = self._agent.registry.commands.get(name)
         try:
             found = await resolved(command.complete(typed)) if command and command.complete else ()
-            return [Choice(str(each), str(each)) for each in list(found or ())[:_MOST] if each != typed]
+            return [Suggestion(str(each), str(each)) for each in list(found or ())[:_MOST] if each != typed]
         except Exception as error:
             self._view.report(f"The completion of /{name}", error)
             return []
 
-    async def _from_extension(self, key: object, word: str) -> list[Choice]:
+    async def _from_extension(self, key: object, word: str) -> list[Suggestion]:
         if key not in self._view.completers:  # it was unloaded meanwhile
             return []
         trigger, complete = self._view.completers[key]
         try:
             found = islice(await resolved(complete(word.removeprefix(trigger))) or (), _MOST)
             pairs = [(each, "") if isinstance(each, str) else each for each in found]
-            return [Choice(f"{text} ", str(text), str(note)) for text, note in pairs]
+            return [Suggestion(f"{text} ", str(text), str(note)) for text, note in pairs]
         except Exception as error:
             self._view.completers.pop(key, None)
             self._view.report(f"The completion of {trigger}", error)
             return []
 
-    async def _files(self, query: str) -> list[Choice]:
+    async def _files(self, query: str) -> list[Suggestion]:
         cwd = self._agent.workspace.cwd
         if query.startswith(("/", "~/", "../")):
             names = await in_thread(partial(list_folder, cwd, query, _MOST))
         else:
             index = await self._files_index()
             names = await in_thread(partial(index.search, query, _MOST)) if index else []
-        return [Choice(_mention(name), name) for name in names]
+        return [Suggestion(_mention(name), name) for name in names]
 
     async def _files_index(self) -> FileIndex | None:
         """An old list serves while the new one is made, unless that is quick."""
@@ -218,7 +218,7 @@ class Completion:
         return rows
 
 
-async def _from_all(finders: Sequence[_Finder]) -> list[Choice]:
+async def _from_all(finders: Sequence[_Finder]) -> list[Suggestion]:
     """Extensions' choices come before the files."""
     return [choice for find in reversed(finders) for choice in await find()]
 

@@ -7,7 +7,7 @@ from tenon.core.entries import CustomEntry
 from tenon.core.messages import CustomMessage
 from tenon.extensions.components import Component, Theme
 from tenon.extensions.ui import Level
-from tenon.frontends.terminal.view.view import RenderOptions, View, count
+from tenon.frontends.terminal.view.view import BlockOptions, View, count
 from tenon.tui.cells import fold, hang, one_line, pad, printable, truncate, unstyled, visible_width, wrap
 from tenon.tui.diff_view import Diff, has_diff
 from tenon.tui.markdown_view import LONGEST_LINE, Markdown
@@ -162,7 +162,7 @@ class ExtensionMessage:
         view = self._view
         kind = self._message.custom_type
         renderer = view.registry.message_renderers.get(kind)
-        rows = view.custom(f"{kind} messages", renderer, width, self._message, RenderOptions(view.expanded))
+        rows = view.custom(f"{kind} messages", renderer, width, self._message, BlockOptions(view.expanded))
         if rows is not None:
             return rows
         rows = paragraphs(self._message.content.strip("\n"), width - 2)
@@ -183,9 +183,7 @@ class ExtensionEntry:
         view = self._view
         kind = self._entry.custom_type
         renderer = view.registry.entry_renderers.get(kind)
-        return (
-            view.custom(f"{kind} entries", renderer, width, self._entry, RenderOptions(view.expanded)) or []
-        )
+        return view.custom(f"{kind} entries", renderer, width, self._entry, BlockOptions(view.expanded)) or []
 
 
 class EditBlock:

@@ -9,7 +9,7 @@ from tenon.core.edits import FileEdit
 from tenon.core.messages import ToolResultMessage
 from tenon.extensions.registry import ToolRenderer
 from tenon.frontends.terminal.view.message_blocks import EditBlock, output_rows, paragraphs
-from tenon.frontends.terminal.view.view import RenderOptions, View, count, duration
+from tenon.frontends.terminal.view.view import BlockOptions, View, count, duration
 from tenon.tui.cells import fold, hang, one_line, printable, truncate, visible_width
 
 LOOKUPS = ("read", "grep", "find", "ls")  # one line each, unless they fail or are expanded
@@ -66,7 +66,7 @@ class ToolBlock:
         body = None
         if result or self.progress:
             shown = result or ToolResultMessage("", self.name, self.progress)
-            options = RenderOptions(view.expanded, is_partial=result is None)
+            options = BlockOptions(view.expanded, is_partial=result is None)
             body = view.custom(self.name, renderer.render_result, width - 2, shown, options)
         changes = [EditBlock(edit, view).render(width) for edit in self.edits if result and body is None]
         rows = []

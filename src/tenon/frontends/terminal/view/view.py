@@ -12,7 +12,7 @@ from tenon.extensions.ui import Completer
 from tenon.frontends.terminal.view.component_guard import ComponentGuard
 
 
-class RenderOptions(Struct, frozen=True):
+class BlockOptions(Struct, frozen=True):
     expanded: bool
     is_partial: bool = False
 
