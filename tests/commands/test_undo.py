@@ -6,11 +6,11 @@ from tenon.testing.scripted_model import call
 async def test_undo_and_redo_change_the_files_and_tell_the_model(start_agent, project, model):
     agent = await start_agent(call("write", path="a.py", content="x = 1\n"), "Written.", "Noted.")
     await agent.prompt("Write a.py")
-    assert (await agent.prompt("/undo")).text == "Removed a.py"
+    assert (await agent.prompt("/undo")).text == 'Undid "Write a.py".\nRemoved a.py'
     assert not (project / "a.py").exists()
     await agent.prompt("What happened?")
     assert "The user undid" in str(model.requests[-1]["messages"])
-    assert (await agent.prompt("/redo")).text == "Restored a.py"
+    assert (await agent.prompt("/redo")).text == 'Redid "Write a.py".\nRestored a.py'
     assert (project / "a.py").read_text() == "x = 1\n"
 
 
@@ -30,4 +30,4 @@ async def test_the_documented_command_is_one_step_of_the_session(start_agent, pr
     await agent.prompt("/archive a.txt")
     assert (project / "archive/INDEX").read_text() == "a.txt\n"
     result = await agent.prompt("/undo")
-    assert result.text == "Restored a.txt\nRemoved archive/INDEX\nRemoved archive/a.txt"
+    assert result.text.endswith("Restored a.txt\nRemoved archive/INDEX\nRemoved archive/a.txt")

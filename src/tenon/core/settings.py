@@ -1,6 +1,6 @@
 """Everything that `settings.toml`, a command-line option or an `Agent` argument can set."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
@@ -49,6 +49,7 @@ class Settings(_SettingsTable):
     confirm_edits: bool = False
     lint_command: str | None = None
     undo_megabytes: Count = 500
+    undo_recording: Literal["auto", "listen", "scan"] = "auto"  # how what a command writes is found out
 
     yes: bool = False
     permissions: Permissions = field(default_factory=Permissions)

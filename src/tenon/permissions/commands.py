@@ -88,10 +88,6 @@ class CommandGuard:
             return ["could not be parsed"]
         if self._ctx.settings.confirm_edits and not is_read_only(call.text):
             return ["may change files, and confirm_edits is set"]
-        try:
-            await self._workspace.journal.checkpoint()
-        except TenonError as error:
-            return [] if is_read_only(call.text) else [f"could not be undone ({str(error).rstrip('.')})"]
         cwd, root = self._workspace.cwd, self._workspace.root
         if may_delete(call.whole) and (lost := await in_thread(lambda: lost_file(call.whole, cwd, root))):
             return [f"may delete ignored files, such as {self._workspace.name(lost)}, beyond undo"]

@@ -92,9 +92,9 @@ class SessionControl:
 
     async def _rewind(self, route: Route) -> None:
         undo, redo = ([entry.id for entry in entries] for entries in (route.left, route.entered))
-        edits = await self._conversation.workspace.journal.rewind(self._conversation.session.id, undo, redo)
-        paths = ", ".join(dict.fromkeys(edit.path for edit in edits))
-        await self._conversation.notify(f"Restored {paths}" if paths else "No file changed.")
+        reports = await self._conversation.workspace.journal.rewind(self._conversation.session.id, undo, redo)
+        lines = [line for report in reports for line in (report.heading, *report.lines(limit=20))]
+        await self._conversation.notify("\n".join(lines) or "No file changed.")
 
     async def _switch_cancelled(self, reason: Literal["new", "resume"], target: str | None) -> bool:
         return (await self._conversation.events.emit(SessionBeforeSwitchEvent(reason, target))).cancel

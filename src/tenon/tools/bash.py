@@ -113,6 +113,7 @@ async def job(
     try:
         with _showing(run, found):
             if input is not None:
+                await run.workspace.journal.claim_jobs()
                 await _type(found, input, _seconds(run, wait))
             if stop:
                 await found.process.stop(_STOP_SECONDS)

@@ -36,10 +36,9 @@ async def test_a_request_is_undone_and_redone_exactly_after_a_restart(
     await workspace.journal.end()
     after = picture()
 
-    edits = await open_workspace().journal.undo()
+    edits = (await open_workspace().journal.undo()).edits
     assert picture() == before
     assert [edit.path for edit in edits] == ["a", "gone.sh", "link", "new/deep/file", "new/name", "old/name"]
-    assert "-B\n" in edits[0].diff
     await open_workspace().journal.redo()
     assert picture() == after
 
@@ -80,14 +79,20 @@ async def test_undo_goes_around_the_users_later_changes(workspace, root, put, co
 
 
 @pytest.mark.parametrize("path", ["updated", "created", "deleted"])
-async def test_undo_refuses_rather_than_overwrite(workspace, put, commit, picture, path):
+async def test_undo_spares_later_work_unless_forced(workspace, root, put, commit, picture, path):
+    await commit({"earlier": "x\n"})
     put({"updated": "old\n", "deleted": "old\n"})
+    before = picture()
     await commit({"updated": "new\n", "created": "new\n", "deleted": None})
     put({path: "the user's\n"})
-    before = picture()
-    with pytest.raises(TenonError, match=f"Cannot undo: {path} changed since"):
-        await workspace.journal.undo()
+    latest = picture()
+    report = await workspace.journal.undo()
+    assert list(report.left) == [path] and "undo --force" in report.text("/")
+    assert picture() == before | {path: latest[path]}
+    await workspace.journal.undo(force=True)
     assert picture() == before
+    await workspace.journal.redo()
+    assert picture() == latest
 
 
 async def test_a_save_between_two_edits_of_a_request_survives(workspace, root, put, commit):
@@ -148,7 +153,7 @@ async def test_the_journal_is_private_and_forgets_its_oldest_steps(open_workspac
 
 async def test_a_newer_format_is_left_alone(workspace, root, commit):
     await commit({"a": "1\n"})
-    (project_state(root) / "undo/format").write_text("2\n")
+    (project_state(root) / "undo/format").write_text("3\n")
     with pytest.raises(TenonError, match="newer Tenon"):
         await workspace.journal.undo()
 
@@ -168,8 +173,7 @@ async def test_a_damaged_copy_is_never_restored(workspace, root, put, commit):
     version = workspace.version(root / "a")
     await commit({"a": "new\n"})
     (project_state(root) / "undo/blobs" / version).write_text("bad\n")
-    with pytest.raises(TenonError, match="damaged"):
-        await workspace.journal.undo()
+    assert "damaged" in (await workspace.journal.undo()).left["a"]
     assert (root / "a").read_text() == "new\n"
 
 

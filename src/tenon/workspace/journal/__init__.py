@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from threading import Event
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
-from tenon.core.edits import FileEdit
 from tenon.core.errors import TenonError
 from tenon.core.paths import make_private, project_state
 from tenon.core.settings import Settings
@@ -18,25 +16,32 @@ from tenon.core.threads import uninterrupted, uninterrupted_in_thread
 from tenon.workspace.journal.request import Request, new_id
 
 if TYPE_CHECKING:
-    from tenon.workspace.journal.checkpoint import Checkpoint
+    from tenon.workspace.journal.recorder import Recorder
+    from tenon.workspace.journal.recording import Recording, Supervisor
     from tenon.workspace.journal.records import Step
+    from tenon.workspace.journal.report import Report
     from tenon.workspace.journal.states import Change
     from tenon.workspace.journal.store import Store
-    from tenon.workspace.journal.tree import Scanner
 
 T = TypeVar("T")
 
 
 class Journal:
-    def __init__(self, root: Path, settings: Settings) -> None:
+    def __init__(self, root: Path, settings: Settings, added_folders: Sequence[Path] = ()) -> None:
         self._root = root
         self._settings = settings
+        self._added_folders = added_folders
         self.current_session: Callable[[], str | None] = lambda: None  # owns commits between requests
         self._request: Request | None = None
         self._depth = 0
         self._used = False  # by this request
-        self._checkpoint: Checkpoint | None = None
-        self._no_checkpoint: str | None = None  # why not, so that a huge project is walked once a request
+
+    @property
+    def can_listen(self) -> bool:
+        """Whether a confined command's recording will have a `filter`."""
+        from tenon.workspace.journal.recorder import can_listen
+
+        return can_listen(self._settings, confined=True)
 
     def begin(self, session_id: str | None, entry_id: str | None, label: str) -> None:
         """All changes from here to `end` are one undo step. A sub-agent's request joins its parent's."""
@@ -47,52 +52,53 @@ class Journal:
         self._depth -= 1
         if self._depth:
             return
-        checkpoint, used = self._checkpoint, self._used
-        self._request = self._checkpoint = self._no_checkpoint = None
+        request = self._request
+        used = self._used
+        self._request = None
         self._used = False
-        try:
-            if used:
-                await uninterrupted(self._run(lambda: self._finish(checkpoint)))
-        finally:
-            if checkpoint:
-                checkpoint.release()
+        if used:
+            await uninterrupted(self._run(lambda: self._finish(request)))
 
-    async def checkpoint(self) -> None:
-        """Save the project as it is, so that undoing this request also undoes its shell commands."""
-        if self._request is None:
-            raise TenonError("No checkpoint can be made: no request is running.")
-        if not (self._checkpoint or self._no_checkpoint):
-            request, cancelled = self._request, Event()
-            try:
-                await self._run(lambda: self._take_checkpoint(request, cancelled), cancelled.set)
-            except TenonError as error:
-                self._no_checkpoint = f"No checkpoint can be made: {str(error).rstrip('.')}."
-        if self._no_checkpoint:
-            raise TenonError(self._no_checkpoint)
+    async def record(self, *, confined: bool, supervisor: Supervisor | None = None) -> Recording:
+        """Get ready to run one command, so that undoing the request also undoes what the command writes."""
+        self._used |= self._request is not None
+        return await self._recorder.record(self._request, confined, supervisor)
 
-    def command_started(self) -> Callable[[], None]:
-        """Note that a command runs, until the result is called. What changes in between is the user's."""
-        return self._checkpoint.command_started() if self._checkpoint else lambda: None
+    async def claim_jobs(self) -> None:
+        """From now on, what background jobs write belongs to the running request."""
+        if request := self._request:
+            self._used = True
+            await self._run(lambda: self._recorder.hand_to(request))
 
-    async def undo(self, session_id: str | None = None, *, diffs: bool = True) -> list[FileEdit]:
-        """Take back the session's last step, or with None the project's. `diffs` take most of the time."""
+    async def aclose(self) -> None:
+        """Log what background jobs have written since the last request."""
+        if "_recorder" not in vars(self):
+            return
+        self._recorder.before_exit()
+        if self._recorder.has_news:
+            with suppress(TenonError):  # the next Tenon finishes it
+                await self._run(self._recorder.settle)
+
+    async def undo(self, session_id: str | None = None, *, force: bool = False) -> Report:
+        """Take back the session's last step, or with None the project's. `force` overwrites later changes."""
         from tenon.workspace.journal.history import undo
 
-        return await self._run(lambda: undo(self._store, session_id, diffs))
+        return await self._travel(lambda: undo(self._store, session_id, force))
 
-    async def redo(self, session_id: str | None = None, *, diffs: bool = True) -> list[FileEdit]:
+    async def redo(self, session_id: str | None = None, *, force: bool = False) -> Report:
         from tenon.workspace.journal.history import redo
 
-        return await self._run(lambda: redo(self._store, session_id, diffs))
+        return await self._travel(lambda: redo(self._store, session_id, force))
 
     async def rewind(
         self, session_id: str, undo_entry_ids: Collection[str], redo_entry_ids: Collection[str]
-    ) -> list[FileEdit]:
-        """Undo the steps of the entries left behind and redo those of the entries reached, all or none."""
+    ) -> list[Report]:
+        """Undo the steps of the entries left behind, and redo those of the entries reached."""
         from tenon.workspace.journal.history import rewind
 
-        left, entered = set(undo_entry_ids), set(redo_entry_ids)
-        return await self._run(lambda: rewind(self._store, session_id, left, entered))
+        return await self._travel(
+            lambda: rewind(self._store, session_id, set(undo_entry_ids), set(redo_entry_ids))
+        )
 
     def steps(self, session_id: str | None = None) -> list[Step]:
         from tenon.workspace.journal.history import steps
@@ -115,30 +121,23 @@ class Journal:
 
     async def commit(self, changes: list[Change], contents: list[bytes], done: Callable[[], None]) -> None:
         """Make and log the changes, all or none. If they are made, `done` is called even on cancellation."""
-        request, checkpoint = self._request, self._checkpoint
+        request = self._request
         alone = Request(new_id(), self.current_session())
         self._used = True
 
         def write() -> None:
-            if checkpoint:
-                checkpoint.before_commit(changes)
-            self._store.commit(request or alone, changes, contents)
+            if request:
+                self._recorder.hand_to(request)
+            self._commit("edit", request or alone, changes, contents)
             done()
             if request is None:
-                self._finish(None)
+                self._prune()
 
         await self._run(write)
 
     async def save_for_user(self, changes: list[Change], contents: list[bytes]) -> None:
         """Write an editor's unsaved text, as a step of no session, so that undoing a request keeps it."""
-        checkpoint = self._checkpoint
-
-        def write() -> None:
-            if checkpoint:
-                checkpoint.before_commit(changes)
-            self._store.commit(Request(new_id(), None), changes, contents)
-
-        await self._run(write)
+        await self._run(lambda: self._commit("edit", Request(new_id(), None), changes, contents))
 
     @cached_property
     def _folder(self) -> Path:
@@ -151,41 +150,53 @@ class Journal:
         return Store(self._root, self._folder)
 
     @cached_property
-    def _scanner(self) -> Scanner:
-        from tenon.workspace.journal.tree import Scanner
+    def _recorder(self) -> Recorder:
+        from tenon.workspace.journal.recorder import Recorder
+        from tenon.workspace.journal.scope import Scope
 
-        return Scanner(self._store)
+        return Recorder(self._store, Scope(self._root, self._added_folders), self._settings, self._run)
 
-    @property
-    def _max_bytes(self) -> int:
-        return self._settings.undo_megabytes * 10**6
+    def _commit(
+        self,
+        kind: Literal["edit", "rejection"],
+        request: Request,
+        changes: list[Change],
+        contents: list[bytes],
+    ) -> None:
+        from tenon.workspace.journal.records import Record
 
-    def _take_checkpoint(self, request: Request, cancelled: Event) -> None:
-        from tenon.workspace.journal.checkpoint import Checkpoint
+        self._recorder.before_commit(changes)
+        with self._recorder.writing():
+            self._store.commit(Record(kind, changes, request=request), contents)
 
-        self._used = True
-        self._checkpoint = self._checkpoint or Checkpoint.take(
-            self._store, self._scanner, request, self._max_bytes // 2, cancelled.is_set
-        )
+    async def _travel(self, work: Callable[[], T]) -> T:
+        def travel() -> T:
+            self._recorder.settle()
+            with self._recorder.writing():
+                return work()
 
-    def _finish(self, checkpoint: Checkpoint | None) -> None:
+        return await self._run(travel)
+
+    def _finish(self, request: Request | None) -> None:
+        self._recorder.settle(request)
+        self._prune()
+
+    def _prune(self) -> None:
         from tenon.workspace.journal.pruning import keep_within
 
-        if checkpoint:
-            checkpoint.finish(self._scanner, self._max_bytes // 2)
         with suppress(OSError):  # the changes are made and logged; the next request tidies up
-            keep_within(self._store, self._scanner, self._max_bytes)
+            keep_within(self._store, self._recorder.scanner, self._settings.undo_megabytes * 10**6)
 
     async def _run(self, work: Callable[[], T], on_cancel: Callable[[], None] | None = None) -> T:
-        """Run `work` in a thread, under the project's lock, after clearing up behind any Tenon that died."""
-        from tenon.workspace.journal.checkpoint import Checkpoint
+        """Run `work` in a thread, under the project's lock, once the log has caught up with the disk."""
         from tenon.workspace.journal.lock import wait_for_lock
+
+        recorder = self._recorder
 
         def prepared() -> T:
             self._store.open()
             self._store.recover()
-            for checkpoint in Checkpoint.abandoned(self._store):
-                checkpoint.finish(self._scanner, self._max_bytes // 2)
+            recorder.catch_up()
             return work()
 
         try:

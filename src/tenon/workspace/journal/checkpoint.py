@@ -1,98 +1,145 @@
-"""Making shell commands undoable: the project before a request's first one, against the project after."""
+"""The portable way to record commands: the project before them, against the project after."""
 
 import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
-from tenon.core.paths import make_private, write_private
-from tenon.workspace.journal.lock import try_lock
+from tenon.core.paths import write_private
+from tenon.workspace.journal.lock import HEARTBEAT_SECONDS, try_lock
 from tenon.workspace.journal.records import Record, decode, encode
-from tenon.workspace.journal.request import Request
-from tenon.workspace.journal.states import Change, State, kind_of, same
+from tenon.workspace.journal.request import Request, new_id
+from tenon.workspace.journal.states import Change, State, changed_ns, clock_lag_ns, same
 from tenon.workspace.journal.store import Store
-from tenon.workspace.journal.tree import Scanner, Tree, changed_ns, clock_lag_ns
+from tenon.workspace.journal.tree import REBUILDABLE, Scanner, Tree
+
+_Author = Literal["command", "unsure", "other"]
+
+_MAX_READ_ONLY = 200  # each is a mount
 
 
 class _Header(Struct):
     request: Request
     started_ns: int
     log_size: int
+    folders: list[str] = []  # that were added to the project
 
 
-class _Period(Struct):
+class Period(Struct):
+    """When a command ran. Once it is a background job, the user is likely to be saving files too."""
+
     start_ns: int
+    job_since_ns: int | None = None
     end_ns: int | None = None
+
+    def author_at(self, moment: int) -> _Author:
+        if not self.start_ns - clock_lag_ns(moment) <= moment <= (self.end_ns or moment):
+            return "other"
+        return "command" if moment <= (self.job_since_ns or moment) else "unsure"
 
 
 class Checkpoint:
     """It is on disk, under a lock of its own, so that another Tenon can finish it if this one is killed."""
 
-    def __init__(self, store: Store, header: _Header, baseline: Tree, lock: int | None) -> None:
+    def __init__(self, store: Store, header: _Header, baseline: Tree, file: Path, lock: int | None) -> None:
+        self.periods: list[Period] = []
         self._store = store
         self._header = header
         self._baseline = baseline
+        self._file = file
         self._lock = lock
-        self._file = _folder(store) / f"{header.request.id}.json"
-        self._commands: list[_Period] = []
         self._saved_by_user: set[tuple[str, State | None]] = set()
+        self._rivals: list[Period] = []  # the commands of other Tenons
 
     @classmethod
     def take(
         cls, store: Store, scanner: Scanner, request: Request, max_bytes: int, cancelled: Callable[[], bool]
     ) -> "Checkpoint":
-        header = _Header(request, time.time_ns(), store.log.size)
-        checkpoint = cls(store, header, scanner.whole(max_bytes, cancelled), None)
-        write_private(checkpoint._file, encode(header) + b"\n" + scanner.encoded)
-        checkpoint._lock = try_lock(checkpoint._file.with_suffix(".lock"))
-        return checkpoint
+        header = _Header(request, time.time_ns(), store.log.size, [*map(str, scanner.scope.folders[1:])])
+        baseline = scanner.whole(max_bytes, cancelled)
+        file = _folder(store) / f"{new_id()}.json"
+        write_private(file, encode(header) + b"\n" + scanner.encoded)
+        return cls(store, header, baseline, file, try_lock(file.with_suffix(".lock")))
 
     @classmethod
     def abandoned(cls, store: Store) -> Iterator["Checkpoint"]:
-        for file in list(make_private(_folder(store)).glob("*.json")):
-            if (lock := try_lock(file.with_suffix(".lock"))) is None:
+        for file in _files(store):
+            lock = try_lock(file.with_suffix(".lock"))
+            if lock is None:
                 continue
             first, _, second = file.read_bytes().partition(b"\n")
-            if (header := decode(first, _Header)) and (baseline := decode(second, Tree)):
-                checkpoint = cls(store, header, baseline, lock)
-                # What was written after its last sign of life may be the user's.
-                checkpoint._commands.append(_Period(0, file.stat().st_mtime_ns))
-                yield checkpoint
-            else:
+            header = decode(first, _Header)
+            baseline = decode(second, Tree)
+            if not (header and baseline):
                 os.close(lock)
                 _remove(file)
+                continue
+            checkpoint = cls(store, header, baseline, file, lock)
+            last_alive_ns = file.stat().st_mtime_ns + int(HEARTBEAT_SECONDS * 1e9)
+            checkpoint.periods = _periods(file) or [Period(0)]
+            for period in checkpoint.periods:
+                if not period.end_ns:  # it may have lived on, but the user has had time to save files too
+                    period.job_since_ns = period.job_since_ns or last_alive_ns
+            yield checkpoint
 
     @staticmethod
     def any_open(store: Store) -> bool:
-        return any(_folder(store).glob("*.json"))
+        return bool(_files(store))
 
-    def command_started(self) -> Callable[[], None]:
-        """Note that a command runs, until the returned function is called."""
-        period = _Period(time.time_ns())
-        self._commands.append(period)
+    @property
+    def added_folders(self) -> list[Path]:
+        return [Path(folder) for folder in self._header.folders]
 
-        def ended() -> None:
-            period.end_ns = time.time_ns()
-            with suppress(OSError):
-                os.utime(self._file, ns=(period.end_ns, period.end_ns))
+    @property
+    def size(self) -> int:
+        return len(self._baseline.entries)
 
-        return ended
+    @property
+    def has_commands(self) -> bool:
+        """Whether anything but background jobs has run since it was taken."""
+        return any((each.job_since_ns or time.time_ns()) > self._header.started_ns for each in self.periods)
+
+    def unsaved(self) -> list[Path]:
+        """What a command must not change. Where that is too many paths, their folders stand for them."""
+        root = self._store.root
+        paths = {root / name for name, each in self._baseline.unsaved.items() if each.reason != REBUILDABLE}
+        while len(paths) > _MAX_READ_ONLY:
+            depth = max(len(path.parts) for path in paths)
+            paths = {path.parent if len(path.parts) == depth else path for path in paths}
+        return sorted(paths)
+
+    def save_periods(self) -> None:
+        with suppress(OSError):
+            if self._lock is not None:
+                write_private(self._file.with_suffix(".periods"), encode(self.periods))
+        self.show_life()
+
+    def show_life(self) -> None:
+        with suppress(OSError):
+            os.utime(self._file)
 
     def before_commit(self, changes: list[Change]) -> None:
         """A commit is about to hide when these files last changed."""
         for change in changes:
             with suppress(OSError):
-                if self._no_command_ran_at(changed_ns((self._store.root / change.path).lstat())):
+                if self._author_at(changed_ns((self._store.root / change.path).lstat())) != "command":
                     self._saved_by_user.add((change.path, change.before))
 
-    def finish(self, scanner: Scanner, max_bytes: int) -> None:
+    def finish(self, scanner: Scanner, by_job: bool = False) -> None:
         """Add what the commands changed to the request's undo step."""
         try:
-            now = scanner.since(self._baseline, self._header.started_ns, max_bytes)
-            if record := self._record(now):
+            now = scanner.since(self._baseline, self._header.started_ns)
+            self._rivals = [
+                each for file in _files(self._store) if file != self._file for each in _periods(file)
+            ]
+            record = Record("edit", [], request=self._header.request, by_command=True, by_job=by_job)
+            differs = self._add_changes(record, now)
+            self._add_unsaved(record, now, scanner)
+            if differs or record.unsaved or record.rebuildable:
                 self._store.log.append(record)
         finally:
             self.release()
@@ -103,52 +150,96 @@ class Checkpoint:
             os.close(self._lock)
             self._lock = None
 
-    def _record(self, now: Tree) -> Record | None:
+    def _add_changes(self, result: Record, now: Tree) -> bool:
         """Commands made whatever difference the log does not explain. It goes in order with our commits."""
-        request = self._header.request
         expected: dict[str, State | None] = {
             path: each.state for path, each in self._baseline.entries.items()
         }
-        result, unexplained = Record("edit", [], request=request), 0
+        differs = False
+        disputed = set()
         for record in self._store.log.read(self._header.log_size):
+            is_ours = record.kind == "edit" and record.request == self._header.request
             for change in record.changes:
-                path, found = change.path, change.before
-                if not same(expected.get(path), found) and self._may_claim(path, found, now):
-                    result.changes.append(Change(path, expected.get(path), found))
-                    unexplained += 1
+                path = change.path
+                if change.unsure:
+                    disputed.add(path)
+                    continue
+                if not same(expected.get(path), change.before) and self._may_claim(path, change.before, now):
+                    result.changes.append(Change(path, expected.get(path), change.before))
+                    differs = True
                 expected[path] = change.after
-            if record.request == request:
+            if is_ours:
                 result.changes += record.changes
+                result.unsaved |= record.unsaved
+                result.rebuildable += record.rebuildable
                 result.supersedes.append(record.id)
         actual = {path: each.state for path, each in now.entries.items()}
-        differing = [path for path in expected | actual if expected.get(path) != actual.get(path)]
-        for path in sorted(differing):
-            old, new = self._baseline.entries.get(path), now.entries.get(path)
+        for path in sorted(path for path in expected | actual if expected.get(path) != actual.get(path)):
             found = actual.get(path)
             if same(expected.get(path), found) or not self._may_claim(path, found, now):
                 continue
-            if new and kind_of(found) != "folder" and self._no_command_ran_at(new.changed_ns):
+            old = self._baseline.entries.get(path)
+            new = now.entries.get(path)
+            author = self._author_at(new.changed_ns if new else 0)
+            if author != "other":
+                replaced = bool(old and new and old.inode != new.inode)
+                unsure = author == "unsure" or path in disputed
+                result.changes.append(Change(path, expected.get(path), found, replaced, unsure))
+                differs = True
+        return differs
+
+    def _add_unsaved(self, result: Record, now: Tree, scanner: Scanner) -> None:
+        for path, then in self._baseline.unsaved.items():
+            moment = scanner.last_change_ns(path)
+            if moment == then.changed_ns or self._author_at(moment or 0) == "other":
                 continue
-            replaced = bool(old and new and old.inode != new.inode)
-            result.changes.append(Change(path, expected.get(path), found, replaced))
-            unexplained += 1
-        return result if unexplained else None
+            if then.reason == REBUILDABLE:
+                result.rebuildable.append(path)
+            else:
+                result.unsaved[path] = then.reason
+        for path, unsaved in now.unsaved.items():
+            if self._author_at(unsaved.changed_ns) != "command":
+                continue
+            if unsaved.reason == REBUILDABLE and path in now.entries:
+                result.changes.append(Change(path, None, now.entries[path].state))
+                result.rebuildable.append(path)
+            else:
+                result.unsaved[path] = unsaved.reason
 
     def _may_claim(self, path: str, found: State | None, now: Tree) -> bool:
-        unseen = os.path.isabs(path) or self._baseline.leaves_out(path) or now.leaves_out(path)
-        return not unseen and (path, found) not in self._saved_by_user
+        folders = self._header.folders
+        is_covered = not os.path.isabs(path) or any(Path(path).is_relative_to(each) for each in folders)
+        is_seen = is_covered and path.partition("/")[0] != ".git"
+        is_left_out = self._baseline.leaves_out(path) or now.leaves_out(path)
+        return is_seen and not is_left_out and (path, found) not in self._saved_by_user
 
-    def _no_command_ran_at(self, moment: int) -> bool:
-        if not self._commands or moment < self._header.started_ns:  # older: it came with a renamed folder
-            return False
-        lag = clock_lag_ns(moment)
-        return not any(each.start_ns - lag <= moment <= (each.end_ns or moment) for each in self._commands)
+    def _author_at(self, moment: int) -> _Author:
+        """Who changed a file at that moment. One that was deleted, or moved with its folder, shows none."""
+        if moment < self._header.started_ns - clock_lag_ns(moment):
+            authors = {"command" if self.has_commands else "unsure"}
+            is_contested = any(each.end_ns is None and each.job_since_ns is None for each in self._rivals)
+        else:
+            authors = {period.author_at(moment) for period in self.periods}
+            is_contested = any(period.author_at(moment) == "command" for period in self._rivals)
+        if "command" in authors and not is_contested:
+            return "command"
+        return "unsure" if authors - {"other"} else "other"
 
 
 def _folder(store: Store) -> Path:
     return store.folder / "checkpoints"
 
 
+def _files(store: Store) -> list[Path]:
+    return list(_folder(store).glob("*.json"))
+
+
+def _periods(file: Path) -> list[Period]:
+    with suppress(OSError):
+        return decode(file.with_suffix(".periods").read_bytes(), list[Period]) or []
+    return []
+
+
 def _remove(file: Path) -> None:
-    file.unlink()
-    file.with_suffix(".lock").unlink(missing_ok=True)
+    for suffix in (".json", ".periods", ".lock"):
+        file.with_suffix(suffix).unlink(missing_ok=True)

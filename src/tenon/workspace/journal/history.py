@@ -1,88 +1,123 @@
-"""Undo, redo and rewind."""
+"""Undo, redo and rewind. Each does what it can, and says what it left."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 
-from tenon.core.edits import FileEdit
 from tenon.core.errors import TenonError
-from tenon.core.text import without_surrogates
-from tenon.mapper.diff import unified_diff
-from tenon.workspace.document import BinaryFile, decode
-from tenon.workspace.journal.planner import Conflict, joined, replayed
+from tenon.workspace.journal.access import listing
+from tenon.workspace.journal.planner import joined, replayed
 from tenon.workspace.journal.records import Record, Step, steps_of
-from tenon.workspace.journal.states import Change, Disk, State, kind_of
+from tenon.workspace.journal.report import Direction, Report, file_edits
+from tenon.workspace.journal.scope import is_within
+from tenon.workspace.journal.states import Change, Disk, kind_of, same
 from tenon.workspace.journal.store import Store
 
-_VERBS = {"create": "Restored", "update": "Changed", "delete": "Removed"}
-_MAX_DIFFS = 100  # a deleted tree comes back without waiting for a diff of each file
-_MAX_DIFF_BYTES = 2_000_000
+_REBUILDABLE = "it can be rebuilt and too much of it changed to save, so run its installer or build again"
 
 
 def steps(store: Store, session_id: str | None) -> list[Step]:
     """A session's steps, or with None the project's, leaving out those that came to nothing."""
     every = steps_of(store.log.read())
-    return [step for step in every if session_id in (None, step.request.session_id) and joined(step.changes)]
+    return [step for step in every if session_id in (None, step.request.session_id) and _counts(step)]
 
 
-def undo(store: Store, session_id: str | None, diffs: bool) -> list[FileEdit]:
-    applied = [step for step in steps(store, session_id) if not step.undone]
+def undo(store: Store, session_id: str | None, force: bool) -> Report:
+    known = steps(store, session_id)
+    if force and known and known[-1].undone and known[-1].spared:
+        return _travel(store, "undo", known[-1], known, force)
+    applied = [step for step in known if not step.undone and not step.is_rejection]
     if not applied:
         raise TenonError("Nothing to undo.")
-    return _travel(store, "undo", applied[-1:], [], diffs)
+    return _travel(store, "undo", applied[-1], known, force)
 
 
-def redo(store: Store, session_id: str | None, diffs: bool) -> list[FileEdit]:
+def redo(store: Store, session_id: str | None, force: bool) -> Report:
     known = steps(store, session_id)
+    if force and known and not known[-1].undone and known[-1].spared:
+        return _travel(store, "redo", known[-1], known, force)
     last_edit = max((step.edited_at for step in known if not step.undone), default=-1)
     undone = [step for step in known if step.undone and step.moved_at > last_edit]
     if not undone:
         raise TenonError("Nothing to redo.")
-    return _travel(store, "redo", [], [max(undone, key=lambda step: (step.moved_at, -step.edited_at))], diffs)
+    return _travel(
+        store, "redo", max(undone, key=lambda step: (step.moved_at, -step.edited_at)), known, force
+    )
 
 
-def rewind(store: Store, session_id: str, left: Collection[str], entered: Collection[str]) -> list[FileEdit]:
+def rewind(store: Store, session_id: str, left: Collection[str], entered: Collection[str]) -> list[Report]:
     known = sorted(steps(store, session_id), key=lambda step: step.edited_at)
-    back = [step for step in reversed(known) if step.entry_id in left and not step.undone]
-    forth = [step for step in known if step.entry_id in entered and step.undone]
-    return _travel(store, "rewind the files", back, forth) if back or forth else []
+    requests = [step for step in known if not step.is_rejection]
+    back = [step for step in reversed(requests) if step.entry_id in left and not step.undone]
+    forth = [step for step in requests if step.entry_id in entered and step.undone]
+    reports = [_travel(store, "undo", step, known, force=False) for step in back]
+    return reports + [_travel(store, "redo", step, known, force=False) for step in forth]
 
 
-def summary(edits: list[FileEdit], limit: int | None = None) -> str:
-    """What an undo or redo did, a file a line."""
-    lines = [f"{_VERBS[edit.action]} {edit.path}" for edit in edits[:limit]]
-    if len(lines) < len(edits):
-        lines.append(f"and {len(edits) - len(lines):,} more files")
-    return "\n".join(lines) or "The files were already that way."
+def _counts(step: Step) -> bool:
+    return step.is_rejection or bool(step.unsaved or step.rebuildable or joined(step.changes))
 
 
-def _travel(
-    store: Store, verb: str, back: list[Step], forth: list[Step], diffs: bool = True
-) -> list[FileEdit]:
-    changes = [change.reversed() for step in back for change in reversed(step.changes)]
-    changes += [change for step in forth for change in step.changes]
-    try:
-        plan = replayed(changes, Disk(store.root), store.blobs)
-    except Conflict as conflict:
-        raise Conflict(f"Cannot {verb}: {conflict} No file was changed.") from None
-    store.apply(Record("undo", plan, undone=[step.id for step in back], redone=[step.id for step in forth]))
-    files = [change for change in plan if {kind_of(change.before), kind_of(change.after)} & {"file", "link"}]
-    files.sort(key=lambda change: change.path)
-    return [
-        _describe(store, change, diffs and number < _MAX_DIFFS) for number, change in enumerate(files or plan)
-    ]
+def _travel(store: Store, direction: Direction, step: Step, known: list[Step], force: bool) -> Report:
+    disk = Disk(store.root)
+    lost: dict[str, str] = {}
+    changes = _way_back(step, disk, lost) if direction == "undo" else _way_forward(step)
+    if step.undone == (direction == "undo"):  # it only finishes what the last attempt spared
+        spared = set(step.spared)
+        changes = [each for each in changes if each.path in spared or _holds_any(each, spared)]
+        lost = {}
+    plan = replayed(changes, disk, store.blobs, force)
+    for path in _as_rejected(known, plan.spared, disk):
+        del plan.left[path]
+    spared_now = [path for path in dict.fromkeys(plan.spared) if path in plan.left]
+    record = Record("undo", plan.changes, spared=spared_now)
+    (record.undone if direction == "undo" else record.redone).append(step.id)
+    store.restore(record, plan.left)
+    left = dict(sorted((plan.left | lost).items()))
+    edits = file_edits(record.changes, folded=step.rebuildable)
+    return Report(
+        direction, step.request.label, step.is_rejection, edits, left, plan.merged, bool(spared_now)
+    )
 
 
-def _describe(store: Store, change: Change, with_diff: bool) -> FileEdit:
-    path = without_surrogates(change.path)
-    diff = ""
-    if with_diff:
-        diff = unified_diff(_text(store, change.before, path), _text(store, change.after, path), path)
-    return FileEdit(path, "delete" if not change.after else "update" if change.before else "create", diff)
+def _way_back(step: Step, disk: Disk, lost: dict[str, str]) -> list[Change]:
+    changes = _reversed(step.changes)
+    for path, reason in step.unsaved.items():
+        lost[path] = f"it was not saved, as {reason}"
+    for folder in step.rebuildable:
+        first = next((change for change in step.changes if change.path == folder), None)
+        if first and first.before is None:
+            changes = [change for change in changes if not is_within(change.path, folder)]
+            changes += _removal(folder, disk)
+        else:
+            lost[folder] = _REBUILDABLE
+    return changes
 
 
-def _text(store: Store, state: State | None, name: str) -> str | None:
-    if not state or state.kind != "file" or store.blobs.size(state.content) > _MAX_DIFF_BYTES:
-        return None
-    try:
-        return decode(store.blobs.read(state.content), name).text
-    except BinaryFile:
-        return None
+def _way_forward(step: Step) -> list[Change]:
+    """The reverse of its undo, which also brings back what a forced one overwrote."""
+    return _reversed(step.reversal) or step.changes
+
+
+def _removal(path: str, disk: Disk) -> Iterator[Change]:
+    """Of a rebuildable folder that the request made, with all that is in it now."""
+    with suppress(OSError):
+        yield Change(path, disk[path], None)
+        if kind_of(disk[path]) == "folder":
+            for entry in listing(disk.root / path):
+                yield from _removal(f"{path}/{entry.name}", disk)
+
+
+def _reversed(changes: list[Change]) -> list[Change]:
+    return [change.reversed() for change in reversed(changes)]
+
+
+def _holds_any(change: Change, paths: set[str]) -> bool:
+    is_folder = "folder" in (kind_of(change.before), kind_of(change.after))
+    return is_folder and any(is_within(path, change.path) for path in paths)
+
+
+def _as_rejected(known: list[Step], paths: list[str], disk: Disk) -> set[str]:
+    """The paths that are just as a rejection left them: that is no later work to tell the user of."""
+    rejections = [step for step in known if step.is_rejection and step.undone]
+    states = {change.path: change.after for step in rejections for change in step.reversal}
+    return {path for path in paths if path in states and same(states[path], disk[path])}

@@ -8,6 +8,7 @@ from pathlib import Path
 from tenon.core.errors import TenonError
 from tenon.core.locks import lock_descriptor
 
+HEARTBEAT_SECONDS = 0.1  # how often a Tenon whose command is running shows that it is alive
 _PATIENCE_SECONDS = 60
 
 

@@ -16,13 +16,22 @@ T = TypeVar("T")
 
 
 class Record(Struct, omit_defaults=True):
-    kind: Literal["edit", "undo"]
+    kind: Literal["edit", "undo", "rejection"]
     changes: list[Change]  # what it did to the disk
     id: str = field(default_factory=new_id)
-    request: Request | None = None  # of an edit
+    request: Request | None = None  # of an edit or a rejection
+    by_command: bool = False
+    by_job: bool = False  # made by something that was still running when its request had ended
+    unsaved: dict[str, str] = {}  # paths that changed with no copy kept, and why
+    rebuildable: list[str] = []  # folders in which too much changed to follow file by file
     supersedes: list[str] = []  # earlier records of the request, whose changes this one repeats
     undone: list[str] = []  # steps
     redone: list[str] = []
+    spared: list[str] = []  # paths that an undo or redo left alone, because they had changed since
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.changes or self.unsaved or self.rebuildable)
 
 
 class Step(Struct):
@@ -32,7 +41,10 @@ class Step(Struct):
     request: Request
     records: list[Record] = []
     undone: bool = False
-    edited_at: int = 0  # positions in the log
+    is_rejection: bool = False  # it starts out undone, so that a redo brings back what was rejected
+    reversal: list[Change] = []  # what its last undo did
+    spared: list[str] = []  # by its last undo or redo
+    edited_at: int = -1  # positions in the log
     moved_at: int = 0  # last edited, undone or redone
 
     @property
@@ -42,6 +54,14 @@ class Step(Struct):
     @property
     def changes(self) -> list[Change]:
         return [change for record in self.records for change in record.changes]
+
+    @property
+    def unsaved(self) -> dict[str, str]:
+        return {path: reason for record in self.records for path, reason in record.unsaved.items()}
+
+    @property
+    def rebuildable(self) -> set[str]:
+        return {folder for record in self.records for folder in record.rebuildable}
 
 
 def encode(value: object) -> bytes:
@@ -85,7 +105,7 @@ class Log:
             return [record for line in file if (record := decode(line, Record))]
 
 
-def as_line(record: Record) -> bytes:
+def as_line(record: Struct) -> bytes:
     return b"\n" + encode(record)  # the newline leads, so that a torn record cannot spoil the next
 
 
@@ -94,15 +114,38 @@ def steps_of(records: Iterable[Record]) -> list[Step]:
     steps: dict[str, Step] = {}
     latest: dict[str, Step] = {}  # by request: one that is undone while it runs goes on in a new step
     for position, record in enumerate(records):
-        if request := record.request:
+        request = record.request
+        if request and record.kind == "rejection":
+            steps[record.id] = Step(record.id, request, [], True, True, record.changes, moved_at=position)
+        elif request:
             step = latest.get(request.id)
-            if step is None or step.undone:
-                step = steps[record.id] = latest[request.id] = Step(record.id, request)
+            if step and step.undone:
+                step = _last_applied(steps.values(), request.session_id) if record.by_job else None
+            if step is None:
+                step = Step(record.id, request, moved_at=position)
+                steps[record.id] = latest[request.id] = step
             if superseded := set(record.supersedes):
                 step.records = [each for each in step.records if each.id not in superseded]
             step.records.append(record)
-            step.edited_at = step.moved_at = position
+            if not record.by_job:
+                step.edited_at = step.moved_at = position
         for step_id in (*record.undone, *record.redone):
-            if step := steps.get(step_id):
-                step.undone, step.moved_at = step_id in record.undone, position
+            if step_id in steps:
+                _move(steps[step_id], record, position)
     return sorted(steps.values(), key=lambda step: step.moved_at)
+
+
+def _last_applied(steps: Iterable[Step], session_id: str | None) -> Step | None:
+    """A server that goes on logging must not make a new step after each undo, hiding the earlier ones."""
+    applied = [step for step in steps if step.request.session_id == session_id and step.records]
+    return max((step for step in applied if not step.undone), key=lambda step: step.moved_at, default=None)
+
+
+def _move(step: Step, record: Record, position: int) -> None:
+    if step.id in record.undone:
+        earlier = step.reversal if step.undone else []  # a forced undo finishes the one before it
+        is_alone = len(record.undone) + len(record.redone) == 1  # version 1 logged a rewind as one record
+        step.reversal = earlier + record.changes if is_alone else []
+    step.undone = step.id in record.undone
+    step.spared = record.spared
+    step.moved_at = position

@@ -2,16 +2,21 @@
 
 import os
 import stat
+import time
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tenon.core.errors import TenonError
 from tenon.workspace.files import read_pieces, version_of
+from tenon.workspace.journal.access import insisting, status
 
-Kind = Literal["file", "link", "folder", "special"]
+Kind = Literal["file", "link", "folder", "pipe", "special"]
+Stamp = tuple[int, int, int]  # a file's inode, change time and size
 
 
 class StaleFile(TenonError):
@@ -32,9 +37,10 @@ class Change(Struct, frozen=True, omit_defaults=True):
     before: State | None  # None: nothing is there
     after: State | None
     replaced: bool = False  # by another file, so its hard links did not change with it
+    unsure: bool = False  # somebody else may have made it
 
     def reversed(self) -> "Change":
-        return Change(self.path, self.after, self.before, replaced=self.replaced)
+        return replace(self, before=self.after, after=self.before)
 
 
 def same_content(one: State | None, other: State | None) -> bool:
@@ -59,10 +65,45 @@ def link_state(path: str | Path) -> State:
 
 def state_from(found: os.stat_result, version: str = "") -> State:
     """The state of anything but a link."""
-    if stat.S_ISDIR(found.st_mode):
-        return State("folder", "", found.st_mode & 0o777, found.st_uid, found.st_gid)
-    kind: Kind = "file" if stat.S_ISREG(found.st_mode) else "special"
+    kinds: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFIFO: "pipe"}
+    kind = kinds.get(stat.S_IFMT(found.st_mode), "special")
     return State(kind, version, stat.S_IMODE(found.st_mode), found.st_uid, found.st_gid)
+
+
+def _version_at(path: str) -> str:
+    return insisting(path, lambda: version_of(read_pieces(path)))
+
+
+def state_at(
+    path: str, found: os.stat_result | None, version: Callable[[str], str] = _version_at
+) -> State | None:
+    """The state of what was found at a path. A socket or device holds nothing to undo, and counts as none."""
+    if found is None:
+        return None
+    if stat.S_ISLNK(found.st_mode):
+        return insisting(os.path.dirname(path), lambda: link_state(path))
+    state = state_from(found, version(path) if stat.S_ISREG(found.st_mode) else "")
+    return None if state.kind == "special" else state
+
+
+def changed_ns(found: os.stat_result) -> int:
+    """When the file last changed. Unlike its modification time, programs cannot set this back."""
+    return found.st_mtime_ns if os.name == "nt" else found.st_ctime_ns
+
+
+def clock_lag_ns(timestamp: int) -> int:
+    """How far a file's timestamp may be behind the clock: a kernel tick, or more with whole seconds."""
+    return 16_000_000 if timestamp % 10**9 else 2 * 10**9
+
+
+def stamp_of(found: os.stat_result) -> Stamp:
+    return found.st_ino, changed_ns(found), found.st_size
+
+
+def is_aged(found: os.stat_result) -> bool:
+    """Whether the file last changed so long ago that any further write will show in its stamp."""
+    changed = changed_ns(found)
+    return changed < time.time_ns() - clock_lag_ns(changed)
 
 
 class Disk:
@@ -81,13 +122,8 @@ class Disk:
 
 
 def _look(path: Path) -> State | None:
-    try:
-        found = path.lstat()
-    except FileNotFoundError:
-        return None
-    if stat.S_ISLNK(found.st_mode):
-        return link_state(path)
-    return state_from(found, version_of(read_pieces(path)) if stat.S_ISREG(found.st_mode) else "")
+    found = status(path)
+    return found and (state_at(str(path), found) or State("special"))
 
 
 @cache

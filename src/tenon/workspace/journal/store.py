@@ -1,6 +1,7 @@
 """The journal's folder, and the write-ahead protocol that makes a set of changes all or nothing."""
 
 import os
+import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -10,14 +11,15 @@ from msgspec import Struct
 from tenon.core.errors import TenonError
 from tenon.core.paths import make_private, write_private
 from tenon.workspace.files import version_of
-from tenon.workspace.journal.blobs import Blobs
+from tenon.workspace.journal.access import insisting, is_being_written
+from tenon.workspace.journal.blobs import SMALL_BYTES, Blobs
 from tenon.workspace.journal.planner import fitted
 from tenon.workspace.journal.records import Log, Record, decode, encode
-from tenon.workspace.journal.request import Request
 from tenon.workspace.journal.states import Change, Disk, StaleFile, kind_of, same
 from tenon.workspace.journal.writer import Writer
 
-FORMAT = 1
+FORMAT = 2
+_RESERVE_BYTES = 128_000
 
 
 class _Pending(Struct):
@@ -38,13 +40,27 @@ class Store:
 
     def open(self) -> None:
         marker = self.folder / "format"
-        if not marker.exists():
-            write_private(marker, b"%d\n" % FORMAT)
-        elif (found := marker.read_bytes().strip()).isdigit() and int(found) > FORMAT:
+        found = (decode(marker.read_bytes(), int) if marker.exists() else 0) or 0
+        if found > FORMAT:
             raise TenonError(f"The undo journal in {self.folder} is from a newer Tenon. Upgrade this one.")
+        if found < FORMAT:  # version 2 only adds to version 1, so this is the whole migration
+            write_private(marker, b"%d\n" % FORMAT)
         make_private(self.blobs.folder)
+        self._manage_reserve()
 
-    def commit(self, request: Request, changes: list[Change], contents: Iterable[bytes]) -> None:
+    def _manage_reserve(self) -> None:
+        """Hold a little room, and give it up when a command has filled the disk, so that undo can work."""
+        reserve = self.folder / "reserve"
+        with suppress(OSError):
+            free = shutil.disk_usage(self.folder).free
+            if free < _RESERVE_BYTES:
+                reserve.unlink()
+            elif free > 4 * _RESERVE_BYTES and not reserve.exists():
+                write_private(reserve, bytes(_RESERVE_BYTES))
+
+    def commit(self, record: Record, contents: Iterable[bytes]) -> None:
+        """Make the record's changes and log it, or do neither."""
+        changes = record.changes
         for data in contents:
             self.blobs.add(data)
         disk = Disk(self.root)
@@ -52,14 +68,44 @@ class Store:
             if not same(disk[change.path], change.before):
                 raise StaleFile(change.path)
         self._check_writable([change for change in changes if kind_of(change.before) == "file"])
-        self.apply(Record("edit", fitted(changes, disk), request=request))
+        record.changes = fitted(changes, disk)
+        self._apply(record, None)
 
-    def apply(self, record: Record) -> None:
-        """Make the record's changes and log it, or do neither."""
-        self._check_stored(record.changes)
+    def restore(self, record: Record, left: dict[str, str]) -> None:
+        """Make and log those of the record's changes that can be made. The rest are noted in `left`."""
+        possible = []
+        for change in record.changes:
+            try:
+                self._keep_replaced(change)
+            except OSError as error:
+                left[change.path] = f"no copy of what it holds now could be made: {error.strerror}"
+                continue
+            if change.after and change.after.kind == "file" and change.after.content not in self.blobs:
+                left[change.path] = "the undo journal no longer holds that version"
+            else:
+                possible.append(change)
+        if len(possible) < len(record.changes):
+            record.changes = fitted(possible, Disk(self.root), left)
+        self._apply(record, left)
+
+    def _keep_replaced(self, change: Change) -> None:
+        """Whatever an undo replaces can be got back."""
+        if kind_of(change.before) != "file":
+            return
+        path = self.root / change.path
+        found = insisting(path, path.stat)
+        vanishes = found.st_nlink == 1 and kind_of(change.after) != "file"
+        is_costly = found.st_size > SMALL_BYTES or not self.blobs.has_room_to_spare(found.st_size)
+        if vanishes and is_costly and not is_being_written(path):
+            with suppress(OSError):  # the journal is on another file system
+                self.blobs.link_file(path)
+                return
+        self.blobs.add_file(path)
+
+    def _apply(self, record: Record, left: dict[str, str] | None) -> None:
         write_private(self._pending, encode(_Pending(record.id, self.log.size, record.changes)))
         try:
-            Writer(self.root, self.blobs, record.id).apply(record.changes)
+            record.changes = Writer(self.root, self.blobs, record.id, left).apply(record.changes)
             self.log.append(record)
         except BaseException:
             with suppress(OSError, TenonError):  # it stays pending, and the next access tries again
@@ -93,14 +139,6 @@ class Store:
                 if name in self.blobs:
                     return self.blobs.read(name).decode("utf-8", "surrogatepass")
         return None
-
-    def _check_stored(self, changes: list[Change]) -> None:
-        for change in changes:
-            before, after = change.before, change.after
-            if before and before.kind == "file" and before.content not in self.blobs:
-                self.blobs.add_file(self.root / change.path)
-            if after and after.kind == "file" and after.content not in self.blobs:
-                raise TenonError(f"The undo journal no longer holds that version of {change.path}.")
 
     def _check_writable(self, changes: list[Change]) -> None:
         names: dict[tuple[int, int], Change] = {}

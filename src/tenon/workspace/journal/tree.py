@@ -1,202 +1,234 @@
-"""The state of every file of the project that git would not ignore. A repeat costs one stat a file."""
+"""The state of every file of the project, ignored or not. A repeat costs one stat a file."""
 
 import os
 import stat
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
 from itertools import islice
-from typing import TypeVar
 
 from msgspec import Struct
 
 from tenon.core.errors import TenonError
-from tenon.core.paths import tenon_home, write_private
-from tenon.core.text import without_surrogates
-from tenon.workspace.files import read_pieces, version_of
+from tenon.core.paths import write_private
+from tenon.workspace.journal.access import listing, status
+from tenon.workspace.journal.blobs import SMALL_BYTES
+from tenon.workspace.journal.rebuildable import SAVED_ANYWAY, is_rebuildable
 from tenon.workspace.journal.records import decode, encode
-from tenon.workspace.journal.states import State, link_state, state_from
+from tenon.workspace.journal.scope import Scope
+from tenon.workspace.journal.states import State, changed_ns, is_aged, stamp_of, state_at
 from tenon.workspace.journal.store import Store
 from tenon.workspace.walk import entries
 
 MAX_ENTRIES = 100_000
+REBUILDABLE = "it can be rebuilt"
 
-T = TypeVar("T")
+_TOO_MANY = f"the project has more than {MAX_ENTRIES:,} files"
+_WATCHED_CHILDREN = 2_000  # of a folder that is not saved
+
+_Listed = list[tuple[str, os.stat_result]]
 
 
-class Entry(Struct, frozen=True, array_like=True, gc=False):
+class Scanned(Struct, frozen=True, array_like=True, gc=False):
     state: State
     inode: int
     changed_ns: int = 0
     size: int = 0
-    settled: bool = False  # old enough, when it was read, for any later write to show in `changed_ns`
+    reusable: bool = False  # it is stored, and any later write will show in `changed_ns`
+
+
+class Unsaved(Struct, frozen=True, array_like=True):
+    reason: str
+    changed_ns: int  # of a folder, the latest among itself and what is directly in it
 
 
 class Tree(Struct):
-    entries: dict[str, Entry] = {}
-    left_out: dict[str, int] = {}  # ignored, unreadable or special, with its inode
+    entries: dict[str, Scanned] = {}
+    left_out: dict[str, int] = {}  # with its inode
+    unsaved: dict[str, Unsaved] = {}  # those of them whose change undo would name
 
     def leaves_out(self, path: str) -> bool:
+        if not self.left_out:
+            return False
         while path and path not in self.left_out:
             path = path.rpartition("/")[0]
-        return bool(path)
+        return bool(path) or "." in self.left_out
 
     def versions(self) -> set[str]:
         return {entry.state.content for entry in self.entries.values() if entry.state.kind == "file"}
 
 
-def changed_ns(found: os.stat_result) -> int:
-    """When the file last changed. Unlike its modification time, programs cannot set this back."""
-    return found.st_mtime_ns if os.name == "nt" else found.st_ctime_ns
-
-
-def clock_lag_ns(timestamp: int) -> int:
-    """How far a file's timestamp may be behind the clock: a kernel tick, or more with whole seconds."""
-    return 16_000_000 if timestamp % 10**9 else 2 * 10**9
-
-
-def _unless(cancelled: Callable[[], bool], items: Iterable[T]) -> Iterator[T]:
-    for item in items:
-        if cancelled():
-            raise TenonError("it was interrupted")
-        yield item
-
-
-def _is_visible(path: str, visible: set[str]) -> bool:
-    return path in visible or without_surrogates(path) != path  # the walker drops names that are not Unicode
-
-
-def _is_placeholder(path: str, entry: os.DirEntry[str]) -> bool:
-    """The empty folder that the sandbox keeps in place of a missing one for as long as any command lives."""
-    with suppress(OSError):
-        return path in (".git", ".tenon") and entry.is_dir(follow_symlinks=False) and not os.listdir(entry)
-    return False
-
-
 class Scanner:
     """Reads trees into the store, remembering the last one on disk."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, scope: Scope) -> None:
+        self.scope = scope
+        self.encoded = b""  # the last tree
         self._store = store
         self._index = store.folder / "index.json"
-        self._prefix = os.path.join(store.root, "")
         self._last = Tree()
-        self.encoded = b""  # the last tree
 
     def last(self) -> Tree:
         # Another Tenon may have replaced it, and then pruned the contents that only ours named.
         encoded = self._index.read_bytes() if self._index.exists() else b""
         if encoded != self.encoded:
-            self._last, self.encoded = decode(encoded, Tree) or Tree(), encoded
+            self._last = decode(encoded, Tree) or Tree()
+            self.encoded = encoded
         return self._last
 
     def whole(self, max_bytes: int, cancelled: Callable[[], bool]) -> Tree:
-        """Store everything, or refuse."""
-        visible = self._visible(MAX_ENTRIES + 1, cancelled)
-        if len(visible) > MAX_ENTRIES:
-            raise TenonError(f"the project has more than {MAX_ENTRIES:,} files that are not ignored")
+        """Store all that fits: small files before large ones, and what git ignores last."""
         tree = Tree()
-        found = list(_unless(cancelled, self._list(tree, lambda path, entry: _is_visible(path, visible))))
-        if sum(each.st_size for _, each in found if stat.S_ISREG(each.st_mode)) > max_bytes:
-            raise TenonError(
-                f"the project's files that are not ignored exceed {max_bytes / 1e6:g} MB, "
-                "half of the undo_megabytes setting"
-            )
-        return self._read(tree, _unless(cancelled, found), Tree(), max_bytes)
+        listed = self._list(tree, MAX_ENTRIES, Tree(), cancelled)
+        if any(each.reason == _TOO_MANY for each in tree.unsaved.values()):
+            tree = Tree()
+            listed = self._list(tree, MAX_ENTRIES, Tree(), cancelled, self._unignored())
+        excess = sum(map(_size, listed)) - max_bytes
+        if excess > 0:
+            listed.sort(key=_size)
+        while excess > 0:
+            excess -= _size(listed[-1])
+            reason = f"the project's files exceed {max_bytes / 1e6:g} MB, half of the undo_megabytes setting"
+            self._leave_out(tree, listed.pop()[0], reason)
+        return self._read(tree, listed, cancelled, lambda found: True)
 
-    def since(self, baseline: Tree, started_ns: int, max_bytes: int) -> Tree:
-        """The tree now. What the baseline left out stays out, even if renamed or ignored no more."""
-        strangers = set(baseline.left_out.values())
-
-        @cache
-        def visible() -> set[str]:  # a second walk, which only a new name makes necessary
-            return self._visible(2 * MAX_ENTRIES, lambda: False)
-
-        def wanted(path: str, entry: os.DirEntry[str]) -> bool:
-            if path in baseline.entries:
-                return True
-            if entry.inode() in strangers and entry.stat(follow_symlinks=False).st_mtime_ns < started_ns:
-                return False
-            return (
-                path not in baseline.left_out
-                and not _is_placeholder(path, entry)
-                and _is_visible(path, visible())
-            )
-
+    def since(self, baseline: Tree, started_ns: int) -> Tree:
+        """The tree now. What the baseline left out stays out, even if it was renamed."""
         tree = Tree()
-        return self._read(tree, self._list(tree, wanted), baseline, max_bytes)
+        listed = self._list(tree, 2 * MAX_ENTRIES, baseline, lambda: False)
+        if strangers := set(baseline.left_out.values()):
+            for name, found in listed:
+                if found.st_ino in strangers and found.st_mtime_ns < started_ns:
+                    tree.left_out[name] = found.st_ino
+                    tree.unsaved.pop(name, None)
+            listed = [
+                (name, found) for name, found in listed if name in tree.unsaved or not tree.leaves_out(name)
+            ]
+        blobs = self._store.blobs
+        has_room = blobs.has_room_to_spare(SMALL_BYTES)
 
-    def _visible(self, limit: int, cancelled: Callable[[], bool]) -> set[str]:
-        root, skip = self._store.root, len(self._prefix)
-        paths = _unless(cancelled, islice(entries(root, root), limit + 1))
-        visible = {str(path)[skip:].replace(os.sep, "/") for path in paths}
-        home = os.path.realpath(tenon_home())
-        return visible - {"", home.removeprefix(self._prefix).replace(os.sep, "/")}
+        def is_worth_storing(found: os.stat_result) -> bool:
+            return found.st_size <= SMALL_BYTES and (has_room or blobs.has_room_to_spare(found.st_size))
+
+        return self._read(tree, listed, lambda: False, is_worth_storing)
+
+    def last_change_ns(self, name: str) -> int | None:
+        """Of a path that is not saved. None if it is gone."""
+        path = self.scope.path(name)
+        with suppress(OSError):
+            times = [changed_ns(os.lstat(path))]
+            with suppress(OSError), os.scandir(path) as children:
+                for child in islice(children, _WATCHED_CHILDREN):
+                    times.append(changed_ns(child.stat(follow_symlinks=False)))
+            return max(times)
+        return None
+
+    def _unignored(self) -> set[str]:
+        root = self.scope.root
+        paths = islice(entries(root, root), 2 * MAX_ENTRIES)
+        return {path.relative_to(root).as_posix() for path in paths}
 
     def _list(
-        self, tree: Tree, wanted: Callable[[str, os.DirEntry[str]], bool]
+        self,
+        tree: Tree,
+        limit: int,
+        baseline: Tree,
+        cancelled: Callable[[], bool],
+        first: set[str] | None = None,
+    ) -> _Listed:
+        tops = [self.scope.name(folder.as_posix()) or "." for folder in self.scope.folders]
+        listed = [(name, found) for name in tops if (found := status(self.scope.path(name)))]
+        folders = deque(name for name, _ in listed)
+        later: deque[str] = deque()
+        while folders or later:
+            _check(cancelled)
+            folder = (folders or later).popleft()
+            room = limit - len(listed)
+            for name, found in self._children(tree, folder, room, baseline, is_top=folder in tops):
+                listed.append((name, found))
+                if stat.S_ISDIR(found.st_mode):
+                    (folders if first is None or name in first else later).append(name)
+        return listed
+
+    def _children(
+        self, tree: Tree, folder: str, room: int, baseline: Tree, is_top: bool
     ) -> Iterator[tuple[str, os.stat_result]]:
-        folders = [""]
-        while folders:
-            folder = folders.pop()
-            try:
-                with os.scandir(self._prefix + folder) as listing:
-                    for entry in listing:
-                        path = folder + entry.name
-                        if not wanted(path, entry):
-                            tree.left_out[path] = entry.inode()
-                            continue
-                        try:
-                            yield path, entry.stat(follow_symlinks=False)
-                        except FileNotFoundError:
-                            continue
-                        if entry.is_dir(follow_symlinks=False):
-                            folders.append(path + "/")
-            except FileNotFoundError:
-                continue
-            except OSError:
-                if not folder:
-                    raise
-                tree.left_out[folder[:-1]] = 0
+        path = self.scope.path(folder)
+        if not (is_top or folder in baseline.entries) and is_rebuildable(path) and _is_large(path):
+            self._leave_out(tree, folder, REBUILDABLE)
+            return
+        try:
+            children = listing(path)
+        except FileNotFoundError:
+            return
+        except OSError as error:
+            self._leave_out(tree, folder, f"it cannot be read: {error.strerror}")
+            return
+        if len(children) > room:
+            self._leave_out(tree, folder, _TOO_MANY)
+            return
+        for child in children:
+            place = f"{path}/{child.name}"
+            name = self.scope.name(place)
+            if name and name in baseline.left_out:
+                tree.left_out[name] = child.inode()
+            elif name and (found := status(place)):
+                yield name, found
+
+    def _leave_out(self, tree: Tree, name: str, reason: str) -> None:
+        with suppress(OSError):
+            tree.left_out[name] = os.lstat(self.scope.path(name)).st_ino
+            tree.unsaved[name] = Unsaved(reason, self.last_change_ns(name) or 0)
 
     def _read(
-        self, tree: Tree, listed: Iterable[tuple[str, os.stat_result]], baseline: Tree, room: int
+        self,
+        tree: Tree,
+        listed: _Listed,
+        cancelled: Callable[[], bool],
+        should_store: Callable[[os.stat_result], bool],
     ) -> Tree:
         known = self.last()
-        for path, found in listed:
-            entry = known.entries.get(path)
-            stamp = found.st_ino, changed_ns(found), found.st_size
-            if not (entry and entry.settled and (entry.inode, entry.changed_ns, entry.size) == stamp):
-                size = found.st_size if stat.S_ISREG(found.st_mode) else 0
-                fits = size <= room
-                room -= size if fits else 0
-                entry = self._entry(path, found, store=fits) if fits or path in baseline.entries else None
-            if entry:
-                tree.entries[path] = entry
-            elif os.path.lexists(self._prefix + path):
-                tree.left_out[path] = found.st_ino
+        for name, found in listed:
+            entry = known.entries.get(name)
+            if entry and entry.reusable and (entry.inode, entry.changed_ns, entry.size) == stamp_of(found):
+                tree.entries[name] = entry
+                continue
+            _check(cancelled)
+            try:
+                if entry := self._entry(name, found, should_store(found)):
+                    tree.entries[name] = entry
+            except OSError as error:
+                self._leave_out(tree, name, f"no copy could be made: {error.strerror}")
         if tree != known or not self.encoded:
-            write_private(self._index, encoded := encode(tree))
-            self._last, self.encoded = tree, encoded
+            self._last = tree
+            self.encoded = encode(tree)
+            with suppress(OSError):  # the next scan is slower for it, and no less right
+                write_private(self._index, self.encoded)
         return tree
 
-    def _entry(self, path: str, found: os.stat_result, *, store: bool) -> Entry | None:
-        place, changed = self._prefix + path, changed_ns(found)
-        if stat.S_ISDIR(found.st_mode):
-            return Entry(state_from(found), found.st_ino)
-        settled = store and changed < time.time_ns() - clock_lag_ns(changed)
-        try:
-            if stat.S_ISLNK(found.st_mode):
-                state = link_state(place)
-            elif stat.S_ISREG(found.st_mode):
-                state = state_from(
-                    found, self._store.blobs.add_file(place) if store else version_of(read_pieces(place))
-                )
-            else:
-                return None
-        except OSError as error:
-            if error.filename != place:
-                raise  # the store failed, not this file
-            return None
-        return Entry(state, found.st_ino, changed, found.st_size, settled)
+    def _entry(self, name: str, found: os.stat_result, store: bool) -> Scanned | None:
+        path = self.scope.path(name)
+        reusable = store and is_aged(found)
+        state = state_at(path, found, self._store.blobs.add_file) if store else state_at(path, found)
+        if state and state.kind == "folder":
+            return Scanned(state, found.st_ino)
+        return Scanned(state, *stamp_of(found), reusable) if state else None
+
+
+def _size(listed: tuple[str, os.stat_result]) -> int:
+    found = listed[1]
+    return found.st_size if stat.S_ISREG(found.st_mode) else 0
+
+
+def _is_large(folder: str) -> bool:
+    count = 0
+    for _, folders, files in os.walk(folder):
+        count += len(folders) + len(files)
+        if count > SAVED_ANYWAY:
+            return True
+    return False
+
+
+def _check(cancelled: Callable[[], bool]) -> None:
+    if cancelled():
+        raise TenonError("Saving the project for undo was interrupted.")

@@ -88,6 +88,7 @@ class Jobs:
         if job.output.is_flood or len(self.running()) >= _MOST_RUNNING:
             return False
         job.number = len(self._numbered) + 1
+        job.process.recording.finish()
         self._numbered[job.number] = job
         return True
 

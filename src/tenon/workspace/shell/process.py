@@ -13,6 +13,7 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
+from tenon.workspace.journal.recording import Recording
 from tenon.workspace.shell.streams import Streams
 
 _DRAIN_SECONDS = 0.05  # for children that hold the pipe open when the shell exits
@@ -40,14 +41,17 @@ class Child(Protocol):
 
 
 class Process:
-    def __init__(self, command: str, child: Child, streams: Streams) -> None:
+    def __init__(self, command: str, child: Child, streams: Streams, recording: Recording) -> None:
         self.command = command
+        self.recording = recording
         self.child = child
         self.streams = streams
         self._loop = asyncio.get_running_loop()
         self._paused_since: float | None = None
         self._paused_seconds = 0.0
         streams.attach(child.exited)
+        child.exited.add_done_callback(lambda _: recording.finish())
+        self.when_over(recording.close)
 
     @property
     def exit_code(self) -> int | None:

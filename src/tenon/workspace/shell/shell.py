@@ -17,6 +17,7 @@ from tenon.core.errors import TenonError
 from tenon.core.paths import project_state
 from tenon.core.settings import Settings
 from tenon.workspace.journal import Journal
+from tenon.workspace.journal.recording import Recording
 from tenon.workspace.shell.environment import command_environment
 from tenon.workspace.shell.jobs import Job, Jobs
 from tenon.workspace.shell.output import Output, new_log_path
@@ -182,6 +183,7 @@ class Shell:
         """End what still runs, but for jobs that are to be left running, and processes that detached."""
         await self.jobs.stop_all()
         await asyncio.gather(*(each.stop() for each in self._live if not isinstance(each.streams, LogFile)))
+        await self._journal.aclose()
 
     def _connect(self, connection: Connection, output: Output) -> Streams:
         if connection == "terminal":
@@ -194,23 +196,21 @@ class Shell:
         return Launch(self._remotes[-1](command, folder), self.cwd, self.environment(), streams)
 
     async def _start(self, command: str, launch: Launch, *, recorded: bool = True) -> Process:
-        ended: Callable[[], None] = lambda: None  # noqa: E731
+        recording = Recording()
         try:
             if recorded:
                 with suppress(TenonError):  # where undo is required, the guard has already asked
-                    await self._journal.checkpoint()
-                ended = self._journal.command_started()
-            child = LocalChild(popen(launch))
+                    recording = await self._journal.record(confined=False)
+            child = LocalChild(recording.spawn(partial(popen, launch)))
         except BaseException as error:
             launch.streams.abandon()
-            ended()
+            recording.close()
             if isinstance(error, OSError | ValueError):
                 raise TenonError(f"The command could not start: {_why(error, launch)}.") from error
             raise
-        process = Process(command, child, launch.streams)
+        process = Process(command, child, launch.streams, recording)
         self._live.add(process)
         process.when_over(partial(self._live.discard, process))
-        process.when_over(ended)
         return process
 
 

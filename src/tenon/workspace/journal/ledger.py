@@ -1,0 +1,511 @@
+"""What commands are about to change, saved before each call goes on, and how they left it."""
+
+import os
+import stat
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from threading import Lock
+from typing import Literal
+
+from msgspec import Struct
+
+from tenon.core.paths import make_private
+from tenon.workspace.journal.access import is_being_written, is_past_its_call, listing, status
+from tenon.workspace.journal.blobs import SMALL_BYTES
+from tenon.workspace.journal.lock import HEARTBEAT_SECONDS, try_lock
+from tenon.workspace.journal.rebuildable import CACHE_TAG, NODE_PACKAGES, SAVED_ANYWAY, is_rebuildable
+from tenon.workspace.journal.records import Record, as_line, decode
+from tenon.workspace.journal.request import Request, new_id
+from tenon.workspace.journal.scope import Scope
+from tenon.workspace.journal.states import Change, Stamp, State, is_aged, kind_of, same, stamp_of, state_at
+from tenon.workspace.journal.store import Store
+
+Effect = Literal["write", "chmod", "create", "remove"]
+# "move" takes a file away from its name, but unlike "remove" leaves it where it can still be written.
+_Effect = Effect | Literal["move"]
+
+_SURELY_MADE_SECONDS = 2  # after which a call that was allowed is taken to have been made
+_LONGEST_WAIT_SECONDS = 60
+_SETTLED_EARLY_BYTES = 4_000_000  # a larger file is not read again at each pause of its command
+
+
+class Unsavable(Exception):
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(name, reason)
+        self.name = name
+        self.reason = reason
+
+
+class _Touched(Struct, omit_defaults=True):
+    """A path that a command may still be changing."""
+
+    name: str
+    before: State | None
+    stamp: Stamp | None = None  # if it is the same later, so is the file
+    unsaved: str = ""  # why there is no copy
+    replaced: bool = False
+    thread: int = 0  # that last named it, and when
+    moment: float = 0
+
+
+class _Note(Struct, omit_defaults=True):
+    """A line of the ledger's file, from which another Tenon can finish it if this one is killed."""
+
+    request: Request | None = None
+    touched: _Touched | None = None
+    settled: str | None = None
+    change: Change | None = None
+    unsaved: tuple[str, str] | None = None
+    rebuildable: str | None = None
+
+
+class Ledger:
+    """One for all the commands of a Tenon. Their listeners' threads call it, without the journal's lock."""
+
+    def __init__(self, store: Store, scope: Scope, request: Request, max_bytes: int) -> None:
+        self.root = scope.root
+        self._store = store
+        self._scope = scope
+        self._request = request
+        self._max_bytes = max_bytes
+        self._mutex = Lock()
+        self._file = _folder(store) / f"{new_id()}.jsonl"
+        self._descriptor: int | None = None
+        self._commands = 0
+        self._touched: dict[str, _Touched] = {}
+        self._record = Record("edit", [], by_command=True)
+        self._copied_bytes = 0
+        self._last_calls: dict[int, float] = {}  # by thread
+        self._times_settled: Counter[str] = Counter()
+        self._linked: set[int] = set()  # inodes that are kept by a hard link alone
+        self._names_by_inode: dict[int, list[str]] = {}
+        self._given_up: set[str] = set()
+        self._declared: dict[str, bool] = {}  # whether a folder is rebuildable, as first seen
+        self._created: set[str] = set()
+        self._counts: Counter[str] = Counter()  # of the paths touched in each rebuildable folder
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it has yet to see how some path was left."""
+        return bool(self._touched)
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self._touched) or not self._record.is_empty
+
+    def command_started(self) -> None:
+        with self._mutex:
+            self._commands += 1
+
+    def command_ended(self) -> None:
+        with self._mutex:
+            self._commands -= 1
+            self._settle(everything=not self._commands)
+            if not self._commands:
+                self._forget_folders()
+                self._last_calls.clear()
+                self._times_settled.clear()
+                self._names_by_inode.clear()
+
+    def before_change(self, path: str, effect: Effect, thread: int) -> None:
+        """Save what is at an absolute path, or raise `Unsavable`."""
+        name = self._scope.name(path)
+        if name is not None:
+            with self._mutex:
+                self._last_calls[thread] = time.monotonic()
+                self._touch(name, effect, thread)
+
+    def before_rename(self, source: str, target: str, thread: int) -> None:
+        old = self._scope.name(source)
+        new = self._scope.name(target)
+        if not (old or new or self._leads_to_project(source)):
+            return
+        with self._mutex:
+            self._last_calls[thread] = time.monotonic()
+            if old and old != "." and self._is_declared(old) and not (new and self._rebuildable_above(new)):
+                self._declared[old] = False  # under its new name it may declare nothing
+            self._touch_renamed(source, target, thread, target_exists=True)
+
+    def has_given_up(self, name: str) -> bool:
+        return name in self._given_up
+
+    def give_up(self, problem: Unsavable, thread: int) -> None:
+        """Let a path change unsaved. If it does change, undo names it."""
+        with self._mutex:
+            self._given_up.add(problem.name)
+            found = None
+            with suppress(OSError):
+                found = status(self._scope.path(problem.name))
+            if found and stat.S_ISREG(found.st_mode):
+                self._linked.discard(found.st_ino)
+                touched = _Touched(problem.name, None, stamp_of(found), problem.reason, False, thread)
+                touched.moment = time.monotonic()
+                self._note(_Note(touched=touched))
+            elif problem.name not in self._record.unsaved:
+                self._note(_Note(unsaved=(problem.name, problem.reason)))
+
+    def settle(self) -> None:
+        """Note how the paths were left that no command is writing any more."""
+        with self._mutex:
+            self._settle(everything=False)
+            if self._descriptor is not None:
+                with suppress(OSError):
+                    os.utime(self._descriptor)
+
+    def flush(self, next_request: Request | None = None, *, by_job: bool = False) -> None:
+        """Move all that has changed so far to the log. This needs the journal's lock."""
+        with self._mutex:
+            self._settle(everything=True)
+            if not self._record.is_empty:
+                self._record.request = self._request
+                self._record.by_job = by_job
+                self._store.log.append(self._record)
+            self._record = Record("edit", [], by_command=True)
+            self._copied_bytes = 0
+            self._remove_file()
+            if next_request:
+                self._request = next_request
+                self._given_up.clear()
+                self._forget_folders()
+            for touched in list(self._touched.values()):
+                self._note(_Note(touched=touched))
+            for folder in [folder for folder, count in self._counts.items() if count > SAVED_ANYWAY]:
+                self._counts[folder] = SAVED_ANYWAY  # so that a further write is noted in the next record
+
+    def disregard_changes(self, names: set[str]) -> None:
+        """Tenon itself has just written these files, which a job may be holding open."""
+        with self._mutex:
+            for name in names & self._touched.keys():
+                with suppress(OSError):
+                    self._note(_Note(touched=self._saved_again(self._touched[name], self._status(name, {}))))
+
+    @classmethod
+    def finish_abandoned(cls, store: Store, scope: Scope) -> None:
+        """Log what the commands of a Tenon that died had changed."""
+        for file in _files(store):
+            descriptor = try_lock(file)
+            if descriptor is None:
+                continue
+            try:
+                notes = _notes(file)
+                if notes and notes[0].request:
+                    ledger = cls(store, scope, notes[0].request, 0)
+                    ledger._replay(notes, os.fstat(descriptor).st_mtime_ns)
+                file.unlink()
+            finally:
+                os.close(descriptor)
+
+    @staticmethod
+    def versions_in_use(store: Store) -> set[str] | None:
+        """The contents that unfinished ledgers name, or None if there is no such ledger."""
+        files = _files(store)
+        states: list[State | None] = []
+        for note in (note for file in files for note in _notes(file)):
+            states.append(note.touched.before if note.touched else None)
+            states.append(note.change.after if note.change else None)
+        return {state.content for state in states if state} if files else None
+
+    def _replay(self, notes: list[_Note], last_alive_ns: int) -> None:
+        for note in notes:
+            self._apply(note)
+        deadline = last_alive_ns + int(2 * HEARTBEAT_SECONDS * 1e9)
+        folders: dict[str, bool] = {}
+        for touched in list(self._touched.values()):
+            with suppress(OSError):
+                found = self._status(touched.name, folders)
+                unsure = bool(found and not stat.S_ISDIR(found.st_mode) and found.st_ctime_ns > deadline)
+                self._apply(self._outcome(touched, found, unsure))
+        self._touched.clear()
+        self.flush()
+
+    # Before a call
+
+    def _touch(self, name: str, effect: _Effect, thread: int, *, absent: bool = False) -> bool:
+        """False if the path is in a rebuildable folder of which too much has changed."""
+        touched = self._touched.get(name)
+        folder = self._rebuildable_above(name)
+        if folder and not self._has_room_in(folder, is_new=not touched):
+            return False
+        path = self._scope.path(name)
+        try:
+            found = None if absent else status(path)
+            if found and effect == "create":
+                return True  # the call fails
+            is_shared = found and stat.S_ISREG(found.st_mode) and found.st_nlink > 1
+            if found and is_shared and effect in ("write", "chmod"):
+                self._touch_other_names(name, found, effect, thread)
+            if not touched:
+                touched = self._saved(name, found, effect)
+                self._note(_Note(touched=touched))
+        except OSError as error:
+            if name not in self._given_up and os.path.lexists(path):
+                raise Unsavable(name, f"no copy could be made: {error.strerror}") from None
+            return True
+        touched.replaced |= effect in ("remove", "move")
+        touched.thread = thread
+        touched.moment = self._last_calls[thread]
+        if not found:
+            self._note_creation(name)
+        return True
+
+    def _touch_renamed(self, source: str, target: str, thread: int, target_exists: bool) -> None:
+        """Both names of everything that moves. No link is followed, least of all one that is replaced."""
+        pairs = [(source, target, target_exists)]
+        while pairs:
+            source, target, target_exists = pairs.pop()
+            old = self._scope.name(source)
+            new = self._scope.name(target)
+            follows_old = self._touch(old, "move", thread) if old else self._leads_to_project(source)
+            follows_new = bool(new and self._touch(new, "remove", thread, absent=not target_exists))
+            if (follows_old or follows_new) and _is_folder(source):
+                target_exists = target_exists and _is_folder(target)
+                with suppress(OSError):
+                    names = [entry.name for entry in listing(source)]
+                    pairs += [(f"{source}/{name}", f"{target}/{name}", target_exists) for name in names]
+
+    def _leads_to_project(self, path: str) -> bool:
+        return any(folder.is_relative_to(path) for folder in self._scope.folders)
+
+    def _touch_other_names(self, name: str, found: os.stat_result, effect: _Effect, thread: int) -> None:
+        """A write through one hard link changes the file under all of its names."""
+        if found.st_ino in self._linked and effect == "write":
+            self._copy(name, found)
+            self._linked.discard(found.st_ino)
+        if self._rebuildable_above(name):
+            return  # installers link these to their caches
+        known = self._names_by_inode.get(found.st_ino, [])
+        if name not in known or len(known) < found.st_nlink:
+            known = self._names_by_inode[found.st_ino] = list(self._names_of(found.st_ino))
+        for other in known:
+            if other != name and other not in self._touched:
+                touched = self._saved(other, status(self._scope.path(other)), effect)
+                touched.thread = thread
+                touched.moment = self._last_calls[thread]
+                self._note(_Note(touched=touched))
+
+    def _names_of(self, inode: int) -> Iterator[str]:
+        folders = [str(folder) for folder in self._scope.folders]
+        while folders:
+            with suppress(OSError):
+                for entry in listing(folders.pop()):
+                    name = self._scope.name(entry.path)
+                    if name and entry.is_dir(follow_symlinks=False):
+                        folders += [] if self._is_declared(name) else [entry.path]
+                    elif name and entry.inode() == inode:
+                        yield name
+
+    def _saved(self, name: str, found: os.stat_result | None, effect: _Effect) -> _Touched:
+        if not found:
+            return _Touched(name, None)
+        state = state_at(self._scope.path(name), found, lambda _: self._keep(name, found, effect))
+        stamp = stamp_of(found) if is_aged(found) else None
+        return _Touched(name, state, stamp, replaced=effect in ("remove", "move"))
+
+    def _keep(self, name: str, found: os.stat_result, effect: _Effect) -> str:
+        path = self._scope.path(name)
+        vanishes = effect == "remove" and found.st_nlink == 1
+        is_costly = self._copied_bytes + found.st_size > self._max_bytes
+        if effect != "write" and (is_costly or (vanishes and found.st_size > SMALL_BYTES)):
+            with suppress(OSError):  # the journal is on another file system
+                if not is_being_written(path):
+                    version = self._store.blobs.link_file(path)
+                    self._linked.add(found.st_ino)
+                    return version
+        return self._copy(name, found)
+
+    def _copy(self, name: str, found: os.stat_result) -> str:
+        if found.st_size > self._max_bytes:
+            raise Unsavable(name, too_large(found.st_size, self._max_bytes))
+        version = self._store.blobs.add_file(self._scope.path(name))
+        self._copied_bytes += found.st_size
+        return version
+
+    # Rebuildable folders
+
+    def _rebuildable_above(self, name: str) -> str | None:
+        """The outermost one."""
+        end = name.find("/", 1)
+        while end > 0:
+            if self._is_declared(name[:end]):
+                return name[:end]
+            end = name.find("/", end + 1)
+        return None
+
+    def _is_declared(self, folder: str) -> bool:
+        declared = self._declared.get(folder)
+        if declared is None:
+            path = self._scope.path(folder)
+            is_part = (
+                self._scope.name(os.path.dirname(path)) is not None
+            )  # not an added folder, nor above one
+            declared = is_part and is_rebuildable(path)
+            if declared or os.path.isdir(path):
+                self._declared[folder] = declared
+        return declared
+
+    def _note_creation(self, name: str) -> None:
+        """A new folder holds nothing to lose, so it is believed before its tag or receipt is complete."""
+        self._created.add(name)
+        folder, _, last = name.rpartition("/")
+        if last == CACHE_TAG and folder in self._created:
+            self._declared[folder] = True
+        elif last == NODE_PACKAGES:
+            self._declared[name] = True
+
+    def _has_room_in(self, folder: str, is_new: bool) -> bool:
+        if self._counts[folder] > SAVED_ANYWAY:
+            return False
+        self._counts[folder] += is_new
+        if self._counts[folder] > SAVED_ANYWAY:
+            self._note(_Note(rebuildable=folder))
+        return self._counts[folder] <= SAVED_ANYWAY
+
+    def _forget_folders(self) -> None:
+        self._declared.clear()
+        self._created.clear()
+        self._counts.clear()
+
+    # After a call
+
+    def _settle(self, everything: bool) -> None:
+        now = time.monotonic()
+        folders: dict[str, bool] = {}
+        past = {
+            thread: is_past_its_call(thread) for thread in {each.thread for each in self._touched.values()}
+        }
+        for touched in list(self._touched.values()):
+            age = now - touched.moment
+            if not everything and age < self._patience(touched.name):
+                continue
+            called_since = self._last_calls.get(touched.thread, now) > touched.moment
+            made = called_since or past[touched.thread] or age > _SURELY_MADE_SECONDS
+            try:
+                found = self._status(touched.name, folders)
+                finished = not self._commands or (made and not self._may_be_open(touched.name, found))
+                if everything or (finished and not (found and found.st_size > _SETTLED_EARLY_BYTES)):
+                    self._settle_one(touched, found, finished)
+            except OSError as error:
+                unknown = (touched.name, f"it could not be read afterwards: {error.strerror}")
+                self._note(_Note(settled=touched.name, unsaved=unknown))
+
+    def _patience(self, name: str) -> float:
+        """A file that is written again and again, such as a log, is looked at less and less often."""
+        times = min(self._times_settled[name], 20)
+        return min(HEARTBEAT_SECONDS * (2.0**times - 1) / 8, _LONGEST_WAIT_SECONDS)
+
+    def _may_be_open(self, name: str, found: os.stat_result | None) -> bool:
+        is_file = found is not None and stat.S_ISREG(found.st_mode)
+        return is_file and is_being_written(self._scope.path(name)) is not False
+
+    def _settle_one(self, touched: _Touched, found: os.stat_result | None, finished: bool) -> None:
+        outcome = self._outcome(touched, found)
+        if finished:
+            self._times_settled[touched.name] += 1
+            self._note(outcome)
+        elif outcome.change or outcome.unsaved:
+            again = self._saved_again(touched, found)
+            if outcome.change and not again.unsaved:  # it may have grown between the two looks
+                outcome.change = Change(touched.name, touched.before, again.before, touched.replaced)
+            self._note(outcome)
+            self._note(_Note(touched=again))
+
+    def _saved_again(self, touched: _Touched, found: os.stat_result | None) -> _Touched:
+        """A file that is still open can change with no further call."""
+        try:
+            again = self._saved(touched.name, found, "write")
+        except Unsavable as problem:
+            again = _Touched(touched.name, None, found and stamp_of(found), problem.reason)
+        again.thread = touched.thread
+        again.moment = touched.moment
+        return again
+
+    def _outcome(self, touched: _Touched, found: os.stat_result | None, unsure: bool = False) -> _Note:
+        name = touched.name
+        if found and touched.stamp == stamp_of(found):
+            return _Note(settled=name)
+        if touched.unsaved:
+            return _Note(settled=name, unsaved=(name, touched.unsaved))
+        blobs = self._store.blobs
+        path = self._scope.path(name)
+        # Undo needs the new text only to go around a later change to a file that was there before.
+        is_update = found and found.st_size <= SMALL_BYTES and kind_of(touched.before) == "file"
+        if found and is_update and blobs.has_room_to_spare(found.st_size):
+            after = state_at(path, found, blobs.add_file)
+        else:
+            after = state_at(path, found)
+        if same(touched.before, after):
+            return _Note(settled=name)
+        return _Note(settled=name, change=Change(name, touched.before, after, touched.replaced, unsure))
+
+    def _status(self, name: str, folders: dict[str, bool]) -> os.stat_result | None:
+        """Nothing is under a link, which may have taken the place of a folder."""
+        folder = name.rpartition("/")[0]
+        if folder and folder not in folders:
+            found = self._status(folder, folders)
+            folders[folder] = bool(found and stat.S_ISDIR(found.st_mode))
+        return status(self._scope.path(name)) if not folder or folders[folder] else None
+
+    # The file
+
+    def _note(self, note: _Note) -> None:
+        self._apply(note)
+        with suppress(OSError):  # on a full disk, it is still known for as long as Tenon lives
+            if self._descriptor is None:
+                make_private(self._store.blobs.folder)
+                unlisted = make_private(self._file.parent) / f"{self._file.stem}.new"
+                self._descriptor = try_lock(unlisted)
+                os.replace(unlisted, self._file)  # nobody finds it unlocked, and takes it for abandoned
+                os.write(self._descriptor or -1, as_line(_Note(request=self._request)))
+            os.write(self._descriptor or -1, as_line(note))
+
+    def _apply(self, note: _Note) -> None:
+        record = self._record
+        if note.touched:
+            self._touched[note.touched.name] = note.touched
+        if note.settled:
+            self._touched.pop(note.settled, None)
+        if note.change:
+            record.changes.append(note.change)
+        if note.unsaved:
+            record.unsaved[note.unsaved[0]] = note.unsaved[1]
+        if folder := note.rebuildable:
+            record.rebuildable.append(folder)
+            inside = f"{folder}/"
+            record.changes = [change for change in record.changes if not change.path.startswith(inside)]
+            self._touched = {
+                name: each for name, each in self._touched.items() if not name.startswith(inside)
+            }
+
+    def _remove_file(self) -> None:
+        if self._descriptor is not None:
+            self._file.unlink(missing_ok=True)
+            os.close(self._descriptor)
+            self._descriptor = None
+
+
+def too_large(size: int, max_bytes: int) -> str:
+    return f"its {size / 1e6:,.1f} MB do not fit in the {max_bytes / 1e6:,g} MB of the undo_megabytes setting"
+
+
+def _is_folder(path: str) -> bool:
+    with suppress(OSError):
+        found = status(path)
+        return bool(found and stat.S_ISDIR(found.st_mode))
+    return False
+
+
+def _folder(store: Store) -> Path:
+    return store.folder / "ledgers"
+
+
+def _files(store: Store) -> list[Path]:
+    return list(_folder(store).glob("*.jsonl"))
+
+
+def _notes(file: Path) -> list[_Note]:
+    with suppress(FileNotFoundError):
+        return [note for line in file.read_bytes().splitlines() if (note := decode(line, _Note))]
+    return []

@@ -1,0 +1,220 @@
+"""Choosing how each command is recorded, and which request its changes belong to."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import sys
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from threading import Event
+from weakref import WeakSet
+
+from tenon.core.errors import TenonError
+from tenon.core.settings import Settings
+from tenon.workspace.journal.checkpoint import Checkpoint, Period
+from tenon.workspace.journal.ledger import Ledger
+from tenon.workspace.journal.lock import HEARTBEAT_SECONDS
+from tenon.workspace.journal.recording import Recording, Supervisor
+from tenon.workspace.journal.request import Request
+from tenon.workspace.journal.scope import Scope
+from tenon.workspace.journal.states import Change
+from tenon.workspace.journal.store import Store
+from tenon.workspace.journal.tree import Scanner
+
+# Runs work in a thread under the journal's lock. The second function is called on an interrupt.
+Locked = Callable[[Callable[[], None], Callable[[], None] | None], Awaitable[None]]
+
+# After a pause of about ten times what a scan costs, the user may be saving files: the scan is closed.
+_PAUSE_SECONDS = 0.05
+_PAUSE_SECONDS_A_FILE = 0.0001
+
+
+def can_listen(settings: Settings, confined: bool) -> bool:
+    if sys.platform != "linux" or settings.undo_recording == "scan":
+        return False
+    # An ordinary user's filter stops `sudo` from gaining privileges, as a sandbox does anyway.
+    if not (confined or os.geteuid() == 0 or settings.undo_recording == "listen"):
+        return False
+    from tenon.workspace.journal.listener import is_available
+
+    return is_available()
+
+
+class Recorder:
+    """What commands write belongs to the owner: the latest request that edited or ran something.
+
+    The methods that are not coroutines block, and need the journal's lock.
+    """
+
+    def __init__(self, store: Store, scope: Scope, settings: Settings, locked: Locked) -> None:
+        self.scanner = Scanner(store, scope)
+        self._store = store
+        self._scope = scope
+        self._settings = settings
+        self._locked = locked
+        self._max_bytes = settings.undo_megabytes * 10**6
+        self._owner: Request | None = None
+        self._owner_has_ended = False
+        self._ledger: Ledger | None = None
+        self._listeners: WeakSet[Recording] = WeakSet()
+        self._checkpoint: Checkpoint | None = None
+        self._running: list[Period] = []  # commands and jobs that the scan records
+        self._watch: asyncio.Task[None] | None = None
+        self._last_command_ended = 0.0
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self._checkpoint or (self._ledger and self._ledger.has_news))
+
+    async def record(
+        self, request: Request | None, confined: bool, supervisor: Supervisor | None
+    ) -> Recording:
+        if not can_listen(self._settings, confined):
+            return await self._scan(request) if request else Recording()
+        from tenon.workspace.journal.listener import Listener
+
+        if request is None:
+            return Listener(None, supervisor) if confined else Recording()
+        if request != self._owner:
+            await self._locked(lambda: self.hand_to(request), None)
+        self._ledger = self._ledger or Ledger(self._store, self._scope, request, self._max_bytes)
+        listener = Listener(self._ledger, supervisor)
+        self._listeners.add(listener)
+        return listener
+
+    def before_exit(self) -> None:
+        for listener in list(self._listeners):
+            listener.outlive()
+
+    def catch_up(self) -> None:
+        """Log what the listeners have seen, and what the commands of any Tenon that died had changed."""
+        with suppress(OSError):  # with no room in the log it stays where it is, and stops nothing else
+            Ledger.finish_abandoned(self._store, self._scope)
+            for checkpoint in Checkpoint.abandoned(self._store):
+                checkpoint.finish(Scanner(self._store, Scope(self._store.root, checkpoint.added_folders)))
+        if self._ledger and self._ledger.has_news:
+            self._ledger.flush(by_job=self._owner_has_ended)
+
+    def hand_to(self, request: Request) -> None:
+        if request == self._owner:
+            return
+        if self._ledger:
+            self._ledger.flush(request, by_job=self._owner_has_ended)
+        self._close_checkpoint()
+        self._owner = request
+        self._owner_has_ended = False
+        self._watch_jobs()
+
+    def before_commit(self, changes: list[Change]) -> None:
+        if self._checkpoint:
+            self._checkpoint.before_commit(changes)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Around Tenon's own changes, which are logged, so that no command is taken to have made them."""
+        log_size = self._store.log.size
+        yield
+        if self._ledger and self._ledger.is_waiting:
+            records = self._store.log.read(log_size)
+            self._ledger.disregard_changes({change.path for each in records for change in each.changes})
+
+    def settle(self, ended: Request | None = None) -> None:
+        """Bring the log up to date with the scan too."""
+        self._close_checkpoint()
+        self._owner_has_ended |= ended == self._owner
+        self._watch_jobs()
+
+    def _close_checkpoint(self) -> None:
+        checkpoint = self._checkpoint
+        self._checkpoint = None
+        if checkpoint:
+            checkpoint.finish(self.scanner, self._owner_has_ended)
+
+    def _open_checkpoint(self, cancelled: Callable[[], bool] = lambda: False) -> Checkpoint:
+        assert self._owner
+        if not self._checkpoint:
+            checkpoint = Checkpoint.take(
+                self._store, self.scanner, self._owner, self._max_bytes // 2, cancelled
+            )
+            checkpoint.periods += self._running
+            checkpoint.save_periods()
+            self._checkpoint = checkpoint
+        return self._checkpoint
+
+    def _watch_jobs(self) -> None:
+        if self._running:
+            self._open_checkpoint()
+
+    async def _scan(self, request: Request) -> Recording:
+        cancelled = Event()
+        period = Period(0)
+        recording = _Scan(period, self._note_period)
+
+        def begin(checkpoint: Checkpoint) -> None:
+            period.start_ns = time.time_ns()
+            self._running.append(period)
+            checkpoint.periods.append(period)
+            checkpoint.save_periods()
+            recording.read_only = checkpoint.unsaved()
+
+        def prepare() -> None:
+            self.hand_to(request)
+            if self._checkpoint and not self._checkpoint.has_commands:
+                self._close_checkpoint()
+            begin(self._open_checkpoint(cancelled.is_set))
+
+        checkpoint = self._checkpoint
+        try:
+            if checkpoint and request == self._owner and self._watch:
+                begin(checkpoint)
+            else:
+                await self._locked(prepare, cancelled.set)
+        except BaseException:
+            recording.close()
+            raise
+        self._watch = self._watch or asyncio.create_task(self._close_after_pause())
+        return recording
+
+    def _note_period(self) -> None:
+        self._running = [period for period in self._running if not period.end_ns]
+        self._last_command_ended = time.monotonic()
+        if self._checkpoint:
+            self._checkpoint.save_periods()
+
+    async def _close_after_pause(self) -> None:
+        """Until then, show that this Tenon is alive: what changes after it has died may be the user's."""
+        try:
+            while checkpoint := self._checkpoint:
+                pause = _PAUSE_SECONDS + _PAUSE_SECONDS_A_FILE * checkpoint.size
+                is_busy = any(not period.job_since_ns for period in self._running)
+                if not is_busy and time.monotonic() - self._last_command_ended > pause:
+                    break
+                checkpoint.show_life()
+                await asyncio.sleep(HEARTBEAT_SECONDS / 2)
+        finally:
+            self._watch = None
+
+        def close_if_idle() -> None:
+            if all(period.job_since_ns for period in self._running):
+                self.settle()
+
+        if self._checkpoint:
+            with suppress(TenonError):  # the end of the request tries again
+                await self._locked(close_if_idle, None)
+
+
+class _Scan(Recording):
+    def __init__(self, period: Period, changed: Callable[[], None]) -> None:
+        super().__init__()
+        self._period = period
+        self._changed = changed
+
+    def finish(self) -> None:
+        self._period.job_since_ns = self._period.job_since_ns or time.time_ns()
+        self._changed()
+
+    def close(self) -> None:
+        self._period.end_ns = self._period.end_ns or time.time_ns()
+        self._changed()
