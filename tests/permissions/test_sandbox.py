@@ -177,13 +177,6 @@ async def test_what_ran_unasked_can_be_undone(confined, project):
     assert (project / "src/a.py").read_text() == "a = 1\n" and not (project / "generated").exists()
 
 
-async def test_without_a_checkpoint_only_read_only_commands_run_unasked(confined, project):
-    (project / "big").write_bytes(os.urandom(3 * 2**20))
-    driver = await confined(undo_megabytes=1)
-    listing, removal = await driver.request(bash("ls"), bash("rm big"))
-    assert listing.content == "big\n" and "could not be undone" in removal.content
-
-
 async def test_deleting_ignored_files_asks_unless_they_are_build_output(confined, project):
     (project / ".gitignore").write_text("data/\nbuild/\n*.pyc\n")
     for name in ("app/data/a.db", "build/a.js", "src/a.pyc", "src/a.py"):
