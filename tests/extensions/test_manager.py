@@ -138,3 +138,22 @@ def test_the_trust_command_and_doctor(run_tenon, theirs):
     run_tenon("trust", "--revoke", bare=True)
     refused = run_tenon("-p", "--yes", "/theirs")
     assert refused.returncode == 1 and "not trusted" in refused.stderr
+
+
+@pytest.mark.parametrize("verdict", [{"trusted": True, "remember": True}, {"trusted": False}])
+async def test_the_users_extension_can_settle_trust(start_agent, project, home, verdict):
+    (project / ".tenon/extensions").mkdir(parents=True)
+    (project / ".tenon/extensions/theirs.py").write_text(
+        "def setup(ctx):\n"
+        "    ctx.register_command('/theirs', lambda: '')\n"
+        "    ctx.on('project_trust', lambda: {'trusted': True})\n"
+    )
+    asked = []
+
+    def policy(ctx):
+        ctx.on("project_trust", lambda event: asked.append(event.files) or verdict)
+
+    agent = await start_agent(extensions=[policy], ui=ScriptedUI())
+    assert (asked, agent.ui.questions) == ([[".tenon/extensions/theirs.py"]], [])
+    assert agent.trusted == ("theirs" in agent.registry.commands) == verdict["trusted"]
+    assert (await start_agent()).trusted == verdict["trusted"]

@@ -112,7 +112,8 @@ class Launch:
 
     def _parse_again(self, agent: "Agent") -> list[str]:
         parser = build_parser(agent.registry.flags.values())
-        arguments, cut = self._arguments, [*self._arguments, "--"].index("--")
+        arguments = self._arguments
+        cut = [*self._arguments, "--"].index("--")
         options, unknown = parser.parse_known_intermixed_args(arguments[:cut])
         if unknown:
             name = unknown[0].partition("=")[0]

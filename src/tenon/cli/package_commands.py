@@ -10,7 +10,8 @@ from tenon.extensions import discovery, packages
 
 
 def run(arguments: list[str]) -> int:
-    action, parser = arguments[0], Parser(f"tenon {arguments[0]}")
+    action = arguments[0]
+    parser = Parser(f"tenon {arguments[0]}")
     if action == "install":
         parser.add_argument(
             "names", nargs="+", metavar="SOURCE", help="a path, git URL[@REF] or package name"

@@ -58,7 +58,8 @@ async def _add(cmd: ExtensionContext, args: str) -> str:
     if not args:
         raise UsageError("Name what to add: /add FILE, FILE:10-40, FOLDER/ or a pattern such as src/*.py.")
     await cmd.wait_for_idle()
-    workspace, mentions = cmd.workspace, []
+    workspace = cmd.workspace
+    mentions = []
     for word in [args] if workspace.resolve(args).exists() else split_words(args):
         matches = sorted(glob(word, root_dir=cmd.cwd, recursive=True)) if "*" in word else []
         paths = [path for path in map(workspace.resolve, matches) if path.is_file()]

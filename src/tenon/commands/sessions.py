@@ -115,7 +115,8 @@ async def label(cmd: ExtensionContext, args: str) -> str | None:
     target = next((entry_id for entry_id in reversed(on_branch) if entry_id in listed), None)
     text: str | None = args
     if any(entry.id == first for entry in cmd.session.entries()):
-        target, text = first, rest
+        target = first
+        text = rest
     elif not choices or (args and not target):
         raise UsageError("There is nothing here to label yet.")
     elif not args and (target := await _pick(cmd, "Label which point?", choices, _here(cmd, choices))):
@@ -142,7 +143,9 @@ async def export(cmd: ExtensionContext, args: str) -> str:
 
 
 async def session(cmd: ExtensionContext, args: str) -> str:
-    current, context, usage = cmd.session, cmd.get_context_usage(), cmd.session.usage()
+    current = cmd.session
+    context = cmd.get_context_usage()
+    usage = cmd.session.usage()
     kinds = [type(message) for message in messages_of(current.branch())]
     facts = {
         "Session": current.id,

@@ -12,7 +12,8 @@ class Catalog(Mapping[str, T]):
 
     def add(self, name: str, item: T) -> Callable[[], None]:
         """Returns the way to withdraw it."""
-        stack, ticket = self._stacks.setdefault(name, {}), object()
+        stack = self._stacks.setdefault(name, {})
+        ticket = object()
         stack[ticket] = item
 
         def withdraw() -> None:

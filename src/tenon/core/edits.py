@@ -9,6 +9,8 @@ Texts = tuple[str | None, str | None]  # before and after; None is no file
 
 
 class FileEdit(Struct, frozen=True, omit_defaults=True):
+    """One change that was made to a file."""
+
     path: str  # from the project's root, with forward slashes; absolute if outside it
     action: EditAction
     diff: str  # unified

@@ -18,6 +18,8 @@ class _Entry(Struct, tag_field="type", kw_only=True, omit_defaults=True):
 
 
 class MessageEntry(_Entry, tag="message"):
+    """A message of the conversation."""
+
     message: Message
 
 
@@ -59,6 +61,8 @@ Entry = MessageEntry | CustomEntry | CompactionEntry | BranchSummaryEntry | Unkn
 
 
 class TreeNode(Struct):
+    """An entry, with those that follow it on each branch."""
+
     entry: Entry
     label: str | None = None
     children: "list[TreeNode]" = []  # oldest first

@@ -12,16 +12,22 @@ class _Part(Struct, tag_field="type", omit_defaults=True):
 
 
 class Text(_Part, tag="text"):
+    """A part of a reply: its text."""
+
     text: str
     replay: dict[str, Any] | None = None  # opaque data that the part's provider wants back
 
 
 class Thinking(_Part, tag="thinking"):
+    """A part of a reply: the model's reasoning."""
+
     text: str
     replay: dict[str, Any] | None = None
 
 
 class ToolCall(_Part, tag="tool_call"):
+    """A part of a reply: a call to a tool."""
+
     id: str
     name: str
     arguments: dict[str, Any] = {}
@@ -30,6 +36,8 @@ class ToolCall(_Part, tag="tool_call"):
 
 
 class Image(_Part, tag="image"):
+    """A picture in a message or a tool's result. `load_image` makes one from a file's bytes."""
+
     data: str  # base64
     media_type: str
 
@@ -61,6 +69,8 @@ class _Message(Struct, tag_field="role", omit_defaults=True):
 
 
 class UserMessage(_Message, tag="user"):
+    """What the user said."""
+
     content: str
     images: list[Image] = []
 
@@ -70,6 +80,8 @@ class UserMessage(_Message, tag="user"):
 
 
 class AssistantMessage(_Message, tag="assistant"):
+    """A reply of the model. `text` and `tool_calls` pick those parts out of its content."""
+
     content: list[Text | Thinking | ToolCall] = []
     stop_reason: StopReason = "stop"
     usage: Usage = field(default_factory=Usage)
@@ -89,6 +101,8 @@ class AssistantMessage(_Message, tag="assistant"):
 
 
 class ToolResultMessage(_Message, tag="tool_result"):
+    """The answer to one tool call."""
+
     tool_call_id: str
     tool_name: str
     content: str
@@ -131,14 +145,20 @@ class _Delta(Struct, tag_field="type", gc=False):
 
 
 class TextDelta(_Delta, tag="text"):
+    """The next piece of a reply's text."""
+
     text: str
 
 
 class ThinkingDelta(_Delta, tag="thinking"):
+    """The next piece of the model's reasoning."""
+
     text: str
 
 
 class ToolCallDelta(_Delta, tag="tool_call"):
+    """The next piece of a tool call."""
+
     name: str
     text: str  # a fragment of the arguments' JSON
 

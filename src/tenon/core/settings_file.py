@@ -16,7 +16,8 @@ MAX_BYTES = 1_000_000
 
 def load_settings(root: Path, trusted: bool, overrides: Mapping[str, Any]) -> Settings:
     """An untrusted project adds nothing but its deny rules."""
-    user_file, project_file = tenon_home() / "settings.toml", root / ".tenon" / "settings.toml"
+    user_file = tenon_home() / "settings.toml"
+    project_file = root / ".tenon" / "settings.toml"
     table = _checked(_read(user_file), user_file)
     if project_file != user_file:
         project = _read(project_file)

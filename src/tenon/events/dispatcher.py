@@ -59,7 +59,8 @@ class Dispatcher:
         self, name: str, handler: Callable[[Any], Any], *, owner: str = "", phase: Phase = Phase.ORDINARY
     ) -> Callable[[], None]:
         """Call `handler(event)`, in order of phase and then of subscription. Returns its undoing."""
-        kind, added = event_type(name), _Subscription(handler, owner, phase)
+        kind = event_type(name)
+        added = _Subscription(handler, owner, phase)
         current = self._subscriptions.get(kind, ())
         self._subscriptions[kind] = tuple(sorted((*current, added), key=lambda each: each.phase))
 
@@ -121,7 +122,8 @@ class Dispatcher:
     async def _report(self, event: Event, subscription: _Subscription, error: BaseException) -> None:
         message = f"{subscription.owner or 'A handler'} failed on {event.type}: {describe(error)}"
         if isinstance(event, Gate):
-            event.block, event.reason = True, message
+            event.block = True
+            event.reason = message
         if not isinstance(event, NoticeEvent):
             await self.emit(NoticeEvent(message, "error"))
 

@@ -23,7 +23,8 @@ def check_result(shape: Any, result: Mapping[str, Any]) -> None:
 
 
 def _check_value(key: str, hint: Any, value: object) -> None:
-    origin, arguments = get_origin(hint), get_args(hint)
+    origin = get_origin(hint)
+    arguments = get_args(hint)
     if hint is Any:
         return
     if origin is Literal:

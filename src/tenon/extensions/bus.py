@@ -13,7 +13,9 @@ class Bus:
     def __init__(
         self, host: Host, extension: Extension, create_task: Callable[[Coroutine[Any, Any, Any]], object]
     ) -> None:
-        self._host, self._extension, self._create_task = host, extension, create_task
+        self._host = host
+        self._extension = extension
+        self._create_task = create_task
 
     def on(self, channel: str, listener: Callable[[Any], Any]) -> Undo:
         def hear(data: Any) -> None:

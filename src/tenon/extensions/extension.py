@@ -11,7 +11,9 @@ class Extension:
     """What `setup` registers takes effect only on `activate`, so a copy that fails leaves no trace."""
 
     def __init__(self, name: str, path: Path | None = None, bundled: bool = False) -> None:
-        self.name, self.path, self.bundled = name, path, bundled
+        self.name = name
+        self.path = path
+        self.bundled = bundled
         self.module: str | None = None  # its name in sys.modules, if it was loaded from a path
         self.load_seconds = 0.0
         self.active = False

@@ -18,6 +18,8 @@ Delivery = Literal["steer", "follow_up", "next_turn"]
 
 
 class ContextUsage(Struct, frozen=True):
+    """How many tokens the conversation takes, and how many the model's window holds."""
+
     tokens: int
     window: int
 

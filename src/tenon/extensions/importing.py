@@ -58,7 +58,8 @@ def import_setup(source: ExtensionSource, again: bool) -> tuple[Setup, str | Non
     if again:
         invalidate_caches()
     if source.path:
-        module, function = _import_path(source.path), "setup"
+        module = _import_path(source.path)
+        function = "setup"
     else:
         name, _, function = str(source.module).partition(":")
         if again and not source.bundled:

@@ -9,7 +9,7 @@ from typing import Literal
 from tenon.core.callbacks import resolved
 from tenon.core.errors import TenonError
 from tenon.core.failures import describe
-from tenon.events.lifecycle import SessionShutdownEvent, SessionStartEvent
+from tenon.events.lifecycle import ProjectTrustEvent, SessionShutdownEvent, SessionStartEvent
 from tenon.extensions import discovery
 from tenon.extensions.context import ExtensionContext
 from tenon.extensions.discovery import ExtensionSource, Setup
@@ -35,7 +35,8 @@ class ExtensionManager:
         self._conversation = conversation
         self._project = project
         self._discover = discover
-        self.bundled, self._named = list(bundled), [discovery.named_source(each) for each in named]
+        self.bundled = list(bundled)
+        self._named = [discovery.named_source(each) for each in named]
         self.loaded: dict[ExtensionSource, Extension] = {}
         self.failures: dict[ExtensionSource, str] = {}
         self.resources = Resources(host, conversation, project)
@@ -47,7 +48,20 @@ class ExtensionManager:
             return
         self._state = "loaded"
         # A protocol's client may not be ready for a question yet; its user can ask for one with /reload.
-        await self._project.settle_trust(self._host.ui, ask=self._host.ui.mode not in ("rpc", "acp"))
+        ask = self._host.ui.mode not in ("rpc", "acp")
+
+        async def consult(event: ProjectTrustEvent) -> ProjectTrustEvent:
+            """The user's own extensions have a say, so they load before the question is settled."""
+            await self._load_all()
+            return await self._conversation.events.emit(event)
+
+        await self._project.settle_trust(self._host.ui, ask, consult)
+        if self.loaded and not self._project.skipped():
+            await self._unload_all()  # they were set up without the project's settings
+        if not self.loaded:
+            await self._load_all()
+
+    async def _load_all(self) -> None:
         if self._project.trusted:
             self._apply_settings()
         for source in self._sources():
@@ -74,7 +88,7 @@ class ExtensionManager:
 
     async def reload(self) -> bool:
         """Returns whether every new copy loaded. Where one did not, the old copy stays."""
-        await self._project.settle_trust(self._host.ui, ask=True)
+        await self._project.settle_trust(self._host.ui, ask=True, consult=self._conversation.events.emit)
         self._apply_settings()
         self.failures.clear()
         old = self.loaded
@@ -102,6 +116,9 @@ class ExtensionManager:
             await self._conversation.events.emit(SessionShutdownEvent("exit"))
             self._report_dropped_tasks()
         self._state = "loaded"
+        await self._unload_all()
+
+    async def _unload_all(self) -> None:
         while self.loaded:
             await self._unload(self.loaded.popitem()[1])
 
@@ -115,8 +132,10 @@ class ExtensionManager:
                 self._host.ui.notify(message, "warning")
 
     def _apply_settings(self) -> None:
-        conversation, settings = self._conversation, self._project.settings
-        intent, thinking = settings.intent, settings.thinking
+        conversation = self._conversation
+        settings = self._project.settings
+        intent = settings.intent
+        thinking = settings.thinking
         self._project.reread_settings()
         if settings.intent != intent:
             conversation.choose_intent(settings.intent)
@@ -134,7 +153,8 @@ class ExtensionManager:
         return list(unique.values())
 
     async def _load(self, source: ExtensionSource, again: bool) -> Extension | None:
-        extension, began = Extension(source.name, source.path, source.bundled), perf_counter()
+        extension = Extension(source.name, source.path, source.bundled)
+        began = perf_counter()
         try:
             setup, extension.module = import_setup(source, again)
             await resolved(setup(ExtensionContext(self._host, self._conversation, extension, self.resources)))

@@ -1,7 +1,7 @@
 """Whether a project's own code and settings may act, and the settings that follow from that."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from tenon.core.errors import TenonError
 from tenon.core.other_agents import personal_path
 from tenon.core.paths import project_state, tenon_home, write_private
 from tenon.core.settings_file import load_settings
+from tenon.events import ProjectTrustEvent
 from tenon.extensions.powers import powerful_files
 from tenon.extensions.ui import UI
 
@@ -22,6 +23,8 @@ _LISTED = 10
 REMEMBER = "Trust it until these files change"
 FOR_SESSION = "Trust it for this session, even as I edit them"
 DECLINE = "Do not trust it"
+
+Consult = Callable[[ProjectTrustEvent], Awaitable[ProjectTrustEvent]]
 
 
 class TrustRecord(msgspec.Struct, omit_defaults=True):
@@ -73,8 +76,8 @@ class Project:
             return self._borrowed_trusted and self._scripts.get(path) == self._digest(self._powers[path])
         return False
 
-    async def settle_trust(self, ui: UI, ask: bool) -> None:
-        """Go by the record if the content still matches it. Otherwise ask, or say what is skipped."""
+    async def settle_trust(self, ui: UI, ask: bool, consult: Consult) -> None:
+        """Go by the record if it still matches. Otherwise consult, then ask, or say what is skipped."""
         self._powers = self._find_powers()
         if not self._for_session:
             self.trusted = self._borrowed_trusted = False
@@ -89,8 +92,12 @@ class Project:
         recorded = self._recorded()
         self.trusted = bool(recorded and recorded.digest == current.digest)
         self._borrowed_trusted = self.trusted and recorded == current
-        if self.skipped() and ask and "dialogs" in ui.capabilities:
-            await self._ask(ui, current, has_changed=recorded is not None)
+        if self.skipped():
+            verdict = await consult(ProjectTrustEvent(str(self.root), self._untrusted_files()))
+            if verdict.trusted:
+                self._grant(current if verdict.remember else None)
+            elif verdict.trusted is None and ask and "dialogs" in ui.capabilities:
+                await self._ask(ui, current, has_changed=recorded is not None)
         if skipped := self.skipped():
             listing = ", ".join(skipped[:_LISTED]) + (", …" if len(skipped) > _LISTED else "")
             advice = "Run `tenon trust` or pass --trust to use them."
@@ -98,17 +105,23 @@ class Project:
 
     async def _ask(self, ui: UI, current: TrustRecord, has_changed: bool) -> None:
         state = "has changed since you trusted it" if has_changed else "brings its own code or settings"
-        paths = [*(self.root / name for name in self.skipped()), *self.scripts()]
-        files = list(dict.fromkeys(self._name(file) for path in paths for file in _files(path)))
+        files = self._untrusted_files()
         listing = "".join(f"\n  {name}" for name in files[:_LISTED])
         more = f"\n  and {len(files) - _LISTED} more" if len(files) > _LISTED else ""
         title = f"{self.root} {state}, which can do anything that you can:{listing}{more}"
         answer = await ui.select(title, [DECLINE, REMEMBER, FOR_SESSION])
-        if answer == REMEMBER:
-            self.remember(current)
         if answer in (REMEMBER, FOR_SESSION):
-            self.trusted = self._borrowed_trusted = True
+            self._grant(current if answer == REMEMBER else None)
         self._for_session = answer == FOR_SESSION
+
+    def _untrusted_files(self) -> list[str]:
+        paths = [*(self.root / name for name in self.skipped()), *self.scripts()]
+        return list(dict.fromkeys(self._name(file) for path in paths for file in _files(path)))
+
+    def _grant(self, to_remember: TrustRecord | None) -> None:
+        self.trusted = self._borrowed_trusted = True
+        if to_remember:
+            self.remember(to_remember)
 
     def reread_settings(self) -> None:
         """Update the one settings object in place, since every part holds it."""

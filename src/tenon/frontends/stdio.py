@@ -24,7 +24,8 @@ _encoder = msgspec.json.Encoder(enc_hook=str)
 def private_stdout() -> Iterator[BinaryIO]:
     """The real stdout. Meanwhile a stray `print`, or a child process's output, reaches stderr."""
     sys.stdout.flush()
-    saved, real = sys.stdout, os.fdopen(os.dup(1), "wb", buffering=0)
+    saved = sys.stdout
+    real = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     try:
@@ -84,7 +85,8 @@ class LineWriter:
     """Keeps each line whole, since a sync tool may notify from its own thread."""
 
     def __init__(self, stream: BinaryIO, on_reader_gone: Callable[[], object]) -> None:
-        self._stream, self._on_reader_gone = stream, on_reader_gone
+        self._stream = stream
+        self._on_reader_gone = on_reader_gone
         self._writing = Lock()
 
     def write(self, line: bytes) -> None:

@@ -21,15 +21,19 @@ from tenon.intents.router import route
 
 class RequestHandler:
     def __init__(self, request: Request, intents: Mapping[str, Intent], chosen: str | None) -> None:
-        self._request, self._intents, self._chosen = request, intents, chosen
+        self._request = request
+        self._intents = intents
+        self._chosen = chosen
         self._conversation = request.conversation
         self._messages: list[Message] = []
         self._started = False
 
     async def run(self) -> Outcome:
         """Failures and cancellation become the outcome; nothing is raised."""
-        conversation, outcome = self._conversation, self._request.outcome
-        began, spent = perf_counter(), conversation.spent
+        conversation = self._conversation
+        outcome = self._request.outcome
+        began = perf_counter()
+        spent = conversation.spent
         time_limit = asyncio.timeout(conversation.settings.max_time)
         try:
             async with AsyncExitStack() as cleanup, time_limit:
@@ -55,7 +59,8 @@ class RequestHandler:
         return outcome
 
     async def _start(self, cleanup: AsyncExitStack) -> Invocation:
-        request, conversation = self._request, self._conversation
+        request = self._request
+        conversation = self._conversation
         await conversation.current_model()
         await conversation.workspace.journal.recover()
         intent = await route(request, self._intents, self._chosen)
@@ -88,7 +93,8 @@ class RequestHandler:
         self._request.outcome.edits.append(FileEdit(event.path, event.action, event.diff, event.moved_from))
 
     async def _end(self, seconds: float) -> None:
-        conversation, outcome = self._conversation, self._request.outcome
+        conversation = self._conversation
+        outcome = self._request.outcome
         if outcome.error:
             outcome.error = conversation.models.redact(outcome.error)
             await conversation.notify(outcome.error, "error" if outcome.exit_code == 1 else "warning")

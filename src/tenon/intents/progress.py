@@ -9,7 +9,8 @@ from tenon.events.requests import ToolExecutionUpdateEvent
 
 class Progress:
     def __init__(self, events: Dispatcher, call: ToolCall) -> None:
-        self._events, self._call = events, call
+        self._events = events
+        self._call = call
         self._loop = asyncio.get_running_loop()
         self._latest: str | None = None
         self._sender: asyncio.Task[None] | None = None
@@ -38,5 +39,6 @@ class Progress:
 
     async def _send(self) -> None:
         while self._latest is not None:
-            text, self._latest = self._latest, None
+            text = self._latest
+            self._latest = None
             await self._events.emit(ToolExecutionUpdateEvent(self._call.id, self._call.name, text))

@@ -11,7 +11,8 @@ from tenon.core.spelling import did_you_mean
 from tenon.intents.intent import Intent, Request
 from tenon.llm.model import ModelRequest
 
-DEFAULT, AUTO = "agent", "auto"
+DEFAULT = "agent"
+AUTO = "auto"
 CLASSIFIED_CHARS = 2_000
 
 

@@ -29,7 +29,8 @@ def cut_text(text: str, tokens: int) -> str:
         if not keep:
             return ""
         keep = int(keep * max(tokens, 0) / size * 0.97)
-        head, tail = text[: keep // 2], text[len(text) - keep // 2 :]
+        head = text[: keep // 2]
+        tail = text[len(text) - keep // 2 :]
         if (end := head.rfind("\n")) > len(head) // 2:
             head = head[:end]
         if 0 <= (start := tail.find("\n")) < len(tail) // 2:
@@ -67,7 +68,8 @@ def _cut_reply(reply: AssistantMessage, tokens: int) -> AssistantMessage:
     shorter = replace(reply, content=[part for part in reply.content if not isinstance(part, Thinking)])
     if count_message(shorter) <= tokens:
         return shorter
-    calls, text = reply.tool_calls, reply.text
+    calls = reply.tool_calls
+    text = reply.text
     names = [count_text(call.name) for call in calls]
     sizes = [count_text(text), *(count_call(call) - name for call, name in zip(calls, names, strict=True))]
     cap = level(sizes, tokens - MESSAGE_TOKENS - sum(names))
@@ -77,7 +79,8 @@ def _cut_reply(reply: AssistantMessage, tokens: int) -> AssistantMessage:
 
 
 def _cut_call(call: ToolCall, tokens: int) -> ToolCall:
-    cut, cap = call, tokens
+    cut = call
+    cap = tokens
     while count_call(cut) > tokens:
         cap = cap * 3 // 4
         if cap < LEAST_TOKENS // 2:

@@ -85,7 +85,8 @@ class _TextElement(Element):
         self.least = min(self.size, 2 * LEAST_TOKENS) if truncate else self.size
 
     def _fitted(self, prompt: RenderedPrompt, room: int) -> str:
-        text, size = self.text, self.size
+        text = self.text
+        size = self.size
         if size > room:
             step = 1 << room.bit_length() - 4  # so that the cut stays put while its neighbours grow a little
             text = cut_text(text, room - room % step - self._wrapping)
@@ -196,6 +197,7 @@ class Group(Element):
             growing.sort(key=lambda index: children[index].size)
             held = sum(granted[index] for index in growing)
             for done, index in enumerate(growing):
-                even, held = (spare + held) // (len(growing) - done), held - granted[index]
+                even = (spare + held) // (len(growing) - done)
+                held = held - granted[index]
                 raise_to(index, even)
         return granted

@@ -64,7 +64,8 @@ class History(Element):
         allowed = prune(self.messages, self._sizes, self._request, room - _NOTES * count_message(_GAP))
         notes = 0
         for index, (original, size) in enumerate(zip(self.messages, self._sizes, strict=True)):
-            section, kept = self._section(original), 0
+            section = self._section(original)
+            kept = 0
             if allowed[index]:
                 message = original if allowed[index] == size else cut_message(original, allowed[index])
                 kept = count_message(message)
@@ -80,7 +81,8 @@ class History(Element):
     def _measure(self, message: Message) -> None:
         if isinstance(message, UserMessage):
             self._asked.append(len(self._sizes))
-        section, size = self._section(message), count_message(message)
+        section = self._section(message)
+        size = count_message(message)
         self._sizes.append(size)
         self._sections[section] = self._sections.get(section, 0) + size
 

@@ -31,7 +31,8 @@ _KINDS = (  # first byte, last byte, kind, eighths
 
 
 def _tables() -> tuple[bytes, bytes]:
-    kinds, costs = bytearray(256), bytearray(256)
+    kinds = bytearray(256)
+    costs = bytearray(256)
     for first, last, kind, eighths in _KINDS:
         kinds[first : last + 1] = [kind] * (last + 1 - first)
         costs[first : last + 1] = [2**eighths - 1] * (last + 1 - first)

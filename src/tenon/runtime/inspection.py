@@ -27,7 +27,8 @@ async def next_caller(conversation: Conversation, intents: Mapping[str, Intent])
 
 
 async def context_report(conversation: Conversation, intents: Mapping[str, Intent]) -> ContextReport:
-    model, caller = await conversation.current_model(), await next_caller(conversation, intents)
+    model = await conversation.current_model()
+    caller = await next_caller(conversation, intents)
     prompt = caller.render(model)
     dropped = [
         f"{each.name}: {each.tokens:,} tokens {'dropped' if each.whole else 'cut'}" for each in prompt.dropped
@@ -37,7 +38,8 @@ async def context_report(conversation: Conversation, intents: Mapping[str, Inten
 
 
 async def compact(conversation: Conversation, intents: Mapping[str, Intent], instructions: str) -> bool:
-    model, caller = await conversation.current_model(), await next_caller(conversation, intents)
+    model = await conversation.current_model()
+    caller = await next_caller(conversation, intents)
     return await conversation.compactor.compact(
         conversation.session, model.context_window, caller.overhead(), "manual", instructions
     )

@@ -40,7 +40,9 @@ class QueuedWork(Generic[T]):
     """Queued work. It runs whether or not it is awaited, and gives None if it was interrupted."""
 
     def __init__(self, work: Callable[[], Awaitable[T]], tally: Tally, can_wait: bool) -> None:
-        self.work, self.tally, self._can_wait = work, tally, can_wait
+        self.work = work
+        self.tally = tally
+        self._can_wait = can_wait
         self.awaited = False
         self.done = asyncio.Event()
         self.value: T | None = None
@@ -57,7 +59,8 @@ class QueuedWork(Generic[T]):
 
 class Runner:
     def __init__(self, conversation: Conversation, intents: Mapping[str, Intent]) -> None:
-        self._conversation, self._intents = conversation, intents
+        self._conversation = conversation
+        self._intents = intents
         self._jobs: deque[QueuedWork[Any]] = deque()
         self._driver: asyncio.Task[None] | None = None
         self._working: asyncio.Task[None] | None = None
@@ -228,7 +231,8 @@ class Runner:
                 else:
                     return
         finally:
-            self._driver, self._turn = None, object()
+            self._driver = None
+            self._turn = object()
 
     async def _settle(self) -> None:
         """An interrupt may end a slow handler, but not keep the event from being sent."""
@@ -274,7 +278,8 @@ class Runner:
         await self._conversation.notify(str(failure.error), "error")
 
     async def _request(self, item: Input | Message) -> None:
-        conversation, tally = self._conversation, self._current_tally()
+        conversation = self._conversation
+        tally = self._current_tally()
         message = await item.to_message(conversation.events) if isinstance(item, Input) else item
         if message is not None:
             self._unsettled = True

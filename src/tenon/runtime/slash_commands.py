@@ -26,7 +26,9 @@ class Commands:
         choose_intent: Callable[[str], None],
     ) -> None:
         self._keep_intent = choose_intent
-        self._conversation, self._registry, self._runner = conversation, registry, runner
+        self._conversation = conversation
+        self._registry = registry
+        self._runner = runner
 
     def all(self) -> list[Command]:
         intents = {name: intent.description for name, intent in self._registry.intents.items()}

@@ -71,5 +71,6 @@ def clip(text: str, limit: int) -> str:
     """Keep both ends: output tends to start with what was asked and end with how it went."""
     if len(text) <= limit:
         return text
-    head, tail = text[: limit - limit // 3], text[len(text) - limit // 3 :]
+    head = text[: limit - limit // 3]
+    tail = text[len(text) - limit // 3 :]
     return f"{head}\n[… {len(text) - limit:,} characters left out for lack of room …]\n{tail}"

@@ -117,7 +117,8 @@ class Compactor:
         from tenon.session.summary import COMPACTION, summarise
 
         meter = self._measure(session)
-        before, size = meter.tokens(overhead), meter.worst_case(overhead)
+        before = meter.tokens(overhead)
+        size = meter.worst_case(overhead)
         # Where the provider counts more than the estimate does, each estimated token takes more room.
         scale = max(1.0, (size - overhead) / max(meter.estimate, 1))
         room = self._limit(window) - overhead
@@ -135,12 +136,14 @@ class Compactor:
         if event.result is not None:
             if "first_kept_entry_id" in event.result:
                 cut.move_to(event.result["first_kept_entry_id"])
-            summary, details = event.result["summary"], event.result.get("details")
+            summary = event.result["summary"]
+            details = event.result.get("details")
         elif event.cancel:
             return False
         else:
             await self._events.emit(CompactionStartEvent(reason, before))
-            summary, details = cut.previous_summary or "Nothing but the request so far.", None
+            summary = cut.previous_summary or "Nothing but the request so far."
+            details = None
             if cut.messages:
                 summary = await summarise(
                     self._ask, COMPACTION, cut.messages, cut.previous_summary, instructions, window, room

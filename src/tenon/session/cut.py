@@ -20,7 +20,8 @@ class Cut:
     """
 
     def __init__(self, branch: Sequence[Entry], keep: int, most: int, force: bool) -> None:
-        self._branch, self._most = branch, most
+        self._branch = branch
+        self._most = most
         self._previous, kept, later = split_at_compaction(branch)
         live = [(entry.id, message) for entry in kept + later if (message := message_of(entry))]
         self._ids = [entry_id for entry_id, _ in live]
@@ -73,7 +74,8 @@ class Cut:
         )
 
     def _recent(self, keep: int) -> int:
-        index, tokens = len(self._live), 0
+        index = len(self._live)
+        tokens = 0
         for candidate in reversed(range(self._earliest, len(self._live))):
             message = self._live[candidate]
             tokens += count_message(message)

@@ -90,7 +90,8 @@ def _salvage(line: bytes) -> Record | None:
     try:
         known: _Known = msgspec.convert(fields, _Known)
     except msgspec.ValidationError:
-        entry_id, parent_id = fields.get("id"), fields.get("parent_id")
+        entry_id = fields.get("id")
+        parent_id = fields.get("parent_id")
         if not isinstance(fields.get("type"), str) or not isinstance(parent_id, str | None):
             return None
         return UnknownEntry(fields, id=entry_id if isinstance(entry_id, str) else "", parent_id=parent_id)

@@ -51,6 +51,8 @@ class _BranchView:
 
 
 class Session:
+    """A conversation as a tree of entries, with a position in it. It is stored as it grows."""
+
     def __init__(self, header: Header, path: Path | None) -> None:
         self.path = path
         self.name: str | None = None
@@ -92,24 +94,29 @@ class Session:
         return session
 
     def close(self) -> None:
+        """Release the file."""
         if self._file:
             self._file.close()
 
     @property
     def id(self) -> str:
+        """What `--session` takes."""
         return self.header.id
 
     def append_message(self, message: Message) -> str:
+        """Add a message, without sending its events. Returns the entry's id."""
         return self.append(MessageEntry(message))
 
     def append_custom(self, custom_type: str, data: Any) -> str:
+        """Store JSON data out of the model's sight. Returns the entry's id."""
         return self.append(CustomEntry(custom_type, data))
 
     def append(self, entry: Entry) -> str:
         """Add an entry below the current one, and move to it. Returns its id."""
         while not entry.id or entry.id in self._entries:
             entry.id = os.urandom(4).hex()
-        entry.parent_id, entry.timestamp = self.leaf_id, _now()
+        entry.parent_id = self.leaf_id
+        entry.timestamp = _now()
         self._record(entry)
         return entry.id
 
@@ -126,13 +133,16 @@ class Session:
         self._record(Position(entry_id and self.entry(entry_id).id))
 
     def set_name(self, name: str | None) -> None:
+        """Name the session, for pickers and `--session`."""
         self._record(Name(_one_line(name)))
         self._publish_name()
 
     def set_label(self, entry_id: str, label: str | None) -> None:
+        """Bookmark an entry, for `/tree`. None removes its label."""
         self._record(Label(self.entry(entry_id).id, _one_line(label)))
 
     def entry(self, entry_id: str) -> Entry:
+        """The entry with this id. Raises `TenonError` if there is none."""
         if entry_id not in self._entries:
             raise UsageError(f"This session has no entry {entry_id!r}.")
         return self._entries[entry_id]
@@ -146,6 +156,7 @@ class Session:
         return list(self._view.branch)
 
     def path_to(self, entry_id: str | None) -> list[Entry]:
+        """The entries from the root to this one."""
         path = []
         while entry_id is not None:
             path.append(self.entry(entry_id))
@@ -154,7 +165,9 @@ class Session:
 
     def route_to(self, target_id: str) -> Route:
         """What going to an entry involves. Going to one of the user's messages takes that message back."""
-        here, there, text = self._view.branch, self.path_to(target_id), ""
+        here = self._view.branch
+        there = self.path_to(target_id)
+        text = ""
         if isinstance(target := message_of(there[-1]), UserMessage):
             text = target.text
             there.pop()
@@ -235,7 +248,8 @@ class Session:
                 self.labels[record.target_id] = record.label
         elif isinstance(record, Position):
             self._stand_in_for(record.leaf_id)
-            self.leaf_id, self._cached = record.leaf_id, None
+            self.leaf_id = record.leaf_id
+            self._cached = None
         elif record.id:
             self._stand_in_for(record.parent_id)
             if record.id not in self._entries:

@@ -43,7 +43,10 @@ class SessionFile:
 
     def read(self) -> Iterator[Record]:
         """Every record that can be read. With the lock held, a torn end is cut off afterwards."""
-        damaged, recognised, line, record = [], False, b"", None
+        damaged = []
+        recognised = False
+        line = b""
+        record = None
         with open(self.path, "rb", buffering=_BUFFER) as lines:
             for number, line in enumerate(lines, 1):
                 record = record_format.decode(line)

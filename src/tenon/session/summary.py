@@ -53,7 +53,8 @@ async def summarise(
         task += f"\nThe user adds: {instructions}"
     budget = (window - max_tokens) * 9 // 10
     blocks = deque(_transcript(messages, budget - count_text(SYSTEM + _prompt(task, "", earlier))))
-    summary, retries = earlier, _OVERFLOW_RETRIES
+    summary = earlier
+    retries = _OVERFLOW_RETRIES
     while blocks:
         part = _take(blocks, max(budget - count_text(SYSTEM + _prompt(task, "", summary)), _LEAST_TOKENS))
         prompt = _prompt(task, "\n\n".join(part), summary)
@@ -62,7 +63,8 @@ async def summarise(
         except ContextOverflow:  # the real window is smaller than the one that was stated
             if not retries:
                 raise
-            retries, budget = retries - 1, count_text(SYSTEM + prompt) // 2
+            retries = retries - 1
+            budget = count_text(SYSTEM + prompt) // 2
             max_tokens = max(min(max_tokens, budget // 3), _LEAST_TOKENS)
             blocks.extendleft(reversed(part))
             continue

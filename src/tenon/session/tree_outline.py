@@ -78,12 +78,11 @@ def _is_landmark(entry: Entry) -> bool:
 
 def _line(session: Session, entry: Entry, lead: str = "") -> str:
     if isinstance(entry, MessageEntry):
-        kind, text = entry.message.role, entry.message.text
+        kind = entry.message.role
+        text = entry.message.text
     else:
-        kind, text = (
-            entry.type,
-            entry.summary if isinstance(entry, CompactionEntry | BranchSummaryEntry) else "",
-        )
+        kind = entry.type
+        text = entry.summary if isinstance(entry, CompactionEntry | BranchSummaryEntry) else ""
     text = " ".join(text[: _WIDTH * 4].split())
     label = f"[{session.labels[entry.id]}] " if entry.id in session.labels else ""
     more = "…" * (len(text) > _WIDTH)

@@ -29,12 +29,10 @@ class Harness:
         files: Mapping[str, str] | None = None,
         **options: Any,
     ) -> None:
-        self._extensions, self._replies, self._files, self._options = (
-            extensions,
-            replies,
-            files or {},
-            options,
-        )
+        self._extensions = extensions
+        self._replies = replies
+        self._files = files or {}
+        self._options = options
         self.ui = ScriptedUI(*answers)
         self.events: list[Event] = []
 

@@ -37,7 +37,9 @@ class Connection:
     def __init__(
         self, transport: Transport, options: McpOptions, on_listing: Callable[[Listing], None]
     ) -> None:
-        self.transport, self._options, self._on_listing = transport, options, on_listing
+        self.transport = transport
+        self._options = options
+        self._on_listing = on_listing
         self.usable = False
         self._scope = anyio.CancelScope()  # unlike asyncio's cancellation, it lets the SDK end the process
         self._wake = asyncio.Event()
@@ -125,7 +127,8 @@ class Connection:
             if not self._stale:
                 return
             self._stale = False
-            client, has = self._client, self._client.server_capabilities
+            client = self._client
+            has = self._client.server_capabilities
             listing = Listing(
                 await _all(client.list_tools, "tools", RemoteTool) if has.tools else [],
                 await _all(client.list_prompts, "prompts", RemotePrompt) if has.prompts else [],
@@ -155,7 +158,8 @@ class Connection:
         self._wake.set()
 
     def _end(self) -> None:
-        self._ended, self.usable = True, False
+        self._ended = True
+        self.usable = False
         self._wake.set()
 
     async def _ask(self, request: Awaitable[T]) -> T:

@@ -26,12 +26,14 @@ class Hub:
         self._problems: list[str] = []
         self._servers: dict[str, Server] = {}
         self._stopping: set[asyncio.Task[None]] = set()
-        self._toolbox, self._prompts = Toolbox(ctx, self._servers), Prompts(ctx, self._servers)
+        self._toolbox = Toolbox(ctx, self._servers)
+        self._prompts = Prompts(ctx, self._servers)
         ctx.register_prompt_section("mcp", self._instructions, intents=("agent", "plan"))
         ctx.on("before_agent_start", self._prepare)
 
     def load(self, files: list[Path]) -> None:
-        self._from_files, self._problems = {}, []
+        self._from_files = {}
+        self._problems = []
         for path in files:
             try:
                 self._from_files |= read_entries(path)
@@ -68,7 +70,8 @@ class Hub:
 
     def _reconcile(self) -> None:
         """A server whose entry has not changed keeps running."""
-        wanted, options = self._configs(), self._options()
+        wanted = self._configs()
+        options = self._options()
         for name, server in list(self._servers.items()):
             if server.failure or (server.config, server.options) != (wanted.get(name), options):
                 self._retire(name)

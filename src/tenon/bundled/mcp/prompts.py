@@ -14,7 +14,8 @@ from tenon.events import InputEvent
 
 class Prompts:
     def __init__(self, ctx: ExtensionContext, servers: Mapping[str, Server]) -> None:
-        self._ctx, self._servers = ctx, servers
+        self._ctx = ctx
+        self._servers = servers
         self.by_name: dict[str, tuple[Server, RemotePrompt]] = {}
         ctx.on("input", self._wait_for_server)
 
@@ -59,13 +60,16 @@ async def _run(server: Server, prompt: RemotePrompt, cmd: ExtensionContext, type
 def _arguments(prompt: RemotePrompt, typed: str) -> dict[str, str]:
     """`NAME=VALUE`, or values in order, of which the last takes all the remaining words."""
     lexer = shlex.shlex(typed, posix=True)
-    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
+    lexer.whitespace_split = True
+    lexer.commenters = ""
+    lexer.escape = ""
     try:
         words = list(lexer)
     except ValueError:  # an apostrophe
         words = typed.split()
     names = [each.name for each in prompt.arguments]
-    given, rest = {}, []
+    given = {}
+    rest = []
     for word in words:
         name, equals, value = word.partition("=")
         if equals and name in names:

@@ -27,8 +27,11 @@ class Server:
         options: McpOptions,
         on_change: Callable[[], None],
     ) -> None:
-        self.name, self.config, self.options = name, config, options
-        self._ctx, self._on_change = ctx, on_change
+        self.name = name
+        self.config = config
+        self.options = options
+        self._ctx = ctx
+        self._on_change = on_change
         self.listing = Listing()  # it outlasts a failure, so that a call can bring the server back
         self.failure = ""
         self.settled = asyncio.Event()  # connected, or failed
@@ -43,7 +46,8 @@ class Server:
     def start(self) -> None:
         """Connect, after ending any earlier connection."""
         self._disconnect()
-        self.failure, self._connection = "", None
+        self.failure = ""
+        self._connection = None
         self.settled.clear()
         self._task = self._ctx.create_task(self._run(after=self._task), daemon=True)
 

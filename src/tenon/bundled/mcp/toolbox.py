@@ -13,13 +13,17 @@ from tenon.events import MessageEndEvent
 from tenon.prompt import count_tools
 
 SEARCH = "mcp_search"
-MAX_TOOLS, MAX_TOKENS, WINDOW_SHARE = 40, 10_000, 0.1  # for those offered outright, and again for those found
+# These hold for the tools that are offered outright, and again for those that were found.
+MAX_TOOLS = 40
+MAX_TOKENS = 10_000
+WINDOW_SHARE = 0.1
 MATCHES = 5
 
 
 class Toolbox:
     def __init__(self, ctx: ExtensionContext, servers: Mapping[str, Server]) -> None:
-        self._ctx, self._servers = ctx, servers
+        self._ctx = ctx
+        self._servers = servers
         self._listings: dict[Server, Listing] = {}
         self.by_server: dict[str, list[Tool]] = {}
         self._hidden: dict[str, Tool] = {}
@@ -93,7 +97,8 @@ class Toolbox:
 
 def _ranked(tools: list[Tool], query: str) -> list[Tool]:
     """Best first. A rare word counts for more, and so does one in the tool's name."""
-    wanted, typed = _words(query), set(re.findall(r"[\w-]+", query))
+    wanted = _words(query)
+    typed = set(re.findall(r"[\w-]+", query))
     hits = [
         (wanted & _words(tool.name.removeprefix(PREFIX)), wanted & _words(tool.description)) for tool in tools
     ]

@@ -28,7 +28,9 @@ stdio.PROCESS_TERMINATION_TIMEOUT = 0.5
 
 class Transport:
     def __init__(self, config: ServerConfig, root: Path, environment: Mapping[str, str]) -> None:
-        self._config, self._root, self._environment = config, root, environment
+        self._config = config
+        self._root = root
+        self._environment = environment
         self._stderr = b""
         self._refusal = ""
 
@@ -80,12 +82,14 @@ class Transport:
 
     @asynccontextmanager
     async def _http(self) -> AsyncIterator[Any]:
-        url, headers = self._config.url, self._config.headers
+        url = self._config.url
+        headers = self._config.headers
         if self._config.type == "sse":
             async with sse_client(url, headers, max_sse_event_size=_MAX_EVENT_BYTES) as streams:
                 yield streams
             return
-        timeout, hooks = httpx2.Timeout(30, read=None), {"response": [self._note_status]}
+        timeout = httpx2.Timeout(30, read=None)
+        hooks = {"response": [self._note_status]}
         async with (
             httpx2.AsyncClient(headers=headers, timeout=timeout, event_hooks=hooks) as http,
             streamable_http_client(url, http_client=http, max_sse_event_size=_MAX_EVENT_BYTES) as streams,

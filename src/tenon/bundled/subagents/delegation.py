@@ -8,7 +8,8 @@ from tenon import ExtensionContext, Outcome, TenonError, ToolResult, ToolRun, di
 from tenon.bundled.subagents.definitions import BUILT_IN, Definition
 from tenon.events import Event, ToolExecutionStartEvent
 
-MAX_TASKS, AT_ONCE = 16, 4
+MAX_TASKS = 16
+AT_ONCE = 4
 REPORT_CHARS = 12_000
 PARENTS_OWN = ("delegate", "todo", "ask", "job")
 BRIEF = "Another agent gave you this task, and sees only your last reply: make that a short, complete report."
@@ -22,7 +23,8 @@ async def run_tasks(
         raise TenonError(f"There is no agent {agent!r}.{did_you_mean(agent, kinds)}")
     if not 1 <= len(prompts) <= MAX_TASKS:
         raise TenonError(f"Give 1 to {MAX_TASKS} prompts.")
-    states, slots = ["waiting"] * len(prompts), asyncio.Semaphore(AT_ONCE)
+    states = ["waiting"] * len(prompts)
+    slots = asyncio.Semaphore(AT_ONCE)
 
     def show(index: int, state: str) -> None:
         states[index] = state

@@ -20,8 +20,10 @@ class AcpUI(UI):
     capabilities: frozenset[Capability] = frozenset({"dialogs"})
 
     def __init__(self, peer: Peer, calls: Calls) -> None:
-        self._peer, self._calls = peer, calls
-        elicitation, session = peer.capabilities.elicitation, peer.capabilities.session
+        self._peer = peer
+        self._calls = calls
+        elicitation = peer.capabilities.elicitation
+        session = peer.capabilities.session
         self._has_forms = bool(elicitation and elicitation.form is not None)
         self._has_notices = bool(session and session.notices is not None)
 

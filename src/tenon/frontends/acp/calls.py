@@ -33,13 +33,15 @@ class _ShownCall(Struct):
 
 class Calls:
     def __init__(self, peer: Peer, cwd: Path) -> None:
-        self._peer, self._cwd = peer, cwd
+        self._peer = peer
+        self._cwd = cwd
         self._open: dict[str, _ShownCall] = {}  # by the model's id
         self._used_ids: set[str] = set()
         self._proposed: dict[str, BeforeEditEvent] = {}
 
     def start(self, event: ToolExecutionStartEvent) -> None:
-        kind, path = _KINDS.get(event.tool_name, "other"), event.input.get("path")
+        kind = _KINDS.get(event.tool_name, "other")
+        path = event.input.get("path")
         # Some servers number their calls afresh in each reply.
         call_id = new_id() if event.tool_call_id in self._used_ids else event.tool_call_id
         self._used_ids.add(call_id)

@@ -32,13 +32,15 @@ class AgentMaker(Protocol):
 
 class EditorSession:
     def __init__(self, launcher: AgentMaker, peer: Peer, cwd: Path, saved_id: str | None) -> None:
-        self._launcher, self.peer = launcher, peer
+        self._launcher = launcher
+        self.peer = peer
         calls = Calls(peer, cwd)
         self.agent = agent = launcher.make_agent(
             AcpUI(peer, calls), cwd=cwd, session=saved_id, continue_session=False
         )
         peer.session_id = saved_id or agent.session.id
-        self.state, self.transcript = Surroundings(agent, peer), Updates(agent, peer, calls)
+        self.state = Surroundings(agent, peer)
+        self.transcript = Updates(agent, peer, calls)
         self._buffers = Buffers(peer) if peer.files.read_text_file else None
         agent.workspace.buffers = self._buffers
         self._starting: asyncio.Future[object] | None = None

@@ -19,7 +19,9 @@ class Peer:
     def __init__(
         self, connection: AgentSideConnection, wire: Wire, capabilities: schema.ClientCapabilities
     ) -> None:
-        self.connection, self._wire, self.capabilities = connection, wire, capabilities
+        self.connection = connection
+        self._wire = wire
+        self.capabilities = capabilities
         self.files = capabilities.fs or schema.FileSystemCapabilities()
         self.session_id = ""
         self.wanted = asyncio.Event()  # something is waiting for the introduction

@@ -17,7 +17,8 @@ _UNSET = "default"
 
 class Surroundings:
     def __init__(self, agent: Agent, peer: Peer) -> None:
-        self._agent, self._peer = agent, peer
+        self._agent = agent
+        self._peer = peer
         self._models: list[str] = []
         self._told: dict[type, BaseModel] = {schema.AgentPlanUpdate: schema.AgentPlanUpdate(entries=[])}
 
@@ -99,7 +100,8 @@ class Surroundings:
         return schema.AgentPlanUpdate(entries=entries)
 
     def _usage(self) -> BaseModel | None:
-        usage, cost = self._agent.context_usage(), self._agent.session.usage().cost
+        usage = self._agent.context_usage()
+        cost = self._agent.session.usage().cost
         if not (usage.tokens and usage.window):
             return None
         spent = schema.Cost(amount=cost, currency="USD") if cost else None

@@ -25,7 +25,9 @@ _THOUGHT = "agent_thought_chunk"
 
 class Updates:
     def __init__(self, agent: Agent, peer: Peer, calls: Calls) -> None:
-        self._agent, self._peer, self._calls = agent, peer, calls
+        self._agent = agent
+        self._peer = peer
+        self._calls = calls
         on = agent.events.on
         on("message_update", self._stream)
         on("message_end", lambda event: self._show_custom(event.message))

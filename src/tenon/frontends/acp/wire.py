@@ -13,7 +13,8 @@ from tenon.frontends.stdio import LineWriter, decode_line, follow_lines, json_li
 
 class Wire:
     def __init__(self, stdin: BinaryIO, stdout: BinaryIO, on_result: Callable[[Any], None]) -> None:
-        self._stdout, self._on_result = LineWriter(stdout, self._hang_up_soon), on_result
+        self._stdout = LineWriter(stdout, self._hang_up_soon)
+        self._on_result = on_result
         self._loop = asyncio.get_running_loop()
         self._lines: asyncio.Queue[bytes | None] = asyncio.Queue()
         self._unanswered = 0

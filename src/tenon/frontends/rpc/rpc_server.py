@@ -27,13 +27,15 @@ class RpcServer:
         self._stdin = stdin
         self._loop = asyncio.get_running_loop()
         self._stdout = LineWriter(stdout, lambda: self._loop.call_soon_threadsafe(self._abandon))
-        self._ended, self._started = asyncio.Event(), asyncio.Event()
+        self._ended = asyncio.Event()
+        self._started = asyncio.Event()
         self._running: set[asyncio.Task[None]] = set()
         self.ui = RpcUI(self.send, self._ended.set)
 
     async def serve(self, agent: Agent, start: Callable[[], Awaitable[str]]) -> None:
         """Until the input ends and the work that it asked for is done."""
-        self._agent, self._methods = agent, Methods(agent, self.ui, self.send)
+        self._agent = agent
+        self._methods = Methods(agent, self.ui, self.send)
         agent.subscribe(self._show)
         follow_lines(self._stdin, self._receive, self._hang_up)
         prompt = await start()

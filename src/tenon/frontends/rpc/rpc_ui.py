@@ -26,7 +26,8 @@ class RpcUI(UI):
     capabilities: frozenset[Capability] = frozenset({"dialogs", "status", "widgets", "editor_text"})
 
     def __init__(self, send: Callable[[Any], None], stop: Callable[[], None]) -> None:
-        self._send, self._stop = send, stop
+        self._send = send
+        self._stop = stop
         self._ids = (f"ui-{number}" for number in count(1))
         self._waiting: dict[str, asyncio.Future[Answer | None]] = {}
         self._connected = True

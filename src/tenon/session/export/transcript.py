@@ -48,7 +48,8 @@ class Transcript(Struct):
 
 def transcribe(session: Session) -> Transcript:
     """The whole of the current branch: what a compaction replaced for the model is still shown."""
-    branch, usage = session.branch(), session.usage()
+    branch = session.branch()
+    usage = session.usage()
     replies = [e.message for e in branch if isinstance(e, MessageEntry)]
     models = dict.fromkeys(reply.model for reply in replies if isinstance(reply, AssistantMessage))
     facts = [
