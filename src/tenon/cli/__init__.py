@@ -5,6 +5,7 @@ import os
 import sys
 from importlib import import_module
 
+from tenon.cli.launch import Launch
 from tenon.core.errors import NotApproved, UsageError
 from tenon.core.failures import explain
 from tenon.core.text import harmless
@@ -49,8 +50,6 @@ def _fill_closed_streams() -> None:
 def _run(arguments: list[str]) -> int:
     if arguments and arguments[0] in SUBCOMMANDS:
         return _run_module(SUBCOMMANDS[arguments[0]], arguments)
-    from tenon.cli.launch import Launch
-
     launch = Launch(arguments)
     return _run_module(launch.runner, launch)
 

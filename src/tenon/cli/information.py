@@ -1,4 +1,4 @@
-"""`--help`, `--version` and `--list-models`."""
+"""`--help` and `--version`."""
 
 import sys
 
@@ -15,7 +15,7 @@ def run(launch: Launch) -> int:
         return 0
     import asyncio
 
-    asyncio.run(_show_help(launch) if launch.options.help else _list_models(launch))
+    asyncio.run(_show_help(launch))
     return 0
 
 
@@ -27,10 +27,3 @@ async def _show_help(launch: Launch) -> None:
     except TenonError as error:  # broken settings or extensions must not hide the help
         print(f"tenon: {harmless(str(error))}", file=sys.stderr)
     print(build_parser(flags).format_help(), end="")
-
-
-async def _list_models(launch: Launch) -> None:
-    from tenon.cli.list_models import list_models
-
-    async with launch.loaded_agent() as agent:
-        await list_models(agent.models, launch.options.list_models)

@@ -48,8 +48,10 @@ class Launch:
     def runner(self) -> str:
         """The module of `cli` that takes it from here."""
         options = self.options
-        if options.help or options.version or options.list_models is not None:
+        if options.help or options.version:
             return "information"
+        if options.list_models is not None:
+            return "list_models"
         if options.mode in ("rpc", "acp"):
             if options.output_schema is not None:
                 raise UsageError("--output-schema goes with -p or --mode json")
@@ -72,7 +74,7 @@ class Launch:
             words += ["-e", path]
         return shlex.join(words)
 
-    def make_agent(self, ui: "UI", **changes: Any) -> "Agent":
+    def make_agent(self, ui: "UI | None", **changes: Any) -> "Agent":
         from tenon.runtime.agent import Agent
 
         options = self.options
@@ -90,9 +92,7 @@ class Launch:
     @asynccontextmanager
     async def loaded_agent(self) -> AsyncIterator["Agent"]:
         """An agent with its extensions but no session or model, for looking at the set-up."""
-        from tenon.extensions.ui import HeadlessUI
-
-        agent = self.make_agent(HeadlessUI(), session=None, continue_session=False, keep_session=False)
+        agent = self.make_agent(None, session=None, continue_session=False, keep_session=False)
         try:
             await agent.load()
             yield agent

@@ -1,10 +1,21 @@
 """`tenon --list-models`."""
 
+import asyncio
 import sys
 
+from tenon.cli.launch import Launch
 from tenon.core.errors import TenonError
 from tenon.llm.directory.offer import matching, table
 from tenon.llm.models import Models
+
+
+def run(launch: Launch) -> int:
+    async def show() -> None:
+        async with launch.loaded_agent() as agent:
+            await list_models(agent.models, launch.options.list_models)
+
+    asyncio.run(show())
+    return 0
 
 
 async def list_models(models: Models, pattern: str | None) -> None:

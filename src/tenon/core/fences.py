@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _OPENER = r"([ \t]*(?:(?:[-*+]|\d+[.)]) +)?)(`{3,}(?=[^`]*$)|~{3,})(.*)"
+_SPAN = r"``[^\n]{1,999}?``|`[^`\n]*`"
 
 
 class Fence(NamedTuple):
@@ -49,6 +50,18 @@ def prose_parts(text: str) -> Iterator[tuple[int, int]]:
 def without_code_blocks(text: str) -> str:
     """Markdown text with its fenced code blocks left out."""
     return "".join(text[start:end] for start, end in prose_parts(text))
+
+
+def outside_code(markdown: str) -> str:
+    """The text with its code blocks and code spans blanked out, so that offsets stay as they were."""
+    if "`" not in markdown and "~~~" not in markdown:
+        return markdown
+    pieces = []
+    position = 0
+    for start, end in prose_parts(markdown):
+        pieces += [" " * (start - position - 1), "\n" if start > position else "", markdown[start:end]]
+        position = end
+    return re.sub(_SPAN, lambda found: " " * len(found[0]), "".join(pieces).ljust(len(markdown)))
 
 
 def unfenced(text: str) -> str:

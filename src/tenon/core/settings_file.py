@@ -9,9 +9,8 @@ import msgspec
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.paths import tenon_home
 from tenon.core.settings import Settings
+from tenon.core.setup_files import read_text
 from tenon.core.spelling import did_you_mean
-
-MAX_BYTES = 1_000_000
 
 
 def load_settings(root: Path, trusted: bool, overrides: Mapping[str, Any]) -> Settings:
@@ -34,12 +33,8 @@ def _read(path: Path) -> dict[str, Any]:
     import tomllib
 
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise TenonError(f"{path} is over the limit of {MAX_BYTES:,} bytes for settings")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise TenonError(f"{path} is not UTF-8; save it in that encoding") from None
-    except (OSError, RecursionError, tomllib.TOMLDecodeError) as error:
+        return tomllib.loads(read_text(path))
+    except (RecursionError, tomllib.TOMLDecodeError) as error:
         raise TenonError(f"{path}: {error}") from None
 
 

@@ -3,6 +3,7 @@
 import re
 
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+_ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])?"
 FENCED = r"(?ms:^[ \t]*(?P<fence>`{3,}|~{3,}).*?(?:^[ \t]*(?P=fence)|\Z))"
 
 
@@ -11,11 +12,13 @@ def harmless(text: str) -> str:
     return re.sub(_CONTROL, lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
-def outside_code(markdown: str) -> str:
-    """The text with its code blocks and code spans blanked out, so that offsets stay as they were."""
-    if "`" not in markdown and "~~~" not in markdown:
-        return markdown
-    return re.sub(rf"{FENCED}|``[^\n]{{1,999}}?``|`[^`\n]*`", lambda found: " " * len(found[0]), markdown)
+def as_displayed(output: str) -> str:
+    """What a terminal would end up showing: no escape codes, and only the last state of a progress bar."""
+    if "\x1b" in output:
+        output = re.sub(_ESCAPE, "", output)
+    if "\r" in output:
+        output = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))
+    return output
 
 
 def without_surrogates(text: str) -> str:

@@ -1,6 +1,5 @@
 """Making room in the context window: when it is time, and the steps of doing it."""
 
-from collections.abc import Awaitable, Callable
 from typing import Literal
 
 from tenon.core.errors import TenonError
@@ -16,9 +15,10 @@ from tenon.events.lifecycle import (
 from tenon.events.requests import NoticeEvent
 from tenon.prompt.tokens import count_message
 from tenon.session.branch_context import clip
+from tenon.session.cut import Cut
 from tenon.session.session import Session
+from tenon.session.summary import BRANCH, COMPACTION, Ask, summarise
 
-Ask = Callable[[str, str, int], Awaitable[str]]  # (system, prompt, max_tokens) -> the model's reply
 Reason = Literal["manual", "threshold", "overflow"]
 
 _LEAST_ROOM = 500  # tokens; with fewer for the conversation, no summary can help
@@ -106,16 +106,11 @@ class Compactor:
         return done
 
     async def summarise_branch(self, messages: list[Message], window: int, instructions: str = "") -> str:
-        from tenon.session.summary import BRANCH, summarise
-
         return await summarise(self._ask, BRANCH, messages, None, instructions, window)
 
     async def _compact(
         self, session: Session, window: int, overhead: int, reason: Reason, instructions: str
     ) -> bool:
-        from tenon.session.cut import Cut
-        from tenon.session.summary import COMPACTION, summarise
-
         meter = self._measure(session)
         before = meter.tokens(overhead)
         size = meter.worst_case(overhead)

@@ -8,7 +8,7 @@ from pathlib import Path
 from tenon.core.entries import MessageEntry, UnknownEntry
 from tenon.core.errors import TenonError
 from tenon.core.locks import lock_descriptor
-from tenon.core.paths import make_private, project_state
+from tenon.core.paths import make_private, private_opener, project_state
 from tenon.session import record_format
 from tenon.session.record_format import Header, Record
 
@@ -111,7 +111,7 @@ class SessionFile:
 
 
 def _open_locked(path: Path, flags: int) -> FileIO:
-    file = FileIO(os.open(path, os.O_RDWR | os.O_APPEND | flags, 0o600), "r+")
+    file = FileIO(private_opener(path, os.O_RDWR | os.O_APPEND | flags), "r+")
     try:
         taken = not lock_descriptor(file.fileno())
     except OSError:

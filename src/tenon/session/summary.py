@@ -1,7 +1,7 @@
 """Having the model summarise messages, in as many requests as its window needs."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 import msgspec
 
@@ -10,8 +10,9 @@ from tenon.core.messages import AssistantMessage, CustomMessage, Message, ToolRe
 from tenon.llm.model_errors import ContextOverflow
 from tenon.prompt.tokens import count_text
 from tenon.session.branch_context import clip, is_attachment
-from tenon.session.compaction import Ask
 from tenon.session.touched_files import attached_files
+
+Ask = Callable[[str, str, int], Awaitable[str]]  # (system, prompt, max_tokens) -> the model's reply
 
 SYSTEM = (
     "You summarise a conversation between a user and a coding assistant. The transcript is a record: "

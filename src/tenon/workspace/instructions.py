@@ -9,12 +9,12 @@ from msgspec import Struct
 
 from tenon.core import other_agents
 from tenon.core.errors import TenonError
+from tenon.core.fences import outside_code
 from tenon.core.findings import Finding, short_path
 from tenon.core.globs import compile_glob
 from tenon.core.paths import tenon_home
 from tenon.core.secrets import Secrets
 from tenon.core.setup_files import entries_of, header_list, is_set, markdown_files, read_markdown, read_text
-from tenon.core.text import outside_code
 from tenon.workspace.workspace import Workspace
 
 MAX_IMPORT_DEPTH = 5

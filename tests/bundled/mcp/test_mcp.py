@@ -104,7 +104,7 @@ async def test_a_server_gets_only_the_secrets_that_its_entry_names(start_agent, 
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
-        ('{"mcpServers":\n{,}}', "not valid JSON: Expecting property name enclosed in double quotes: line 2"),
+        ('{"mcpServers":\n{,}}', "near line 2"),
         ('{"a": {"command": "x"}}', 'must look like {"mcpServers"'),
         ('{"mcpServers": {"a": {}}}', 'a is skipped: it needs a "command" or a "url"'),
         ('{"mcpServers": {"a": {"command": "x", "args": "y"}}}', "Expected `array`, got `str` - at `args`"),

@@ -25,7 +25,7 @@ def setup(ctx: ExtensionContext) -> None:
         if not loaded:
             from tenon.bundled.mcp.hub import Hub
 
-            loaded.append(Hub(ctx))
+            loaded.append(Hub(ctx, lambda: ctx.events.emit(CHANGED)))
         return loaded[0]
 
     @ctx.on("session_start")

@@ -7,9 +7,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from tenon import TenonError
+from tenon import TenonError, read_json
 
-_MAX_BYTES = 10_000_000
 _VARIABLE = r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}"
 _TRANSPORTS = {"stdio": "stdio", "http": "http", "streamablehttp": "http", "sse": "sse"}
 
@@ -35,21 +34,8 @@ class ServerConfig(msgspec.Struct):
 
 def read_entries(path: Path) -> dict[str, Any]:
     """A file's servers by name, still unchecked, so that a bad one does not take the others with it."""
-    import json  # its errors give the line
-
-    if not path.is_file():  # reading a pipe would never end
-        raise TenonError(f"{path} is not a regular file.")
-    try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise TenonError(f"{path} is over the limit of {_MAX_BYTES:,} bytes.")
-        content = json.loads(path.read_text("utf-8-sig").strip() or "{}")
-    except OSError as error:
-        raise TenonError(f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise TenonError(f"{path} is not UTF-8 text.") from None
-    except (ValueError, RecursionError) as error:
-        raise TenonError(f"{path} is not valid JSON: {error}.") from None
-    entries = content.get("mcpServers", content.get("servers")) if isinstance(content, dict) else None
+    content = read_json(path)
+    entries = content.get("mcpServers", content.get("servers"))
     if content != {} and not isinstance(entries, dict):
         raise TenonError(f'{path} must look like {{"mcpServers": {{"NAME": {{"command": ...}}}}}}.')
     return entries or {}

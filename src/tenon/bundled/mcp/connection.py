@@ -16,7 +16,14 @@ from pydantic import BaseModel
 
 from tenon import TenonError
 from tenon.bundled.mcp.config import McpOptions
-from tenon.bundled.mcp.offers import CallResult, ContentBlock, Listing, RemotePrompt, RemoteTool
+from tenon.bundled.mcp.offers import (
+    CallResult,
+    ContentBlock,
+    Listing,
+    RemotePrompt,
+    RemoteTool,
+    SessionExpired,
+)
 from tenon.bundled.mcp.transports import Transport
 
 T = TypeVar("T")
@@ -25,10 +32,6 @@ _MAX_PAGES = 1_000
 _VERSION = version("tenon-agent")
 _CHANGES = (types.ToolListChangedNotification, types.PromptListChangedNotification)
 _NO_HANDSHAKE = (types.UNSUPPORTED_PROTOCOL_VERSION, types.METHOD_NOT_FOUND)
-
-
-class SessionExpired(TenonError):
-    """The server has forgotten this connection, and did not run the request."""
 
 
 class Connection:

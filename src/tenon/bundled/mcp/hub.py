@@ -1,14 +1,13 @@
 """All the servers of one agent."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from tenon import ExtensionContext, TenonError, UsageError, did_you_mean, tenon_home
-from tenon.bundled.mcp import CHANGED
 from tenon.bundled.mcp.config import McpOptions, ServerConfig, parse_entry, read_entries
 from tenon.bundled.mcp.prompts import Prompts
 from tenon.bundled.mcp.server import Server
@@ -19,8 +18,9 @@ _LONGEST_INSTRUCTIONS = 2_000
 
 
 class Hub:
-    def __init__(self, ctx: ExtensionContext) -> None:
+    def __init__(self, ctx: ExtensionContext, on_change: Callable[[], None]) -> None:
         self._ctx = ctx
+        self._on_change = on_change
         self._from_files: dict[str, Any] = {}
         self._added: dict[str, Any] = {}
         self._problems: list[str] = []
@@ -110,7 +110,7 @@ class Hub:
     def _refresh(self) -> None:
         self._toolbox.refresh()
         self._prompts.refresh()
-        self._ctx.events.emit(CHANGED)
+        self._on_change()
 
     async def _wait(self) -> None:
         for server in list(self._servers.values()):

@@ -4,6 +4,8 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from tenon import TenonError
+
 
 class _CamelCase(Struct, rename="camel"):
     pass
@@ -57,3 +59,7 @@ class CallResult(_CamelCase):
     content: list[ContentBlock] = []
     structured_content: Any = None
     is_error: bool = False
+
+
+class SessionExpired(TenonError):
+    """The server has forgotten this connection, and did not run the request."""

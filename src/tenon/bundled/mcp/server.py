@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from tenon import ExtensionContext, TenonError, in_thread
 from tenon.bundled.mcp.config import McpOptions, ServerConfig
-from tenon.bundled.mcp.offers import Listing
+from tenon.bundled.mcp.offers import Listing, SessionExpired
 
 if TYPE_CHECKING:
     from tenon.bundled.mcp.connection import Connection
@@ -60,8 +60,6 @@ class Server:
         self._settle()
 
     async def use(self, request: Callable[[Connection], Awaitable[T]]) -> T:
-        from tenon.bundled.mcp.connection import SessionExpired
-
         try:
             try:
                 return await request(await self._connected())

@@ -1,9 +1,9 @@
 """A session's current branch as a document to read or share."""
 
-import os
 from pathlib import Path
 
 from tenon.core.errors import TenonError, UsageError
+from tenon.core.paths import private_opener
 from tenon.session.export.markdown import to_markdown
 from tenon.session.export.page import to_html
 from tenon.session.export.transcript import MARK
@@ -23,7 +23,7 @@ def export(session: Session, path: Path) -> None:
         if path.exists() and not _is_replaceable(path):
             raise TenonError(f"{path} exists and is not an earlier export. Choose another name.")
         document = render(session).encode()
-        with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(path, "wb", opener=private_opener) as file:
             file.write(document)
     except OSError as error:
         raise TenonError(f"Cannot write {path}: {error.strerror}.") from None

@@ -1,20 +1,18 @@
 """A command's output in bounded memory: its start and end are kept, and a file takes the rest."""
 
 import os
-import re
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from tenon.core.paths import make_private
+from tenon.core.text import as_displayed
 
 HEAD_BYTES = 8_000
 TAIL_BYTES = 24_000
 SPILL_BYTES = 64 * 2**20  # of one command
 _FOLDER_BYTES = 256 * 2**20  # of all earlier commands together
-
-_ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])?"
 
 
 class Output:
@@ -102,10 +100,4 @@ def new_log_path(folder: Path) -> Path:
 
 
 def plain_text(data: bytes | bytearray) -> str:
-    """What a terminal would end up showing: no escape codes, and only the last state of a progress bar."""
-    text = data.decode(errors="replace")
-    if "\x1b" in text:
-        text = re.sub(_ESCAPE, "", text)
-    if "\r" in text:
-        text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
-    return text.replace("\0", "\\0")
+    return as_displayed(data.decode(errors="replace")).replace("\0", "\\0")

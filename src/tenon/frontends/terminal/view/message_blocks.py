@@ -1,10 +1,9 @@
 """How messages, notices and edits look."""
 
-import re
-
 from tenon.core.edits import FileEdit
 from tenon.core.entries import CustomEntry
 from tenon.core.messages import CustomMessage
+from tenon.core.text import as_displayed
 from tenon.extensions.components import Component, Theme
 from tenon.extensions.ui import Level
 from tenon.frontends.terminal.view.view import BlockOptions, View, count
@@ -51,8 +50,7 @@ def output_rows(text: str, width: int, view: View, most: int, *, tail: bool = Fa
 
 
 def _as_seen(line: str, most: int | None = None) -> str:
-    """Without its colours, and only the last state of a progress bar."""
-    return printable(re.sub(r"\x1b\[[0-9;]*[mK]", "", line.rstrip("\r").rpartition("\r")[2][:most]))
+    return printable(as_displayed(line)[:most])
 
 
 def _bounded(text: str) -> str:
