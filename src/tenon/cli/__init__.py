@@ -12,8 +12,8 @@ from tenon.core.text import harmless
 
 SUBCOMMANDS = {
     "apply": "apply",
-    "undo": "undo",
-    "redo": "undo",
+    "undo": "undo_redo",
+    "redo": "undo_redo",
     "export": "export",
     "install": "package_commands",
     "remove": "package_commands",

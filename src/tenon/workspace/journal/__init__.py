@@ -13,7 +13,7 @@ from tenon.core.errors import TenonError
 from tenon.core.paths import make_private, project_state
 from tenon.core.settings import Settings
 from tenon.core.threads import uninterrupted, uninterrupted_in_thread
-from tenon.workspace.journal.request import Request, new_id
+from tenon.workspace.journal.request import RequestTag, new_id
 
 if TYPE_CHECKING:
     from tenon.workspace.journal.recorder import Recorder
@@ -32,7 +32,7 @@ class Journal:
         self._settings = settings
         self._added_folders = added_folders
         self.current_session: Callable[[], str | None] = lambda: None  # owns commits between requests
-        self._request: Request | None = None
+        self._request: RequestTag | None = None
         self._depth = 0
         self._used = False  # by this request
 
@@ -46,7 +46,7 @@ class Journal:
     def begin(self, session_id: str | None, entry_id: str | None, label: str) -> None:
         """All changes from here to `end` are one undo step. A sub-agent's request joins its parent's."""
         self._depth += 1
-        self._request = self._request or Request(new_id(), session_id, entry_id, label[:200])
+        self._request = self._request or RequestTag(new_id(), session_id, entry_id, label[:200])
 
     async def end(self) -> None:
         self._depth -= 1
@@ -81,12 +81,12 @@ class Journal:
 
     async def undo(self, session_id: str | None = None, *, force: bool = False) -> Report:
         """Take back the session's last step, or with None the project's. `force` overwrites later changes."""
-        from tenon.workspace.journal.history import undo
+        from tenon.workspace.journal.travel import undo
 
         return await self._travel(lambda: undo(self._store, session_id, force))
 
     async def redo(self, session_id: str | None = None, *, force: bool = False) -> Report:
-        from tenon.workspace.journal.history import redo
+        from tenon.workspace.journal.travel import redo
 
         return await self._travel(lambda: redo(self._store, session_id, force))
 
@@ -94,14 +94,14 @@ class Journal:
         self, session_id: str, undo_entry_ids: Collection[str], redo_entry_ids: Collection[str]
     ) -> list[Report]:
         """Undo the steps of the entries left behind, and redo those of the entries reached."""
-        from tenon.workspace.journal.history import rewind
+        from tenon.workspace.journal.travel import rewind
 
         return await self._travel(
             lambda: rewind(self._store, session_id, set(undo_entry_ids), set(redo_entry_ids))
         )
 
     def steps(self, session_id: str | None = None) -> list[Step]:
-        from tenon.workspace.journal.history import steps
+        from tenon.workspace.journal.travel import steps
 
         return steps(self._store, session_id)
 
@@ -122,7 +122,7 @@ class Journal:
     async def commit(self, changes: list[Change], contents: list[bytes], done: Callable[[], None]) -> None:
         """Make and log the changes, all or none. If they are made, `done` is called even on cancellation."""
         request = self._request
-        alone = Request(new_id(), self.current_session())
+        alone = RequestTag(new_id(), self.current_session())
         self._used = True
 
         def write() -> None:
@@ -137,7 +137,7 @@ class Journal:
 
     async def save_for_user(self, changes: list[Change], contents: list[bytes]) -> None:
         """Write an editor's unsaved text, as a step of no session, so that undoing a request keeps it."""
-        await self._run(lambda: self._commit("edit", Request(new_id(), None), changes, contents))
+        await self._run(lambda: self._commit("edit", RequestTag(new_id(), None), changes, contents))
 
     @cached_property
     def _folder(self) -> Path:
@@ -151,15 +151,15 @@ class Journal:
 
     @cached_property
     def _recorder(self) -> Recorder:
+        from tenon.workspace.journal.reach import Reach
         from tenon.workspace.journal.recorder import Recorder
-        from tenon.workspace.journal.scope import Scope
 
-        return Recorder(self._store, Scope(self._root, self._added_folders), self._settings, self._run)
+        return Recorder(self._store, Reach(self._root, self._added_folders), self._settings, self._run)
 
     def _commit(
         self,
         kind: Literal["edit", "rejection"],
-        request: Request,
+        request: RequestTag,
         changes: list[Change],
         contents: list[bytes],
     ) -> None:
@@ -177,7 +177,7 @@ class Journal:
 
         return await self._run(travel)
 
-    def _finish(self, request: Request | None) -> None:
+    def _finish(self, request: RequestTag | None) -> None:
         self._recorder.settle(request)
         self._prune()
 

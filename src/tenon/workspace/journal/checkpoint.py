@@ -12,7 +12,7 @@ from msgspec import Struct
 from tenon.core.paths import write_private
 from tenon.workspace.journal.lock import HEARTBEAT_SECONDS, try_lock
 from tenon.workspace.journal.records import Record, decode, encode
-from tenon.workspace.journal.request import Request, new_id
+from tenon.workspace.journal.request import RequestTag, new_id
 from tenon.workspace.journal.states import Change, State, changed_ns, clock_lag_ns, same
 from tenon.workspace.journal.store import Store
 from tenon.workspace.journal.tree import REBUILDABLE, Scanner, Tree
@@ -22,8 +22,8 @@ _Author = Literal["command", "unsure", "other"]
 _MAX_READ_ONLY = 200  # each is a mount
 
 
-class _Header(Struct):
-    request: Request
+class _CheckpointHeader(Struct):
+    request: RequestTag
     started_ns: int
     log_size: int
     folders: list[str] = []  # that were added to the project
@@ -45,7 +45,9 @@ class Period(Struct):
 class Checkpoint:
     """It is on disk, under a lock of its own, so that another Tenon can finish it if this one is killed."""
 
-    def __init__(self, store: Store, header: _Header, baseline: Tree, file: Path, lock: int | None) -> None:
+    def __init__(
+        self, store: Store, header: _CheckpointHeader, baseline: Tree, file: Path, lock: int | None
+    ) -> None:
         self.periods: list[Period] = []
         self._store = store
         self._header = header
@@ -57,9 +59,16 @@ class Checkpoint:
 
     @classmethod
     def take(
-        cls, store: Store, scanner: Scanner, request: Request, max_bytes: int, cancelled: Callable[[], bool]
+        cls,
+        store: Store,
+        scanner: Scanner,
+        request: RequestTag,
+        max_bytes: int,
+        cancelled: Callable[[], bool],
     ) -> "Checkpoint":
-        header = _Header(request, time.time_ns(), store.log.size, [*map(str, scanner.scope.folders[1:])])
+        header = _CheckpointHeader(
+            request, time.time_ns(), store.log.size, [*map(str, scanner.reach.folders[1:])]
+        )
         baseline = scanner.whole(max_bytes, cancelled)
         file = _folder(store) / f"{new_id()}.json"
         write_private(file, encode(header) + b"\n" + scanner.encoded)
@@ -72,7 +81,7 @@ class Checkpoint:
             if lock is None:
                 continue
             first, _, second = file.read_bytes().partition(b"\n")
-            header = decode(first, _Header)
+            header = decode(first, _CheckpointHeader)
             baseline = decode(second, Tree)
             if not (header and baseline):
                 os.close(lock)

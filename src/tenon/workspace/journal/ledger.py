@@ -16,10 +16,10 @@ from tenon.core.paths import make_private
 from tenon.workspace.journal.access import is_being_written, is_past_its_call, listing, status
 from tenon.workspace.journal.blobs import SMALL_BYTES
 from tenon.workspace.journal.lock import HEARTBEAT_SECONDS, try_lock
+from tenon.workspace.journal.reach import Reach
 from tenon.workspace.journal.rebuildable import CACHE_TAG, NODE_PACKAGES, SAVED_ANYWAY, is_rebuildable
 from tenon.workspace.journal.records import Record, as_line, decode
-from tenon.workspace.journal.request import Request, new_id
-from tenon.workspace.journal.scope import Scope
+from tenon.workspace.journal.request import RequestTag, new_id
 from tenon.workspace.journal.states import Change, Stamp, State, is_aged, kind_of, same, stamp_of, state_at
 from tenon.workspace.journal.store import Store
 
@@ -51,10 +51,10 @@ class _Touched(Struct, omit_defaults=True):
     moment: float = 0
 
 
-class _Note(Struct, omit_defaults=True):
+class _LedgerLine(Struct, omit_defaults=True):
     """A line of the ledger's file, from which another Tenon can finish it if this one is killed."""
 
-    request: Request | None = None
+    request: RequestTag | None = None
     touched: _Touched | None = None
     settled: str | None = None
     change: Change | None = None
@@ -65,10 +65,10 @@ class _Note(Struct, omit_defaults=True):
 class Ledger:
     """One for all the commands of a Tenon. Their listeners' threads call it, without the journal's lock."""
 
-    def __init__(self, store: Store, scope: Scope, request: Request, max_bytes: int) -> None:
-        self.root = scope.root
+    def __init__(self, store: Store, reach: Reach, request: RequestTag, max_bytes: int) -> None:
+        self.root = reach.root
         self._store = store
-        self._scope = scope
+        self._reach = reach
         self._request = request
         self._max_bytes = max_bytes
         self._mutex = Lock()
@@ -112,15 +112,15 @@ class Ledger:
 
     def before_change(self, path: str, effect: Effect, thread: int) -> None:
         """Save what is at an absolute path, or raise `Unsavable`."""
-        name = self._scope.name(path)
+        name = self._reach.name(path)
         if name is not None:
             with self._mutex:
                 self._last_calls[thread] = time.monotonic()
                 self._touch(name, effect, thread)
 
     def before_rename(self, source: str, target: str, thread: int) -> None:
-        old = self._scope.name(source)
-        new = self._scope.name(target)
+        old = self._reach.name(source)
+        new = self._reach.name(target)
         if not (old or new or self._leads_to_project(source)):
             return
         with self._mutex:
@@ -138,14 +138,14 @@ class Ledger:
             self._given_up.add(problem.name)
             found = None
             with suppress(OSError):
-                found = status(self._scope.path(problem.name))
+                found = status(self._reach.path(problem.name))
             if found and stat.S_ISREG(found.st_mode):
                 self._linked.discard(found.st_ino)
                 touched = _Touched(problem.name, None, stamp_of(found), problem.reason, False, thread)
                 touched.moment = time.monotonic()
-                self._note(_Note(touched=touched))
+                self._note(_LedgerLine(touched=touched))
             elif problem.name not in self._record.unsaved:
-                self._note(_Note(unsaved=(problem.name, problem.reason)))
+                self._note(_LedgerLine(unsaved=(problem.name, problem.reason)))
 
     def settle(self) -> None:
         """Note how the paths were left that no command is writing any more."""
@@ -155,7 +155,7 @@ class Ledger:
                 with suppress(OSError):
                     os.utime(self._descriptor)
 
-    def flush(self, next_request: Request | None = None, *, by_job: bool = False) -> None:
+    def flush(self, next_request: RequestTag | None = None, *, by_job: bool = False) -> None:
         """Move all that has changed so far to the log. This needs the journal's lock."""
         with self._mutex:
             self._settle(everything=True)
@@ -171,7 +171,7 @@ class Ledger:
                 self._given_up.clear()
                 self._forget_folders()
             for touched in list(self._touched.values()):
-                self._note(_Note(touched=touched))
+                self._note(_LedgerLine(touched=touched))
             for folder in [folder for folder, count in self._counts.items() if count > SAVED_ANYWAY]:
                 self._counts[folder] = SAVED_ANYWAY  # so that a further write is noted in the next record
 
@@ -180,10 +180,12 @@ class Ledger:
         with self._mutex:
             for name in names & self._touched.keys():
                 with suppress(OSError):
-                    self._note(_Note(touched=self._saved_again(self._touched[name], self._status(name, {}))))
+                    self._note(
+                        _LedgerLine(touched=self._saved_again(self._touched[name], self._status(name, {})))
+                    )
 
     @classmethod
-    def finish_abandoned(cls, store: Store, scope: Scope) -> None:
+    def finish_abandoned(cls, store: Store, reach: Reach) -> None:
         """Log what the commands of a Tenon that died had changed."""
         for file in _files(store):
             descriptor = try_lock(file)
@@ -192,7 +194,7 @@ class Ledger:
             try:
                 notes = _notes(file)
                 if notes and notes[0].request:
-                    ledger = cls(store, scope, notes[0].request, 0)
+                    ledger = cls(store, reach, notes[0].request, 0)
                     ledger._replay(notes, os.fstat(descriptor).st_mtime_ns)
                 file.unlink()
             finally:
@@ -208,7 +210,7 @@ class Ledger:
             states.append(note.change.after if note.change else None)
         return {state.content for state in states if state} if files else None
 
-    def _replay(self, notes: list[_Note], last_alive_ns: int) -> None:
+    def _replay(self, notes: list[_LedgerLine], last_alive_ns: int) -> None:
         for note in notes:
             self._apply(note)
         deadline = last_alive_ns + int(2 * HEARTBEAT_SECONDS * 1e9)
@@ -229,7 +231,7 @@ class Ledger:
         folder = self._rebuildable_above(name)
         if folder and not self._has_room_in(folder, is_new=not touched):
             return False
-        path = self._scope.path(name)
+        path = self._reach.path(name)
         try:
             found = None if absent else status(path)
             if found and effect == "create":
@@ -239,7 +241,7 @@ class Ledger:
                 self._touch_other_names(name, found, effect, thread)
             if not touched:
                 touched = self._saved(name, found, effect)
-                self._note(_Note(touched=touched))
+                self._note(_LedgerLine(touched=touched))
         except OSError as error:
             if name not in self._given_up and os.path.lexists(path):
                 raise Unsavable(name, f"no copy could be made: {error.strerror}") from None
@@ -256,8 +258,8 @@ class Ledger:
         pairs = [(source, target, target_exists)]
         while pairs:
             source, target, target_exists = pairs.pop()
-            old = self._scope.name(source)
-            new = self._scope.name(target)
+            old = self._reach.name(source)
+            new = self._reach.name(target)
             follows_old = self._touch(old, "move", thread) if old else self._leads_to_project(source)
             follows_new = bool(new and self._touch(new, "remove", thread, absent=not target_exists))
             if (follows_old or follows_new) and _is_folder(source):
@@ -267,7 +269,7 @@ class Ledger:
                     pairs += [(f"{source}/{name}", f"{target}/{name}", target_exists) for name in names]
 
     def _leads_to_project(self, path: str) -> bool:
-        return any(folder.is_relative_to(path) for folder in self._scope.folders)
+        return any(folder.is_relative_to(path) for folder in self._reach.folders)
 
     def _touch_other_names(self, name: str, found: os.stat_result, effect: _Effect, thread: int) -> None:
         """A write through one hard link changes the file under all of its names."""
@@ -281,17 +283,17 @@ class Ledger:
             known = self._names_by_inode[found.st_ino] = list(self._names_of(found.st_ino))
         for other in known:
             if other != name and other not in self._touched:
-                touched = self._saved(other, status(self._scope.path(other)), effect)
+                touched = self._saved(other, status(self._reach.path(other)), effect)
                 touched.thread = thread
                 touched.moment = self._last_calls[thread]
-                self._note(_Note(touched=touched))
+                self._note(_LedgerLine(touched=touched))
 
     def _names_of(self, inode: int) -> Iterator[str]:
-        folders = [str(folder) for folder in self._scope.folders]
+        folders = [str(folder) for folder in self._reach.folders]
         while folders:
             with suppress(OSError):
                 for entry in listing(folders.pop()):
-                    name = self._scope.name(entry.path)
+                    name = self._reach.name(entry.path)
                     if name and entry.is_dir(follow_symlinks=False):
                         folders += [] if self._is_declared(name) else [entry.path]
                     elif name and entry.inode() == inode:
@@ -300,12 +302,12 @@ class Ledger:
     def _saved(self, name: str, found: os.stat_result | None, effect: _Effect) -> _Touched:
         if not found:
             return _Touched(name, None)
-        state = state_at(self._scope.path(name), found, lambda _: self._keep(name, found, effect))
+        state = state_at(self._reach.path(name), found, lambda _: self._keep(name, found, effect))
         stamp = stamp_of(found) if is_aged(found) else None
         return _Touched(name, state, stamp, replaced=effect in ("remove", "move"))
 
     def _keep(self, name: str, found: os.stat_result, effect: _Effect) -> str:
-        path = self._scope.path(name)
+        path = self._reach.path(name)
         vanishes = effect == "remove" and found.st_nlink == 1
         is_costly = self._copied_bytes + found.st_size > self._max_bytes
         if effect != "write" and (is_costly or (vanishes and found.st_size > SMALL_BYTES)):
@@ -319,7 +321,7 @@ class Ledger:
     def _copy(self, name: str, found: os.stat_result) -> str:
         if found.st_size > self._max_bytes:
             raise Unsavable(name, too_large(found.st_size, self._max_bytes))
-        version = self._store.blobs.add_file(self._scope.path(name))
+        version = self._store.blobs.add_file(self._reach.path(name))
         self._copied_bytes += found.st_size
         return version
 
@@ -337,9 +339,9 @@ class Ledger:
     def _is_declared(self, folder: str) -> bool:
         declared = self._declared.get(folder)
         if declared is None:
-            path = self._scope.path(folder)
+            path = self._reach.path(folder)
             is_part = (
-                self._scope.name(os.path.dirname(path)) is not None
+                self._reach.name(os.path.dirname(path)) is not None
             )  # not an added folder, nor above one
             declared = is_part and is_rebuildable(path)
             if declared or os.path.isdir(path):
@@ -360,7 +362,7 @@ class Ledger:
             return False
         self._counts[folder] += is_new
         if self._counts[folder] > SAVED_ANYWAY:
-            self._note(_Note(rebuildable=folder))
+            self._note(_LedgerLine(rebuildable=folder))
         return self._counts[folder] <= SAVED_ANYWAY
 
     def _forget_folders(self) -> None:
@@ -389,7 +391,7 @@ class Ledger:
                     self._settle_one(touched, found, finished)
             except OSError as error:
                 unknown = (touched.name, f"it could not be read afterwards: {error.strerror}")
-                self._note(_Note(settled=touched.name, unsaved=unknown))
+                self._note(_LedgerLine(settled=touched.name, unsaved=unknown))
 
     def _patience(self, name: str) -> float:
         """A file that is written again and again, such as a log, is looked at less and less often."""
@@ -398,7 +400,7 @@ class Ledger:
 
     def _may_be_open(self, name: str, found: os.stat_result | None) -> bool:
         is_file = found is not None and stat.S_ISREG(found.st_mode)
-        return is_file and is_being_written(self._scope.path(name)) is not False
+        return is_file and is_being_written(self._reach.path(name)) is not False
 
     def _settle_one(self, touched: _Touched, found: os.stat_result | None, finished: bool) -> None:
         outcome = self._outcome(touched, found)
@@ -410,7 +412,7 @@ class Ledger:
             if outcome.change and not again.unsaved:  # it may have grown between the two looks
                 outcome.change = Change(touched.name, touched.before, again.before, touched.replaced)
             self._note(outcome)
-            self._note(_Note(touched=again))
+            self._note(_LedgerLine(touched=again))
 
     def _saved_again(self, touched: _Touched, found: os.stat_result | None) -> _Touched:
         """A file that is still open can change with no further call."""
@@ -422,14 +424,14 @@ class Ledger:
         again.moment = touched.moment
         return again
 
-    def _outcome(self, touched: _Touched, found: os.stat_result | None, unsure: bool = False) -> _Note:
+    def _outcome(self, touched: _Touched, found: os.stat_result | None, unsure: bool = False) -> _LedgerLine:
         name = touched.name
         if found and touched.stamp == stamp_of(found):
-            return _Note(settled=name)
+            return _LedgerLine(settled=name)
         if touched.unsaved:
-            return _Note(settled=name, unsaved=(name, touched.unsaved))
+            return _LedgerLine(settled=name, unsaved=(name, touched.unsaved))
         blobs = self._store.blobs
-        path = self._scope.path(name)
+        path = self._reach.path(name)
         # Undo needs the new text only to go around a later change to a file that was there before.
         is_update = found and found.st_size <= SMALL_BYTES and kind_of(touched.before) == "file"
         if found and is_update and blobs.has_room_to_spare(found.st_size):
@@ -437,8 +439,8 @@ class Ledger:
         else:
             after = state_at(path, found)
         if same(touched.before, after):
-            return _Note(settled=name)
-        return _Note(settled=name, change=Change(name, touched.before, after, touched.replaced, unsure))
+            return _LedgerLine(settled=name)
+        return _LedgerLine(settled=name, change=Change(name, touched.before, after, touched.replaced, unsure))
 
     def _status(self, name: str, folders: dict[str, bool]) -> os.stat_result | None:
         """Nothing is under a link, which may have taken the place of a folder."""
@@ -446,11 +448,11 @@ class Ledger:
         if folder and folder not in folders:
             found = self._status(folder, folders)
             folders[folder] = bool(found and stat.S_ISDIR(found.st_mode))
-        return status(self._scope.path(name)) if not folder or folders[folder] else None
+        return status(self._reach.path(name)) if not folder or folders[folder] else None
 
     # The file
 
-    def _note(self, note: _Note) -> None:
+    def _note(self, note: _LedgerLine) -> None:
         self._apply(note)
         with suppress(OSError):  # on a full disk, it is still known for as long as Tenon lives
             if self._descriptor is None:
@@ -458,10 +460,10 @@ class Ledger:
                 unlisted = make_private(self._file.parent) / f"{self._file.stem}.new"
                 self._descriptor = try_lock(unlisted)
                 os.replace(unlisted, self._file)  # nobody finds it unlocked, and takes it for abandoned
-                os.write(self._descriptor or -1, as_line(_Note(request=self._request)))
+                os.write(self._descriptor or -1, as_line(_LedgerLine(request=self._request)))
             os.write(self._descriptor or -1, as_line(note))
 
-    def _apply(self, note: _Note) -> None:
+    def _apply(self, note: _LedgerLine) -> None:
         record = self._record
         if note.touched:
             self._touched[note.touched.name] = note.touched
@@ -505,7 +507,7 @@ def _files(store: Store) -> list[Path]:
     return list(_folder(store).glob("*.jsonl"))
 
 
-def _notes(file: Path) -> list[_Note]:
+def _notes(file: Path) -> list[_LedgerLine]:
     with suppress(FileNotFoundError):
-        return [note for line in file.read_bytes().splitlines() if (note := decode(line, _Note))]
+        return [note for line in file.read_bytes().splitlines() if (note := decode(line, _LedgerLine))]
     return []

@@ -21,16 +21,16 @@ class Conflict(TenonError):
     """Going ahead would overwrite somebody's later work."""
 
 
-class Plan(Struct):
+class Replay(Struct):
     changes: list[Change] = []  # one a path
     left: dict[str, str] = {}  # paths that stay as they are, and why
     spared: list[str] = []  # those of them that only somebody's later work stands in the way of
     merged: set[str] = set()  # paths whose change goes around later work
 
 
-def replayed(changes: Iterable[Change], disk: Disk, blobs: Blobs, force: bool) -> Plan:
+def replayed(changes: Iterable[Change], disk: Disk, blobs: Blobs, force: bool) -> Replay:
     """What does to the files, as they are now, as much as it can of what `changes` did to them then."""
-    plan = Plan()
+    plan = Replay()
     planned: dict[str, Change] = {}
     stopped = set()
     for change in joined(changes):

@@ -16,9 +16,9 @@ from tenon.core.settings import Settings
 from tenon.workspace.journal.checkpoint import Checkpoint, Period
 from tenon.workspace.journal.ledger import Ledger
 from tenon.workspace.journal.lock import HEARTBEAT_SECONDS
+from tenon.workspace.journal.reach import Reach
 from tenon.workspace.journal.recording import Recording, Supervisor
-from tenon.workspace.journal.request import Request
-from tenon.workspace.journal.scope import Scope
+from tenon.workspace.journal.request import RequestTag
 from tenon.workspace.journal.states import Change
 from tenon.workspace.journal.store import Store
 from tenon.workspace.journal.tree import Scanner
@@ -48,14 +48,14 @@ class Recorder:
     The methods that are not coroutines block, and need the journal's lock.
     """
 
-    def __init__(self, store: Store, scope: Scope, settings: Settings, locked: Locked) -> None:
-        self.scanner = Scanner(store, scope)
+    def __init__(self, store: Store, reach: Reach, settings: Settings, locked: Locked) -> None:
+        self.scanner = Scanner(store, reach)
         self._store = store
-        self._scope = scope
+        self._reach = reach
         self._settings = settings
         self._locked = locked
         self._max_bytes = settings.undo_megabytes * 10**6
-        self._owner: Request | None = None
+        self._owner: RequestTag | None = None
         self._owner_has_ended = False
         self._ledger: Ledger | None = None
         self._listeners: WeakSet[Recording] = WeakSet()
@@ -69,7 +69,7 @@ class Recorder:
         return bool(self._checkpoint or (self._ledger and self._ledger.has_news))
 
     async def record(
-        self, request: Request | None, confined: bool, supervisor: Supervisor | None
+        self, request: RequestTag | None, confined: bool, supervisor: Supervisor | None
     ) -> Recording:
         if not can_listen(self._settings, confined):
             return await self._scan(request) if request else Recording()
@@ -79,7 +79,7 @@ class Recorder:
             return Listener(None, supervisor) if confined else Recording()
         if request != self._owner:
             await self._locked(lambda: self.hand_to(request), None)
-        self._ledger = self._ledger or Ledger(self._store, self._scope, request, self._max_bytes)
+        self._ledger = self._ledger or Ledger(self._store, self._reach, request, self._max_bytes)
         listener = Listener(self._ledger, supervisor)
         self._listeners.add(listener)
         return listener
@@ -91,13 +91,13 @@ class Recorder:
     def catch_up(self) -> None:
         """Log what the listeners have seen, and what the commands of any Tenon that died had changed."""
         with suppress(OSError):  # with no room in the log it stays where it is, and stops nothing else
-            Ledger.finish_abandoned(self._store, self._scope)
+            Ledger.finish_abandoned(self._store, self._reach)
             for checkpoint in Checkpoint.abandoned(self._store):
-                checkpoint.finish(Scanner(self._store, Scope(self._store.root, checkpoint.added_folders)))
+                checkpoint.finish(Scanner(self._store, Reach(self._store.root, checkpoint.added_folders)))
         if self._ledger and self._ledger.has_news:
             self._ledger.flush(by_job=self._owner_has_ended)
 
-    def hand_to(self, request: Request) -> None:
+    def hand_to(self, request: RequestTag) -> None:
         if request == self._owner:
             return
         if self._ledger:
@@ -120,7 +120,7 @@ class Recorder:
             records = self._store.log.read(log_size)
             self._ledger.disregard_changes({change.path for each in records for change in each.changes})
 
-    def settle(self, ended: Request | None = None) -> None:
+    def settle(self, ended: RequestTag | None = None) -> None:
         """Bring the log up to date with the scan too."""
         self._close_checkpoint()
         self._owner_has_ended |= ended == self._owner
@@ -147,7 +147,7 @@ class Recorder:
         if self._running:
             self._open_checkpoint()
 
-    async def _scan(self, request: Request) -> Recording:
+    async def _scan(self, request: RequestTag) -> Recording:
         cancelled = Event()
         period = Period(0)
         recording = _Scan(period, self._note_period)

@@ -9,7 +9,7 @@ from typing import Literal, TypeVar
 import msgspec
 from msgspec import Struct, field
 
-from tenon.workspace.journal.request import Request, new_id
+from tenon.workspace.journal.request import RequestTag, new_id
 from tenon.workspace.journal.states import Change
 
 T = TypeVar("T")
@@ -19,7 +19,7 @@ class Record(Struct, omit_defaults=True):
     kind: Literal["edit", "undo", "rejection"]
     changes: list[Change]  # what it did to the disk
     id: str = field(default_factory=new_id)
-    request: Request | None = None  # of an edit or a rejection
+    request: RequestTag | None = None  # of an edit or a rejection
     by_command: bool = False
     by_job: bool = False  # made by something that was still running when its request had ended
     unsaved: dict[str, str] = {}  # paths that changed with no copy kept, and why
@@ -38,7 +38,7 @@ class Step(Struct):
     """What one request changed."""
 
     id: str
-    request: Request
+    request: RequestTag
     records: list[Record] = []
     undone: bool = False
     is_rejection: bool = False  # it starts out undone, so that a redo brings back what was rejected

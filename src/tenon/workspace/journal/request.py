@@ -5,7 +5,7 @@ import os
 from msgspec import Struct
 
 
-class Request(Struct, frozen=True):
+class RequestTag(Struct, frozen=True):
     id: str
     session_id: str | None = None
     entry_id: str | None = None

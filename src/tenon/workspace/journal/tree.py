@@ -13,9 +13,9 @@ from tenon.core.errors import TenonError
 from tenon.core.paths import write_private
 from tenon.workspace.journal.access import listing, status
 from tenon.workspace.journal.blobs import SMALL_BYTES
+from tenon.workspace.journal.reach import Reach
 from tenon.workspace.journal.rebuildable import SAVED_ANYWAY, is_rebuildable
 from tenon.workspace.journal.records import decode, encode
-from tenon.workspace.journal.scope import Scope
 from tenon.workspace.journal.states import State, changed_ns, is_aged, stamp_of, state_at
 from tenon.workspace.journal.store import Store
 from tenon.workspace.walk import entries
@@ -61,8 +61,8 @@ class Tree(Struct):
 class Scanner:
     """Reads trees into the store, remembering the last one on disk."""
 
-    def __init__(self, store: Store, scope: Scope) -> None:
-        self.scope = scope
+    def __init__(self, store: Store, reach: Reach) -> None:
+        self.reach = reach
         self.encoded = b""  # the last tree
         self._store = store
         self._index = store.folder / "index.json"
@@ -114,7 +114,7 @@ class Scanner:
 
     def last_change_ns(self, name: str) -> int | None:
         """Of a path that is not saved. None if it is gone."""
-        path = self.scope.path(name)
+        path = self.reach.path(name)
         with suppress(OSError):
             times = [changed_ns(os.lstat(path))]
             with suppress(OSError), os.scandir(path) as children:
@@ -124,7 +124,7 @@ class Scanner:
         return None
 
     def _unignored(self) -> set[str]:
-        root = self.scope.root
+        root = self.reach.root
         paths = islice(entries(root, root), 2 * MAX_ENTRIES)
         return {path.relative_to(root).as_posix() for path in paths}
 
@@ -136,8 +136,8 @@ class Scanner:
         cancelled: Callable[[], bool],
         first: set[str] | None = None,
     ) -> _Listed:
-        tops = [self.scope.name(folder.as_posix()) or "." for folder in self.scope.folders]
-        listed = [(name, found) for name in tops if (found := status(self.scope.path(name)))]
+        tops = [self.reach.name(folder.as_posix()) or "." for folder in self.reach.folders]
+        listed = [(name, found) for name in tops if (found := status(self.reach.path(name)))]
         folders = deque(name for name, _ in listed)
         later: deque[str] = deque()
         while folders or later:
@@ -153,7 +153,7 @@ class Scanner:
     def _children(
         self, tree: Tree, folder: str, room: int, baseline: Tree, is_top: bool
     ) -> Iterator[tuple[str, os.stat_result]]:
-        path = self.scope.path(folder)
+        path = self.reach.path(folder)
         if not (is_top or folder in baseline.entries) and is_rebuildable(path) and _is_large(path):
             self._leave_out(tree, folder, REBUILDABLE)
             return
@@ -169,7 +169,7 @@ class Scanner:
             return
         for child in children:
             place = f"{path}/{child.name}"
-            name = self.scope.name(place)
+            name = self.reach.name(place)
             if name and name in baseline.left_out:
                 tree.left_out[name] = child.inode()
             elif name and (found := status(place)):
@@ -177,7 +177,7 @@ class Scanner:
 
     def _leave_out(self, tree: Tree, name: str, reason: str) -> None:
         with suppress(OSError):
-            tree.left_out[name] = os.lstat(self.scope.path(name)).st_ino
+            tree.left_out[name] = os.lstat(self.reach.path(name)).st_ino
             tree.unsaved[name] = Unsaved(reason, self.last_change_ns(name) or 0)
 
     def _read(
@@ -207,7 +207,7 @@ class Scanner:
         return tree
 
     def _entry(self, name: str, found: os.stat_result, store: bool) -> Scanned | None:
-        path = self.scope.path(name)
+        path = self.reach.path(name)
         reusable = store and is_aged(found)
         state = state_at(path, found, self._store.blobs.add_file) if store else state_at(path, found)
         if state and state.kind == "folder":

@@ -7,7 +7,7 @@ from pathlib import Path
 from tenon.core.paths import tenon_home
 
 
-class Scope:
+class Reach:
     """The project and the folders added to it, without their own `.git` and without Tenon's folder.
 
     A name is a path from the project's root, with "." for the root, or else an absolute path.

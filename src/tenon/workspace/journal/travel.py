@@ -6,9 +6,9 @@ from contextlib import suppress
 from tenon.core.errors import TenonError
 from tenon.workspace.journal.access import listing
 from tenon.workspace.journal.planner import joined, replayed
+from tenon.workspace.journal.reach import is_within
 from tenon.workspace.journal.records import Record, Step, steps_of
 from tenon.workspace.journal.report import Direction, Report, file_edits
-from tenon.workspace.journal.scope import is_within
 from tenon.workspace.journal.states import Change, Disk, kind_of, same
 from tenon.workspace.journal.store import Store
 
