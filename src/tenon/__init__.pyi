@@ -68,11 +68,13 @@ from tenon.mapper.refusal import MergeRefused as MergeRefused
 from tenon.permissions.read_only import is_read_only as is_read_only
 from tenon.runtime.agent import Agent as Agent
 from tenon.session.session import Session as Session
+from tenon.tools.foreign_names import own_tool_name as own_tool_name
 from tenon.tools.function import tool_from_function as tool_from_function
 from tenon.tools.long_text import shorten as shorten
 from tenon.tools.tool import Tool as Tool
 from tenon.tools.tool import ToolResult as ToolResult
 from tenon.tools.tool import ToolRun as ToolRun
+from tenon.workspace.pdf import pdf_text as pdf_text
 from tenon.workspace.shell.shell import ShellResult as ShellResult
 from tenon.workspace.working_set import WorkingSet as WorkingSet
 from tenon.workspace.workspace import Snapshot as Snapshot

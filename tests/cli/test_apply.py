@@ -1,12 +1,9 @@
-import io
 import os
 import re
 import sys
 from pathlib import Path
 
 import pytest
-
-from tenon.cli import main
 
 BEFORE = "def one():\n    return 1\n\n\ndef two(name):\n    greet(name)\n    return 2\n"
 AFTER = BEFORE.replace("return 2", "return 22")
@@ -21,20 +18,6 @@ REPLY += "**lib/b.py**\n```python\nB = 1\n```\n\nRun:\n```bash\npytest\n```\n"
 def file(project):
     (project / "a.py").write_text(BEFORE)
     return project / "a.py"
-
-
-@pytest.fixture
-def apply(project, monkeypatch, capfd):
-    """`apply(stdin, *arguments)`: the exit code, stdout and stderr."""
-    monkeypatch.chdir(project)
-
-    def run(stdin, *arguments):
-        data = stdin if isinstance(stdin, bytes) else stdin.encode()
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
-        monkeypatch.setattr(sys, "argv", ["tenon", "apply", *arguments])
-        return main(), *capfd.readouterr()
-
-    return run
 
 
 @pytest.mark.parametrize(

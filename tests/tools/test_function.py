@@ -112,4 +112,4 @@ async def test_the_default_schemas_stay_small(start_agent, model):
     await (await start_agent("Hello.")).prompt("Go")
     own = {"read", "write", "edit", "bash", "grep", "find", "ls", "job"}
     tools = [tool for tool in model.requests[0]["tools"] if tool["function"]["name"] in own]
-    assert len(tools) == len(own) and len(msgspec.json.encode(tools)) <= 3000
+    assert len(tools) == len(own) and len(msgspec.json.encode(tools)) <= 3300

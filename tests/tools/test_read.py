@@ -4,10 +4,12 @@ import re
 import tracemalloc
 from threading import Event
 
+import pypdf
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
 from tenon.core.errors import TenonError
 from tenon.testing.scripted_model import call
@@ -92,3 +94,39 @@ async def test_a_page_fits_a_small_window(start_agent, model, project):
     await agent.prompt("go")
     *lines, note = model.requests[-1]["messages"][-1]["content"].split("\n")
     assert set(lines) == {"value = compute(1, 2)"} and f"offset={len(lines) + 1}" in note
+
+
+def pdf_of(*pages, password=None):
+    writer = pypdf.PdfWriter()
+    font = DictionaryObject(
+        {NameObject("/Subtype"): NameObject("/Type1"), NameObject("/BaseFont"): NameObject("/Courier")}
+    )
+    for text in pages:
+        page = writer.add_blank_page(200, 200)
+        page[NameObject("/Resources")] = DictionaryObject(
+            {NameObject("/Font"): DictionaryObject({NameObject("/F"): font})}
+        )
+        content = ContentStream(None, writer)
+        content.set_data(f"BT /F 12 Tf ({text}) Tj ET".encode())
+        page.replace_contents(content)
+    if password:
+        writer.encrypt(password)
+    data = io.BytesIO()
+    writer.write(data)
+    return data.getvalue()
+
+
+async def test_a_pdf_is_read_as_its_text(use, folder):
+    (folder / "a.pdf").write_bytes(pdf_of("First", "Second"))
+    assert (await use("read", path="a.pdf")).content == "[Page 1]\nFirst\n\n[Page 2]\nSecond\n"
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [(pdf_of(""), "scans"), (pdf_of("A", password="b"), "encrypted"), (pdf_of("A")[:200], "damaged")],
+    ids=["no text", "encrypted", "cut off"],
+)
+async def test_a_pdf_that_cannot_be_read_says_why(use, folder, data, cause):
+    (folder / "a.pdf").write_bytes(data)
+    with pytest.raises(TenonError, match=cause):
+        await use("read", path="a.pdf")

@@ -99,7 +99,7 @@ async def _run(options: Namespace, text: str, frontend: PrintFrontend) -> str:
         await agent.aclose()
 
 
-class _Picker(Author):
+class _PersonAtPrompt(Author):
     """The user, who answers with `--pick` or at the terminal."""
 
     def __init__(self, picks: list[int]) -> None:
@@ -143,7 +143,7 @@ async def _apply(workspace: Workspace, text: str, options: Namespace) -> str:
     for edit in edits if options.explain else ():
         for line in [f"{edit.path}:", *explain(texts[edit.path], edit.text, edit.path).splitlines()]:
             say(line)
-    changeset = Changeset(workspace, _Picker(options.pick), by_user=True)
+    changeset = Changeset(workspace, _PersonAtPrompt(options.pick), by_user=True)
     await changeset.stage(edits)
     if not changeset.pending():
         raise TenonError(f"No file was changed: {', '.join(changeset.texts)} already reads that way.")

@@ -16,6 +16,12 @@ _START = "[redacted "
 _MASK = r"\[redacted (?:key|secret [0-9a-f]{6})\]"
 
 
+def without_keys(text: str, keys: Collection[str]) -> str:
+    for key in sorted(keys, key=len, reverse=True):
+        text = text.replace(key, KEY_MASK)
+    return text
+
+
 class Masks:
     """`keys` gives the providers' keys. `passed` are patterns for the variables that commands may have."""
 
@@ -27,10 +33,8 @@ class Masks:
 
     def hide(self, text: str) -> str:
         """`text` with a mask in place of each key and each secret value."""
-        for key in sorted(self._keys(), key=len, reverse=True):
-            text = text.replace(key, KEY_MASK)
-        values = secret_values(text) | {value for value in self._in_environment if value in text}
-        for value in sorted(values - self._disclosed, key=len, reverse=True):
+        text = without_keys(text, self._keys())
+        for value in sorted(self._values_in(text) - self._disclosed, key=len, reverse=True):
             # A password such as `admin` is also a word, so it is masked only in its URL.
             form = "{}" if looks_random(value) or f":{value}@" not in text else ":{}@"
             text = text.replace(form.format(value), form.format(self._mask(value)))
@@ -38,7 +42,7 @@ class Masks:
 
     def disclose(self, text: str) -> None:
         """The user chose to show the model this text, so its values are not masked from now on."""
-        self._disclosed |= secret_values(text) | {value for value in self._in_environment if value in text}
+        self._disclosed |= self._values_in(text)
 
     def restore(self, text: str, source: str) -> str:
         """Put back the values that `source` holds. So a secret stays in its file, and spreads to no other."""
@@ -63,6 +67,9 @@ class Masks:
                     f"{mask} is a mask for a secret that the model is not shown, so it cannot be written or "
                     "run. Leave the lines that hold it where they are, or read the value from a variable."
                 )
+
+    def _values_in(self, text: str) -> set[str]:
+        return secret_values(text) | {value for value in self._in_environment if value in text}
 
     def _mask(self, value: str) -> str:
         from hashlib import blake2b

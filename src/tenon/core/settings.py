@@ -48,6 +48,7 @@ class Settings(_SettingsTable):
 
     confirm_edits: bool = False
     lint_command: str | None = None
+    encodings: dict[str, str] = {}  # by glob, for files whose encoding cannot be told
     undo_megabytes: Count = 500
     undo_recording: Literal["auto", "listen", "scan"] = "auto"  # how what a command writes is found out
 

@@ -13,7 +13,7 @@ from tenon.core.edits import FileEdit, Texts
 from tenon.core.errors import NotApproved, TenonError, UsageError
 from tenon.core.threads import in_thread
 from tenon.editing.author import AbsentAuthor, Author
-from tenon.editing.doubt import Choice, Doubt, doubt_between
+from tenon.editing.doubt import Doubt, Option, doubt_between
 from tenon.editing.forms import Edit, Patch, Replacements, Snippet
 from tenon.events.files import EditPreviewEvent, MapCodeEvent
 from tenon.mapper.checks import check_merge
@@ -122,7 +122,7 @@ class Changeset:
             return edit
         paths = [*edit.rivals, edit.path]
         choices = [
-            Choice(f"{'change' if os.path.exists(self._workspace.resolve(path)) else 'create'} {path}.")
+            Option(f"{'change' if os.path.exists(self._workspace.resolve(path)) else 'create'} {path}.")
             for path in paths
         ]
         index = await self._author.choose(Doubt(f"It is unclear which file {edit.path} is.", choices))

@@ -12,17 +12,19 @@ from tenon.mapper.diff import differences, hunks, split_lines
 _CONTEXT = 2
 _LONGEST_RUN = 14  # of added or removed lines; a longer one loses its middle
 _LINE_CHARACTERS = 200
-_ANSWER = r"(?i)\W*(?:(?:the|my|correct|answer|is|option|choice|number|i|choose|pick|meant?)\W+)*(\d|none)\W*"
+_ANSWER = (
+    r"(?i)[^\w-]*(?:(?:the|my|correct|answer|is|option|choice|number|i|choose|pick|meant?)\W+)*(\d|none)\W*"
+)
 
 
-class Choice(Struct, frozen=True):
+class Option(Struct, frozen=True):
     summary: str
     diff: str = ""
 
 
 class Doubt(Struct, frozen=True):
     subject: str  # a sentence
-    choices: list[Choice]
+    choices: list[Option]
 
     @property
     def listing(self) -> str:
@@ -80,14 +82,14 @@ def _with_shared_changes(original: str, readings: Sequence[str]) -> str:
     return "".join(lines)
 
 
-def _choice(base: str, reading: str, longest_run: int) -> Choice:
+def _choice(base: str, reading: str, longest_run: int) -> Option:
     lines = [
         line.rstrip("\r\n")[:_LINE_CHARACTERS]
         for hunk in hunks(base, reading, _CONTEXT)
         for line in split_lines(hunk.text)
     ]
     if not lines:
-        return Choice("leave those lines as they are.")
+        return Option("leave those lines as they are.")
     shown = []
     for sign, group in groupby(lines, lambda line: line[0]):
         run = list(group)
@@ -100,4 +102,4 @@ def _choice(base: str, reading: str, longest_run: int) -> Choice:
         for verb, sign in (("delete", "-"), ("add", "+"))
         if (count := sum(line[0] == sign for line in lines))
     ]
-    return Choice(f"{' and '.join(actions)}.", "\n".join(shown))
+    return Option(f"{' and '.join(actions)}.", "\n".join(shown))

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from hashlib import sha1
+from itertools import groupby
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -48,19 +49,24 @@ class WholeFile(Edit, frozen=True, kw_only=True):
 
 class Replacements(Edit, frozen=True, kw_only=True):
     pairs: tuple[tuple[str, str], ...]
-    everywhere: bool = False
+    everywhere: frozenset[str] = frozenset()  # the old texts that may occur many times
 
     @property
     def may_create(self) -> bool:
         return len(self.pairs) == 1 and not self.pairs[0][0]
 
     def with_text(self, change: Callable[[str], str]) -> Edit:
-        return replace(self, pairs=tuple((change(old), change(new)) for old, new in self.pairs))
+        pairs = tuple((change(old), change(new)) for old, new in self.pairs)
+        return replace(self, pairs=pairs, everywhere=frozenset(map(change, self.everywhere)))
 
     def result(self, original: str | None, current: str | None) -> str:
-        if self.everywhere:
-            return replace_everywhere(current or "", self.pairs)
-        return replacing.replace(current or "", self.pairs, self.path)
+        text = current or ""
+        for is_everywhere, pairs in groupby(self.pairs, lambda pair: pair[0] in self.everywhere):
+            if is_everywhere:
+                text = replace_everywhere(text, list(pairs))
+            else:
+                text = replacing.replace(text, list(pairs), self.path)
+        return text
 
 
 class Snippet(Edit, frozen=True, kw_only=True):

@@ -117,7 +117,17 @@ class Conversation:
         await self.report_repairs()
 
     async def record(self, message: Message) -> str:
-        """Add a whole message to the conversation. Returns its entry's id."""
+        """Add a whole message to the conversation. Returns its entry's id.
+
+        Secrets in it are masked, unless the user typed it.
+        """
+        masks = self.workspace.masks
+        if isinstance(message, UserMessage):
+            typed, mark, piped = message.content.partition("\n<stdin>\n")
+            masks.disclose(typed)
+            message.content = typed + mark + masks.hide(piped)
+        elif not isinstance(message, AssistantMessage):
+            message.content = masks.hide(message.content)
         entry_id = self.session.append_message(message)
         await self.events.emit(MessageStartEvent(message))
         await self.events.emit(MessageEndEvent(message))

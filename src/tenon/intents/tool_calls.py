@@ -21,6 +21,7 @@ from tenon.events.requests import (
 )
 from tenon.intents.intent import Invocation
 from tenon.intents.progress import Progress
+from tenon.tools.change_files import EDITING_TOOLS
 from tenon.tools.long_text import MAX_RESULT_CHARS, shorten
 from tenon.tools.tool import Tool, ToolResult, ToolRun
 
@@ -84,6 +85,8 @@ class ToolCalls:
                 hint = did_you_mean(call.name, tools) or f" Available: {', '.join(tools) or 'none'}."
                 raise TenonError(f"There is no tool {call.name!r}.{hint}")
             job.tool.check(job.input)
+            if not (job.tool.read_only or call.name in EDITING_TOOLS):  # those put the real values back
+                self._conversation.workspace.masks.check(str(job.input))
             event = await events.emit(ToolCallEvent(call.id, call.name, job.input))
             if event.block:
                 refusal = NotApproved if event.unapproved else TenonError

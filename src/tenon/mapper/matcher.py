@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from tenon.mapper.indent import Reindenter
+from tenon.mapper.lookalikes import as_in_file
 from tenon.mapper.refusal import MergeRefused, quote
 from tenon.mapper.source import Source, Splice, squeeze
 
@@ -84,7 +85,11 @@ def splices_for(source: Source, match: Match, old: Sequence[str], new: Sequence[
             stop = max([row, *(match.rows.get(index, -1) + 1 for index in range(done_old, index_old))])
         if added or index_old > done_old:
             # Blank lines that the quotation skipped on either side stay.
-            replaced = [match.rows[index] for index in range(done_old, index_old) if index in match.rows]
+            quoted = [index for index in range(done_old, index_old) if index in match.rows]
+            replaced = [match.rows[index] for index in quoted]
+            added = as_in_file(
+                [old[index] for index in quoted], [source.lines[row] for row in replaced], added
+            )
             splices.append(
                 Splice(replaced[0], replaced[-1] + 1, added) if replaced else Splice(row, row, added)
             )

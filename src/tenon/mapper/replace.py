@@ -7,6 +7,7 @@ from itertools import accumulate, islice, pairwise
 from tenon.mapper import shape
 from tenon.mapper.checks import check_markers
 from tenon.mapper.indent import Reindenter, indent_of
+from tenon.mapper.lookalikes import as_in_file, lookalike_pattern
 from tenon.mapper.matcher import find, found_twice, not_found, splices_for
 from tenon.mapper.refusal import MergeRefused
 from tenon.mapper.rewrite import with_endings_of
@@ -154,9 +155,9 @@ def _locate_lines(source: Source, old: str, new: str) -> Span | None:
 
 
 def _locate_words(source: Source, old: str, new: str) -> Span:
-    """Match text that starts or ends within a line, whatever its spacing."""
+    """Match text that starts or ends within a line, whatever its spacing and typography."""
     pattern = r"[^\S\n]*\n\s*".join(
-        r"[ \t]+".join(map(re.escape, line.split())) for line in old.split("\n") if line.strip()
+        r"[^\S\r\n]+".join(map(lookalike_pattern, line.split())) for line in old.split("\n") if line.strip()
     )
     found = list(islice(re.finditer(pattern, source.text), MOST_REPORTED)) if pattern else []
     if len(found) > 1:
@@ -166,7 +167,8 @@ def _locate_words(source: Source, old: str, new: str) -> Span:
     written, actual = ([line for line in text.split("\n") if line.strip()][1:] for text in (old, found[0][0]))
     reindent = Reindenter(list(zip(written, actual, strict=True)), new.split("\n")[1:], source.style)
     lead, trail = old[: len(old) - len(old.lstrip())], old[len(old.rstrip()) :]
-    first, *rest = new.removeprefix(lead).removesuffix(trail).split("\n")
+    new_lines = new.removeprefix(lead).removesuffix(trail).split("\n")
+    first, *rest = as_in_file(old.strip().split("\n"), split_lines(found[0][0]), new_lines)
     return _span(source.text, *found[0].span(), "\n".join([first, *map(reindent, rest)]))
 
 

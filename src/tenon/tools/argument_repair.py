@@ -6,20 +6,20 @@ import msgspec
 
 from tenon.core.errors import TenonError
 from tenon.core.spelling import did_you_mean
+from tenon.tools.foreign_names import command_line, converted, own_argument_name
 
-# What other agents call the same thing; models trained there bring the names along.
-_SYNONYMS = {
-    "path": ("filepath", "file", "filename", "directory", "dir"),
-    "command": ("cmd",),
-    "content": ("contents", "filetext"),
-    "old": ("oldstring", "oldstr", "oldtext"),
-    "new": ("newstring", "newstr", "newtext"),
-    "patch": ("input",),
-    "pattern": ("regex",),
-    "glob": ("include",),
-    "ignore_case": ("i", "caseinsensitive"),
-}
-_COMMENTARY = ("description", "explanation")
+_WRAPPERS = ("arguments", "parameters", "params", "args", "input")
+_JSON_FILES = (
+    ".json",
+    ".jsonc",
+    ".json5",
+    ".ipynb",
+    ".geojson",
+    ".webmanifest",
+    ".babelrc",
+    ".eslintrc",
+    ".prettierrc",
+)
 _JSON_TYPES: dict[str, Any] = {
     "array": (list, dict),
     "object": dict,
@@ -58,14 +58,28 @@ def _from_json(text: str, kind: str) -> Any:
 
 
 def _repaired_object(given: dict[str, Any], schema: dict[str, Any], closed: bool) -> dict[str, Any]:
-    properties, required = schema["properties"], schema.get("required", ())
+    properties = schema["properties"]
+    required = schema.get("required", ())
     if closed and not given.keys() <= properties.keys():
-        given = _renamed(given, properties)
+        given = _renamed(_unwrapped(given), properties)
+    texts = [
+        name
+        for name in given
+        if isinstance(properties.get(name), dict) and properties[name].get("type") == "string"
+    ]
+    given = given | {name: _as_text(name, given[name], given) for name in texts}
     return {
         name: repaired(value, properties.get(name), closed=closed)
         for name, value in given.items()
         if value is not None or name in required or _nullable(properties.get(name))
     }
+
+
+def _unwrapped(given: dict[str, Any]) -> dict[str, Any]:
+    """The arguments may come inside one more object, perhaps as its JSON."""
+    (name, value), *others = given.items()
+    inner = _from_json(value, "object") if isinstance(value, str) else value
+    return inner if name in _WRAPPERS and isinstance(inner, dict) and not others else given
 
 
 def _nullable(schema: Any) -> bool:
@@ -76,30 +90,40 @@ def _nullable(schema: Any) -> bool:
 
 def _renamed(given: dict[str, Any], properties: dict[str, Any]) -> dict[str, Any]:
     known = {name: value for name, value in given.items() if name in properties}
-    strays = {}
+    others = {}
     for name, value in given.items():
-        if name in properties or name in _COMMENTARY or value is None:
+        if name in properties or value is None:
             continue
-        meant = _meaning(name, properties)
+        meant = own_argument_name(name, properties)
         if meant and meant not in known:
             known[meant] = value
         else:
-            strays[name] = value
-    if not strays:
+            others[name] = value
+    unknown = {}
+    for name, value in others.items():
+        arguments = converted(name, value, known, properties)
+        if arguments is None:
+            unknown[name] = value
+        else:
+            known |= arguments
+    if not unknown:
         return known
     for name, schema in properties.items():  # one item's fields, given in place of a list of such items
         fields = schema.get("items", {}).get("properties", {})
-        if not known.get(name) and any(_meaning(stray, fields) for stray in strays):
-            return known | {name: [strays]}
-    stray = next(iter(strays))
-    hint = did_you_mean(stray, properties.keys() - known.keys())
-    raise TenonError(f"There is no argument {stray!r}; there are: {', '.join(properties) or 'none'}.{hint}")
+        if not known.get(name) and any(own_argument_name(each, fields) for each in unknown):
+            return known | {name: [unknown]}
+    name = next(iter(unknown))
+    hint = did_you_mean(name, properties.keys() - known.keys())
+    raise TenonError(f"There is no argument {name!r}; there are: {', '.join(properties) or 'none'}.{hint}")
 
 
-def _meaning(name: str, properties: dict[str, Any]) -> str | None:
-    bare = _bare(name)
-    return next((each for each in properties if bare in (_bare(each), *_SYNONYMS.get(each, ()))), None)
-
-
-def _bare(name: str) -> str:
-    return name.lower().replace("_", "").replace("-", "")
+def _as_text(name: str, value: Any, given: dict[str, Any]) -> Any:
+    """The text that another kind of value stands for, where there can be no doubt of it."""
+    if type(value) is int:
+        return str(value)
+    if name == "command" and isinstance(value, list) and all(isinstance(word, str) for word in value):
+        return command_line(value)
+    is_json_file = str(given.get("path")).lower().endswith(_JSON_FILES)
+    if name == "content" and is_json_file and isinstance(value, dict | list):
+        return msgspec.json.format(msgspec.json.encode(value), indent=2).decode() + "\n"
+    return value

@@ -168,16 +168,11 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 
 
 async def _outdated(run: ToolRun, stamps: dict[Path, tuple[int, int] | None]) -> str:
-    """Files that the model has read and a formatter, say, has rewritten: its next edit would be refused."""
-    workspace = run.workspace
+    """Files that the model has read and a formatter, say, has rewritten."""
     touched = [path for path, stamp in stamps.items() if _stamp(path) not in (None, stamp)]
-    names = [
-        workspace.name(path)
-        for path in touched
-        if await workspace.current_version(path) != workspace.seen.get(path)
-    ]
+    names = await run.workspace.note_command_changes(touched)
     listed = ", ".join(names[:_MOST_NAMED]) + ", …" * (len(names) > _MOST_NAMED)
-    return listed and f"Changed on disk, so read again before you edit: {listed}"
+    return listed and f"Changed on disk, so quote the new text when you edit: {listed}"
 
 
 @contextmanager

@@ -12,6 +12,8 @@ from tenon.tools.listing import meant_instead
 from tenon.tools.tool import ToolResult, ToolRun
 from tenon.workspace.workspace import Workspace
 
+EDITING_TOOLS = ("edit", "write", "apply_patch")
+
 _VERBS = {"create": "Created", "update": "Edited", "delete": "Deleted", "move": "Moved"}
 _DIFF_LINES = 60
 _LINE_CHARACTERS = 200
@@ -24,6 +26,7 @@ _UNSEEN = (
 class Replacement(Struct):
     old: str
     new: str
+    replace_all: bool = False
 
 
 async def edit(
@@ -48,8 +51,9 @@ async def edit(
         raise TenonError("`replace_all` goes with `edits`, not with a snippet.")
     workspace = run.workspace
     pairs = tuple((each.old, each.new) for each in edits or ())
+    everywhere = frozenset(each.old for each in edits or () if replace_all or each.replace_all)
     asked = (
-        Replacements(path=path, pairs=pairs, everywhere=replace_all)
+        Replacements(path=path, pairs=pairs, everywhere=everywhere)
         if pairs
         else Snippet(path=path, text=snippet)
     )
@@ -61,7 +65,7 @@ async def edit(
     made = await changeset.apply([asked])
     original, _ = changeset.texts[workspace.project_path(file)]
     plain = (original or "").replace("\r\n", "\n")
-    is_literal = pairs and not replace_all and all(old in plain for old, _ in pairs)
+    is_literal = pairs and not everywhere and all(old in plain for old, _ in pairs)
     return _report(workspace, made, show_diff=not is_literal)
 
 

@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -21,6 +21,7 @@ from tenon.tools.tool import ToolRun
 from tenon.workspace.document import open_text
 from tenon.workspace.shell.programs import find_program
 from tenon.workspace.walk import walk
+from tenon.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     import regex
@@ -66,7 +67,7 @@ async def grep(
         files_only,
         limit if limit > 0 else _MOST_MATCHES,
     )
-    report = GrepReport(query, workspace.name)
+    report = GrepReport(query, workspace)
     target = await existing(workspace, path)
     if not target.is_dir():
         await _scan(report, [target], named=True)
@@ -124,12 +125,12 @@ async def _ripgrep(pattern: str, ignore_case: bool, folder: Path, root: Path) ->
 
 
 class GrepReport:
-    def __init__(self, query: GrepQuery, name: Callable[[Path], str]) -> None:
+    def __init__(self, query: GrepQuery, workspace: Workspace) -> None:
         import regex  # unlike `re`, it lets other threads run and can be given a time limit
 
         self.full = False
         self._query = query
-        self._name = name
+        self._workspace = workspace
         self._lines: list[str] = []
         self._notes: list[str] = []
         self._matches = self._characters = 0
@@ -158,11 +159,12 @@ class GrepReport:
         for path in paths:
             if self.full or abandoned.is_set():
                 return
+            name = self._workspace.name(path)
             try:
-                with open_text(path, self._name(path)) as file:
-                    self._scan_file(self._name(path), file, abandoned)
+                with open_text(path, name, self._workspace.stated_encoding(path)) as file:
+                    self._scan_file(name, file, abandoned)
             except TimeoutError:
-                raise TenonError(f"The pattern is too slow on {self._name(path)}. Simplify it.") from None
+                raise TenonError(f"The pattern is too slow on {name}. Simplify it.") from None
             except TenonError:
                 if named:
                     raise

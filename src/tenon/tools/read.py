@@ -16,7 +16,7 @@ _STREAMED_BYTES = 2**20  # a larger file is never held whole
 
 
 async def read(run: ToolRun, path: str, offset: int = 0, limit: int = 0, column: int = 0) -> ToolResult:
-    """Read a page of a text file, or an image.
+    """Read a page of a text file or PDF, or an image.
 
     Args:
         offset: First line, from 1; negative counts from the end
@@ -41,11 +41,11 @@ async def read(run: ToolRun, path: str, offset: int = 0, limit: int = 0, column:
     def stream() -> tuple[Page, str | None]:
         # The version is taken first, so that a change in between makes it stale, not wrongly fresh.
         version = workspace.version(file) if size <= MAX_FILE_BYTES else None
-        with open_text(file, name) as text:
+        with open_text(file, name, workspace.stated_encoding(file)) as text:
             return read_page(text, *place), version
 
     size = os.path.getsize(file) if os.path.isfile(file) else 0
-    if size > _STREAMED_BYTES and file.suffix.lower() != ".ipynb":
+    if size > _STREAMED_BYTES and file.suffix.lower() not in (".ipynb", ".pdf"):
         page, version = await in_thread(stream, abandoned)
     else:
         try:

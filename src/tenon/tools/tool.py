@@ -9,6 +9,7 @@ from msgspec import Struct
 from tenon.core.messages import Image, ToolSpec
 from tenon.core.settings import Settings
 from tenon.tools.argument_repair import repaired
+from tenon.tools.foreign_names import own_tool_name
 from tenon.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class Tool(Struct, kw_only=True):
             self.validate(arguments)
             return
         with suppress(TypeError, AttributeError):  # the schema itself is malformed
-            fixed = dict(repaired(arguments, self.parameters, closed=False))
+            fixed = dict(repaired(arguments, self.parameters, closed=own_tool_name(self.name) == self.name))
             arguments.clear()
             arguments.update(fixed)
 

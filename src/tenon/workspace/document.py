@@ -3,13 +3,17 @@
 import codecs
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TextIO
 
 from msgspec import Struct
 
 from tenon.core.errors import TenonError
+from tenon.mapper.diff import differences, split_lines
+from tenon.workspace.encoding import Encoding, encoding_of
 from tenon.workspace.files import check_size
+from tenon.workspace.notebook import cells_text, with_cells
 
 # Python's codecs for these write the machine's byte order, whatever order the file had.
 _BIG_ENDIAN = {
@@ -17,7 +21,6 @@ _BIG_ENDIAN = {
     "utf-32": (codecs.BOM_UTF32_BE, "utf-32-be"),
 }
 _SAMPLE_BYTES = 2**18
-_DECLARED = 0.9  # chardet is at least this sure of an encoding that a file states
 
 
 class BinaryFile(TenonError):
@@ -26,7 +29,7 @@ class BinaryFile(TenonError):
 
 class Document(Struct, frozen=True):
     data: bytes = b""
-    encoding: str = "utf-8"
+    encoding: Encoding = Encoding()
     source: str = ""  # `data`, decoded
     text: str = ""  # what is read and edited: `source`, or a notebook's cells
 
@@ -36,15 +39,15 @@ class Document(Struct, frozen=True):
             return self
         if self._encode(self.source, name) != self.data:
             raise TenonError(
-                f"{name} cannot be edited: saving it as {self.encoding} would change bytes on other lines. "
-                "Convert it to UTF-8 first."
+                f"{name} cannot be edited: saving it as {self.encoding.name} would change bytes on other "
+                "lines. Convert it to UTF-8 first."
             )
-        source = text.removeprefix("\ufeff") if self.encoding.endswith(("-sig", "-16", "-32")) else text
+        source = text.removeprefix("\ufeff") if self.encoding.name.endswith(("-sig", "-16", "-32")) else text
         if _is_notebook(name):
-            from tenon.workspace.notebook import with_cells
-
             source = with_cells(self.source, source, name)
-        return self.with_source(source, name)
+        document = self.with_source(source, name)
+        self.encoding.check_new_text(self.source, source, name)
+        return document
 
     def with_source(self, source: str, name: str) -> "Document":
         data = self._encode(source, name)
@@ -52,57 +55,48 @@ class Document(Struct, frozen=True):
         return Document(data, self.encoding, source, _shown(source, name))
 
     def _encode(self, source: str, name: str) -> bytes:
-        mark, big_endian = _BIG_ENDIAN.get(self.encoding, (b"", ""))
+        mark, big_endian = _BIG_ENDIAN.get(self.encoding.name, (b"", ""))
         try:
             if mark and self.data.startswith(mark):
                 return mark + source.encode(big_endian)
-            return source.encode(self.encoding)
+            return source.encode(self.encoding.name)
         except UnicodeEncodeError as error:
             raise TenonError(
-                f"{name} is encoded as {self.encoding}, which cannot hold {error.object[error.start]!r}. "
-                "Use an escape or another character."
+                f"{name} is encoded as {self.encoding.name}, which cannot hold "
+                f"{error.object[error.start]!r}. Use an escape or another character."
             ) from None
 
 
-def detect(data: bytes) -> str | None:
-    """The name of the codec that reads `data`, or None if it is not text."""
-    import chardet
-
-    # Source code spells these 7-bit encodings by accident, as in `a+b-c` and `~{`.
-    found = chardet.detect(data, max_bytes=len(data) or 1, exclude_encodings=("utf-7", "hz"))
-    if not (name := found["encoding"]):
-        return None
-    # New text in an ASCII file is UTF-8. A form feed or colour code in it is no sign of a code page.
-    is_ascii = name == "ascii" or (data.isascii() and found["confidence"] < _DECLARED)
-    return "utf-8" if is_ascii else codecs.lookup(name).name
-
-
-def decode(data: bytes, name: str) -> Document:
-    if (encoding := detect(data)) is None:
-        raise BinaryFile(f"{name} is a binary file, not text.")
+def decode(data: bytes, name: str, stated: Encoding | None = None) -> Document:
+    encoding = stated or _detected(data, name)
     try:
-        source = data.decode(encoding)
+        source = data.decode(encoding.name)
     except UnicodeDecodeError as error:
-        raise BinaryFile(f"{name} is not valid {encoding} text at byte {error.start}.") from None
+        raise BinaryFile(f"{name} is not valid {encoding.name} text at byte {error.start}.") from None
     return Document(data, encoding, source, _shown(source, name))
 
 
 @contextmanager
-def open_text(path: Path, name: str) -> Iterator[TextIO]:
-    """Line endings read as plain newlines. The start of the file decides its encoding."""
+def open_text(path: Path, name: str, stated: Encoding | None = None) -> Iterator[TextIO]:
+    """For a file of any size. Line endings read as plain newlines, and its start decides its encoding."""
     if not path.is_file():
         raise TenonError(f"{name} is not a regular file.")
     try:
         with open(path, "rb") as raw:
-            encoding = detect(raw.read(_SAMPLE_BYTES))
-        if encoding is None:
-            raise BinaryFile(f"{name} is a binary file, not text.")
-        with open(path, encoding=encoding, errors="replace") as file:
-            yield file
+            encoding = stated or _detected(raw.read(_SAMPLE_BYTES), name)
+            raw.seek(0)
+            yield TextIOWrapper(raw, encoding.name, errors="replace")
     except TimeoutError:
         raise
     except OSError as error:
         raise TenonError(f"Cannot read {name}: {error.strerror}.") from None
+
+
+def _detected(data: bytes, name: str) -> Encoding:
+    encoding = encoding_of(data, name)
+    if encoding is None:
+        raise BinaryFile(f"{name} is a binary file, not text.")
+    return encoding
 
 
 def with_line_endings(old: str, new: str) -> str:
@@ -111,11 +105,12 @@ def with_line_endings(old: str, new: str) -> str:
         return new.replace("\n", "\r")
     if "\r\n" not in old or "\r\n" in new:
         return new
-    from tenon.mapper.diff import differences, split_lines
-
-    originals, plain, lines = split_lines(old), split_lines(old.replace("\r\n", "\n")), split_lines(new)
+    originals = split_lines(old)
+    plain = split_lines(old.replace("\r\n", "\n"))
+    lines = split_lines(new)
     endings = ["\r\n" if line.endswith("\r\n") else "\n" for line in originals if line.endswith("\n")]
-    result, done = [], 0
+    result = []
+    done = 0
     for each in differences(plain, lines):
         result += originals[done : each.old_start]
         for offset, line in enumerate(lines[each.new_start : each.new_end]):
@@ -130,8 +125,4 @@ def _is_notebook(name: str) -> bool:
 
 
 def _shown(source: str, name: str) -> str:
-    if not _is_notebook(name):
-        return source
-    from tenon.workspace.notebook import cells_text
-
-    return cells_text(source)
+    return cells_text(source) if _is_notebook(name) else source

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,11 @@ from pathlib import Path
 from tenon.core.errors import TenonError
 
 MAX_FILE_BYTES = 50_000_000
+_LOOKALIKES: dict[int, str | int] = {
+    **dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F], " "),
+    **dict.fromkeys([0x200B, 0x200E, 0x200F, 0x2060, 0xFE0F, 0xFEFF], ""),
+    **str.maketrans("‘’ʼ“”‐‑–−", "'''\"\"----"),
+}
 
 
 class MissingFile(TenonError):
@@ -61,6 +67,24 @@ def version_on_disk(path: Path) -> str | None:
         return version_of(read_pieces(path)) if os.path.isfile(path) else None
     except OSError:
         return None
+
+
+def lookalike_of(path: Path) -> Path:
+    """The path, in which each missing name gives way to the only one in its folder that looks the same."""
+    if os.path.lexists(path) or path == path.parent:
+        return path
+    folder = lookalike_of(path.parent)
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return folder / path.name
+    wanted = _appearance(path.name)
+    alike = [name for name in names if _appearance(name) == wanted]
+    return folder / (alike[0] if len(alike) == 1 else path.name)
+
+
+def _appearance(name: str) -> str:
+    return name if name.isascii() else unicodedata.normalize("NFC", name).translate(_LOOKALIKES)
 
 
 def relative_to(folder: Path, path: Path) -> str:

@@ -108,6 +108,8 @@ async def _check(workspace: Workspace, mention: Mention) -> None:
 
 async def _is_content(workspace: Workspace, path: Path) -> bool:
     """Text, and not the folder's instructions, which are sent as such."""
+    if path.suffix.lower() == ".pdf":
+        return False
     try:
         await workspace.peek(path)
     except TenonError:

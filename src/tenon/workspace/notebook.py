@@ -11,10 +11,11 @@ from typing import Any
 from msgspec import Struct
 
 from tenon.core.errors import TenonError
+from tenon.mapper.diff import split_lines
 
-_HEADER = re.compile(r"^# %%(?: \[(code|markdown|raw)\])?(?: id=(\S+))?[ \t]*$", re.MULTILINE)
-_LOOKALIKE = re.compile(r"^(?=\\*# %%)", re.MULTILINE)
-_ESCAPE = re.compile(r"^\\(?=\\*# %%)", re.MULTILINE)
+_HEADER = r"(?m)^# %%(?: \[(code|markdown|raw)\])?(?: id=(\S+))?[ \t]*$"
+_LOOKALIKE = r"(?m)^(?=\\*# %%)"
+_ESCAPE = r"(?m)^\\(?=\\*# %%)"
 _PUNCTUATION = re.compile(r"[\s,:]*")
 _EMPTY = '{\n "cells": [],\n "metadata": {},\n "nbformat": 4,\n "nbformat_minor": 5\n}\n'
 
@@ -41,7 +42,7 @@ def cells_text(source: str) -> str:
     notebook = _parse(source)
     if notebook is None:
         return source
-    escaped = ((cell, _LOOKALIKE.sub(r"\\", cell.text)) for cell in notebook.cells)
+    escaped = ((cell, re.sub(_LOOKALIKE, r"\\", cell.text)) for cell in notebook.cells)
     return "\n".join(f"# %% [{cell.fields['cell_type']}] id={cell.id}\n{text}\n" for cell, text in escaped)
 
 
@@ -51,11 +52,11 @@ def with_cells(source: str, text: str, name: str) -> str:
     notebook = _parse(source)
     if notebook is None or _parse(text):
         return text
-    lead, *parts = _HEADER.split(text.replace("\r\n", "\n"))
+    lead, *parts = re.split(_HEADER, text.replace("\r\n", "\n"))
     if lead.strip():
         raise TenonError(f"{name} is a notebook. Start each cell with `# %% [code]` or `# %% [markdown]`.")
     written = [
-        (kind, cell_id, _ESCAPE.sub("", body[1:]).rstrip("\n"))
+        (kind, cell_id, re.sub(_ESCAPE, "", body[1:]).rstrip("\n"))
         for kind, cell_id, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True)
     ]
     style = _Style(source)
@@ -87,8 +88,6 @@ def _originals(written: list[tuple[str | None, str | None, str]], cells: list[_C
 
 
 def _changed(old: _Cell | None, kind: str | None, text: str, has_ids: bool) -> dict[str, Any]:
-    from tenon.mapper.diff import split_lines
-
     fields: dict[str, Any] = dict(old.fields) if old else {"cell_type": "code", "metadata": {}}
     if has_ids:
         fields.setdefault("id", os.urandom(4).hex())

@@ -17,6 +17,7 @@ from tenon.core.errors import TenonError
 from tenon.events.files import AfterEditEvent, BeforeEditEvent
 from tenon.mapper.diff import unified_diff
 from tenon.workspace.document import BinaryFile, Document, decode, with_line_endings
+from tenon.workspace.encoding import Encoding
 from tenon.workspace.files import MissingFile, read_bytes, version_of
 from tenon.workspace.journal.states import Change, StaleFile, State, link_state, new_state, state_from
 from tenon.workspace.policy import authorise
@@ -30,6 +31,7 @@ class _StagedFile(Struct):
 
     path: Path
     name: str
+    encoding: Encoding  # for a file that is new
     before: State | None = None
     old: Document | None = None
     new: Document | None = None
@@ -74,7 +76,7 @@ class Transaction:
         file = await self._open(self._workspace.resolve(path))
         if file.new and file.not_text:
             raise file.not_text
-        current = file.new or (None if file.not_text else file.old) or Document()
+        current = file.new or (None if file.not_text else file.old) or Document(encoding=file.encoding)
         masks = self._workspace.masks
         text = masks.restore(text, current.text)
         masks.check(text, current.text)
@@ -106,6 +108,8 @@ class Transaction:
             raise MissingFile(f"{moved.name} does not exist.")
         if file is moved:
             return
+        if file.new and moved.name.casefold() == file.name.casefold() and moved.path.samefile(file.path):
+            raise TenonError(f"This disk takes {moved.name} and {file.name} for one file. Rename it with mv.")
         if file.new:
             raise TenonError(f"Cannot move {moved.name} to {file.name}, which already exists.")
         file.new = moved.new
@@ -171,7 +175,9 @@ class Transaction:
     async def _open(self, path: Path) -> _StagedFile:
         if path not in self._files:
             await self._workspace.journal.recover()
-            file = await asyncio.to_thread(_load, path, self._workspace.name(path))
+            file = await asyncio.to_thread(
+                _load, path, self._workspace.name(path), self._workspace.stated_encoding(path)
+            )
             version = file.before and file.before.content
             if unsaved := await self._workspace.unsaved(path):
                 file.old = file.new = file.unsaved = unsaved
@@ -190,7 +196,7 @@ class Transaction:
         state = link_state(link)
         shown = Document(os.fsencode(state.content), text=f"link to {state.content}\n")
         return self._files.setdefault(
-            link, _StagedFile(link, self._workspace.name(link), state, shown, shown)
+            link, _StagedFile(link, self._workspace.name(link), Encoding(), state, shown, shown)
         )
 
     def _describe(self, file: _StagedFile) -> FileEdit:
@@ -238,13 +244,13 @@ class Transaction:
                 self._workspace.seen.pop(path, None)
 
 
-def _load(path: Path, name: str) -> _StagedFile:
-    file = _StagedFile(path, name)
+def _load(path: Path, name: str, stated: Encoding | None) -> _StagedFile:
+    file = _StagedFile(path, name, stated or Encoding())
     with suppress(MissingFile, FileNotFoundError):
         data = read_bytes(path, name)
         file.before = state_from(path.stat(), version_of([data]))
         try:
-            file.old = file.new = decode(data, name)
+            file.old = file.new = decode(data, name, stated)
         except BinaryFile as error:  # it can still be moved or deleted
             file.old = file.new = Document(data)
             file.not_text = error

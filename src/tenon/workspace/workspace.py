@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -12,19 +13,24 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from tenon.core.errors import TenonError
+from tenon.core.globs import compile_glob
 from tenon.core.masks import Masks
 from tenon.core.paths import project_root
 from tenon.core.rules import Rules
+from tenon.core.secrets import Secrets
 from tenon.core.settings import Settings
+from tenon.core.threads import in_thread
 from tenon.events.dispatcher import Dispatcher
 from tenon.events.files import BeforeReadEvent
-from tenon.workspace.files import read_bytes, relative_to, version_of, version_on_disk
+from tenon.workspace.document import Document, decode
+from tenon.workspace.encoding import Encoding, stated_encoding
+from tenon.workspace.files import lookalike_of, read_bytes, relative_to, version_of, version_on_disk
 from tenon.workspace.journal import Journal
+from tenon.workspace.pdf import is_pdf, pdf_text
 from tenon.workspace.policy import PathPolicy, authorise
 
 if TYPE_CHECKING:
     from tenon.workspace.buffers import Buffers
-    from tenon.workspace.document import Document
     from tenon.workspace.shell.shell import Shell
     from tenon.workspace.transaction import Transaction
 
@@ -62,6 +68,10 @@ class Workspace:
         self.masks: Masks = parent.masks if parent else Masks(keys, settings.pass_env)
 
     @cached_property
+    def _secrets(self) -> Secrets:
+        return Secrets(self.root)
+
+    @cached_property
     def shell(self) -> Shell:
         from tenon.workspace.shell.shell import Shell
 
@@ -79,9 +89,13 @@ class Workspace:
         return Transaction(self, by_user)
 
     def resolve(self, path: str) -> Path:
-        """The absolute path with every link followed, whether or not the file exists."""
+        """The absolute path with every link followed, whether or not the file exists.
+
+        A name that does not exist, but looks just like one that does, means that one.
+        """
         try:
-            return Path(os.path.realpath(self.cwd / os.path.expanduser(path)))
+            resolved = Path(os.path.realpath(self.cwd / os.path.expanduser(path)))
+            return resolved if os.path.lexists(resolved) else Path(os.path.realpath(lookalike_of(resolved)))
         except (ValueError, OSError):
             raise TenonError(f"{path[:200]!r} is not a valid path.") from None
 
@@ -93,6 +107,13 @@ class Workspace:
 
     def project_path(self, path: Path) -> str:
         return relative_to(self.root, path)
+
+    def stated_encoding(self, path: Path) -> Encoding | None:
+        """What the `encodings` setting says of the file. The last glob that matches wins."""
+        for pattern, name in reversed(self.settings.encodings.items()):
+            if compile_glob(pattern).fullmatch(self.project_path(path)):
+                return stated_encoding(name)
+        return None
 
     def allow_reading(self, folder: Path) -> None:
         """Let the files under `folder` be read unasked, wherever it is. Guards still hear of each read."""
@@ -110,6 +131,9 @@ class Workspace:
         await authorise(self.events, event)
         if source != "search":
             await self.journal.recover()
+            if self._secrets.holds(resolved):  # the user agreed to show the model this very file
+                with suppress(TenonError):
+                    self.masks.disclose((await self.peek(resolved)).text)
         return resolved
 
     async def may_read(self, path: Path) -> bool:
@@ -128,15 +152,18 @@ class Workspace:
 
     async def peek(self, path: Path) -> Snapshot:
         """Read a file that is already authorised, without counting it as seen."""
-        from tenon.workspace.document import decode
+        name = self.name(path)
 
-        def load(name: str) -> Snapshot:
+        def load() -> Snapshot:
             data = read_bytes(path, name)
-            return Snapshot(path, name, decode(data, name).text, version_of([data]))
+            text = (
+                pdf_text(data, name) if is_pdf(data) else decode(data, name, self.stated_encoding(path)).text
+            )
+            return Snapshot(path, name, text, version_of([data]))
 
         if self.buffers and (unsaved := await self.buffers.unsaved(path)):
-            return Snapshot(path, self.name(path), unsaved.text, version_of([unsaved.data]))
-        return await asyncio.to_thread(load, self.name(path))
+            return Snapshot(path, name, unsaved.text, version_of([unsaved.data]))
+        return await in_thread(load)
 
     async def unsaved(self, path: Path) -> Document | None:
         """The file as the user's editor has it, if that is not what is on disk."""
@@ -152,6 +179,17 @@ class Workspace:
 
     def mark_seen(self, path: Path, version: str) -> None:
         self.seen[path] = version
+
+    async def note_command_changes(self, paths: Iterable[Path]) -> list[str]:
+        """The model's own command touched these files. It may go on editing them. Names those changed."""
+        names = []
+        for path in paths:
+            version = await self.current_version(path)
+            if version and version != self.seen.get(path):
+                self.mark_seen(path, version)
+                self.changed_by_commands.add(path)
+                names.append(self.name(path))
+        return names
 
     def version(self, path: Path) -> str | None:
         """The version now on disk, or None if there is no readable file."""
