@@ -19,7 +19,7 @@ from tenon.mapper.reply.blocks import CodeBlock
 from tenon.mapper.reply.pasted import pasted_blocks
 from tenon.runtime.agent import Agent
 from tenon.workspace.document import decode
-from tenon.workspace.files import MAX_FILE_BYTES, check_size
+from tenon.workspace.file_system import MAX_FILE_BYTES, check_size
 from tenon.workspace.workspace import Workspace
 
 _COLOURS = {"+": "32", "-": "31", "@": "36"}

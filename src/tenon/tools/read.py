@@ -10,7 +10,7 @@ from tenon.tools.listing import meant_instead
 from tenon.tools.paging import PAGE_BYTES, PAGE_LINES, Page, read_page
 from tenon.tools.tool import ToolResult, ToolRun
 from tenon.workspace.document import open_text
-from tenon.workspace.files import MAX_FILE_BYTES, MissingFile, read_bytes
+from tenon.workspace.file_system import MAX_FILE_BYTES, MissingFile, read_bytes
 
 _STREAMED_BYTES = 2**20  # a larger file is never held whole
 

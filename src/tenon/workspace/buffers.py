@@ -8,7 +8,7 @@ from typing import Protocol
 from tenon.core.errors import TenonError
 from tenon.mapper.diff import merge_three
 from tenon.workspace.document import Document, decode, with_line_endings
-from tenon.workspace.files import MissingFile, read_bytes
+from tenon.workspace.file_system import MissingFile, read_bytes
 
 MAX_BUFFER_BYTES = 2**20  # a larger file is read in pieces, from the disk
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 from tenon.core.errors import TenonError
 from tenon.mapper.diff import differences, split_lines
 from tenon.workspace.encoding import Encoding, encoding_of
-from tenon.workspace.files import check_size
+from tenon.workspace.file_system import check_size
 from tenon.workspace.notebook import cells_text, with_cells
 
 # Python's codecs for these write the machine's byte order, whatever order the file had.

@@ -14,7 +14,7 @@ from tenon.core.spelling import did_you_mean
 from tenon.core.text import FENCED
 from tenon.llm.images import is_image, load_image
 from tenon.mapper.reply.titles import looks_like_path
-from tenon.workspace.files import read_bytes
+from tenon.workspace.file_system import read_bytes
 from tenon.workspace.instructions import is_instruction_file
 from tenon.workspace.working_set import Lines, Origin, WorkingSet
 from tenon.workspace.workspace import Workspace

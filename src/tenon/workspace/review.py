@@ -7,7 +7,7 @@ from msgspec import Struct
 from tenon.core.edits import Texts
 from tenon.core.errors import TenonError
 from tenon.mapper.diff import Difference, Hunk, differences, hunks, revert_hunks, split_lines, unified_diff
-from tenon.workspace.files import MissingFile, version_of
+from tenon.workspace.file_system import MissingFile, version_of
 from tenon.workspace.working_set import Entry, Lines, Verdict, WorkingSet
 from tenon.workspace.workspace import Workspace
 

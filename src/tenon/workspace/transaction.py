@@ -18,7 +18,7 @@ from tenon.events.files import AfterEditEvent, BeforeEditEvent
 from tenon.mapper.diff import unified_diff
 from tenon.workspace.document import BinaryFile, Document, decode, with_line_endings
 from tenon.workspace.encoding import Encoding
-from tenon.workspace.files import MissingFile, read_bytes, version_of
+from tenon.workspace.file_system import MissingFile, read_bytes, version_of
 from tenon.workspace.journal.states import Change, StaleFile, State, link_state, new_state, state_from
 from tenon.workspace.policy import authorise
 

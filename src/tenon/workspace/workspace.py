@@ -24,7 +24,7 @@ from tenon.events.dispatcher import Dispatcher
 from tenon.events.files import BeforeReadEvent
 from tenon.workspace.document import Document, decode
 from tenon.workspace.encoding import Encoding, stated_encoding
-from tenon.workspace.files import lookalike_of, read_bytes, relative_to, version_of, version_on_disk
+from tenon.workspace.file_system import lookalike_of, read_bytes, relative_to, version_of, version_on_disk
 from tenon.workspace.journal import Journal
 from tenon.workspace.pdf import is_pdf, pdf_text
 from tenon.workspace.policy import PathPolicy, authorise

@@ -14,7 +14,7 @@ from tenon.llm.images import is_image, load_image
 from tenon.prompt.cutting import cut_text
 from tenon.prompt.tokens import count_message, count_text
 from tenon.session.branch_context import is_attachment
-from tenon.workspace.files import read_bytes
+from tenon.workspace.file_system import read_bytes
 from tenon.workspace.working_set import Entry
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
-from tenon.workspace.files import read_pieces, version_of
+from tenon.workspace.file_system import read_pieces, version_of
 from tenon.workspace.journal.access import insisting
 from tenon.workspace.journal.request import new_id
 

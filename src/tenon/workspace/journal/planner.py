@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tenon.core.errors import TenonError
 from tenon.mapper.diff import merge_three
-from tenon.workspace.files import MAX_FILE_BYTES, relative_to, version_of
+from tenon.workspace.file_system import MAX_FILE_BYTES, relative_to, version_of
 from tenon.workspace.journal.access import insisting, listing
 from tenon.workspace.journal.blobs import Blobs
 from tenon.workspace.journal.states import Change, Disk, State, kind_of, new_state, same, same_content

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tenon.core.errors import TenonError
-from tenon.workspace.files import read_pieces, version_of
+from tenon.workspace.file_system import read_pieces, version_of
 from tenon.workspace.journal.access import insisting, status
 
 Kind = Literal["file", "link", "folder", "pipe", "special"]

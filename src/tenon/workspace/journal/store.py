@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from tenon.core.errors import TenonError
 from tenon.core.paths import make_private, write_private
-from tenon.workspace.files import version_of
+from tenon.workspace.file_system import version_of
 from tenon.workspace.journal.access import insisting, is_being_written
 from tenon.workspace.journal.blobs import SMALL_BYTES, Blobs
 from tenon.workspace.journal.planner import fitted

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from tenon.core.errors import TenonError
-from tenon.workspace.files import version_of
+from tenon.workspace.file_system import version_of
 from tenon.workspace.journal.access import insisting
 from tenon.workspace.journal.blobs import Blobs
 from tenon.workspace.journal.planner import fitted
