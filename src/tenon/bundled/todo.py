@@ -5,6 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from tenon import ExtensionContext, Session, TenonError, Tool, ToolResult, ToolRun
+from tenon.bundled.plan_steps import read_plan
 from tenon.events import SessionBeforeCompactEvent, ToolCallEvent
 
 ENTRY = "tenon.todo"
@@ -28,10 +29,8 @@ def todos_of(session: Session) -> list[Todo]:
     if saved := session.custom(ENTRY):
         return msgspec.convert(saved[-1], list[Todo])
     plan: dict[str, Any] = next(reversed(session.custom("tenon.plan")), {})
-    if not (plan.get("approved") and "done" in plan):
+    if not (plan.get("approved") and "done" in plan):  # the first release kept the ticks with the plan
         return []
-    from tenon.bundled.plan.steps import read_plan  # the first release kept the ticks with the plan
-
     steps = enumerate(read_plan(plan["text"]).steps, 1)
     return [Todo(step, "completed" if number in plan["done"] else "pending") for number, step in steps]
 

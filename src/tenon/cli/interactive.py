@@ -1,50 +1,14 @@
-"""`tenon` in a terminal."""
+"""`tenon` in a terminal: the editor comes up first, and the rest loads while the user types."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from tenon.cli.launch import Launch
 from tenon.frontends.terminal.console import Console
 
-if TYPE_CHECKING:
-    from tenon.runtime.agent import Agent
-
 
 def run(launch: Launch) -> int:
     with Console() as console:
-        console.edit_while(lambda: import_module("tenon.frontends.terminal.app"))
-        return _converse(launch, console)
+        console.edit_while(lambda: import_module("tenon.cli.terminal_run"))
+        from tenon.cli.terminal_run import converse
 
-
-def _converse(launch: Launch, console: Console) -> int:
-    import asyncio
-
-    from tenon.frontends.terminal.app import App
-    from tenon.frontends.terminal.terminal_ui import TerminalUI
-
-    with asyncio.Runner() as runner:
-        ui = TerminalUI(console, runner.get_loop())
-        agent = launch.make_agent(ui)
-        with App(ui, agent, runner.get_loop()) as app:
-            try:
-                if (prompt := runner.run(app.unless_exit(launch.load(agent)))) is not None:
-                    _ask_for_model(agent, console)
-                    runner.run(app.unless_exit(app.converse(prompt, pick_session=launch.pick_session)))
-            finally:
-                runner.run(app.close())
-        return ui.exit_code.result()
-
-
-def _ask_for_model(agent: "Agent", console: Console) -> None:
-    """Unless the settings, the session or an extension's provider supplies one."""
-    from tenon.llm.models import Models
-    from tenon.runtime.model_choice import ENTRY
-
-    settings = agent.settings
-    if settings.model or settings.base_url or agent.session.custom(ENTRY):
-        return
-    if agent.models.providers.keys() <= Models(settings).providers.keys():
-        from tenon.cli.first_run import ensure_model
-
-        with console.suspended():
-            ensure_model(settings)
+        return converse(launch, console)

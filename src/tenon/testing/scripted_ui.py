@@ -7,7 +7,7 @@ from typing import Any
 from tenon.core.approval import Approval, ApprovalRequest
 from tenon.extensions.components import Overlay
 from tenon.extensions.ui import UI, Factory, Level, Placement
-from tenon.testing.keys import Keys
+from tenon.testing.scripted_keys import Keys
 
 
 class ScriptedUI(UI):

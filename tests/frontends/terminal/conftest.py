@@ -108,6 +108,8 @@ class Terminal:
         self.type(text)
         self.press("enter")
         self.pause(0.02)
+        # Keys that were read together with that line would count as a paste.
+        self.until(lambda: self.process.poll() is not None or not select.select([self.slave], [], [], 0)[0])
 
     def resize(self, columns, rows):
         self.screen.resize(rows, columns)

@@ -145,3 +145,17 @@ def test_always_also_answers_the_sub_agents_that_wait_for_that_rule(terminal, mo
     answer(tty, "$ touch", "a\r")
     tty.expect("Over")
     assert (project / "a").exists() and (project / "b").exists()
+
+
+def test_enter_on_a_draft_does_not_approve_a_plan(terminal, model, project):
+    wait = Reply("1. First\n2. Second", delay=0.1)
+    model.add(wait, "Then only the first")
+    tty = terminal()
+    tty.send("/plan a change")
+    tty.type("skip step 2")
+    tty.expect("What about this plan?", "to answer")
+    tty.pause(TYPING_SECONDS + 0.1)
+    tty.press("enter")
+    tty.expect("enter choose")
+    tty.press("escape")
+    tty.expect("Then only the first", "plan · scripted")

@@ -1,6 +1,15 @@
 """Plan mode: an intent that can only look, and ends in a plan to approve."""
 
-from tenon import AgentIntent, AgentInvocation, ExtensionContext, Invocation, Request, Tool
+from tenon import (
+    AgentIntent,
+    AgentInvocation,
+    ExtensionContext,
+    Invocation,
+    Request,
+    Tool,
+    ToolCall,
+    ToolResultMessage,
+)
 from tenon.bundled.plan.proposals import Proposals
 from tenon.events import AgentStartEvent, BeforeAgentEndEvent, Gate, ToolCallEvent
 
@@ -19,6 +28,12 @@ REFUSAL = (
 class PlanInvocation(AgentInvocation):
     def tools(self) -> list[Tool]:
         return [tool for tool in super().tools() if tool.read_only or tool.name == "bash"]
+
+    async def review_result(self, call: ToolCall, result: ToolResultMessage) -> None:
+        await super().review_result(call, result)
+        withheld = {tool.name for tool in super().tools()} - {tool.name for tool in self.tools()}
+        if call.name in withheld:
+            result.content = REFUSAL
 
 
 class PlanIntent(AgentIntent):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tenon import ExtensionContext, TenonError
-from tenon.bundled.plan.steps import read_plan
+from tenon.bundled.plan_steps import read_plan
 from tenon.bundled.todo import Todo, save_todos, todos_of
 from tenon.events import SessionBeforeCompactEvent
 

@@ -16,7 +16,7 @@ from tenon.extensions.components import Overlay, Theme
 from tenon.extensions.ui import UI, Capability, Completer, Factory, Level, Placement
 from tenon.extensions.ui import Slot as SlotName
 from tenon.frontends.terminal.console import Console
-from tenon.frontends.terminal.input.dialogs import ApprovalDialog, Done, Picker, Question, TextEntry
+from tenon.frontends.terminal.input.dialogs import ApprovalDialog, Done, ListDialog, Question, TextEntry
 from tenon.frontends.terminal.input.focus import Focus
 from tenon.frontends.terminal.view.activity import Activity
 from tenon.frontends.terminal.view.component_guard import ComponentGuard
@@ -121,7 +121,10 @@ class TerminalUI(UI):
         return await self.select_from(title, options, 0)
 
     async def select_from(self, title: str, options: Sequence[str], start: int) -> str | None:
-        chosen: str | None = await self._ask(partial(Picker, self.console, title, options, start=start))
+        make = partial(
+            ListDialog, self.console, title, options, start=start, unprompted=self.facts.in_request
+        )
+        chosen: str | None = await self._ask(make)
         return chosen
 
     async def confirm(self, title: str, message: str) -> bool:

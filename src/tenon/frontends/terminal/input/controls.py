@@ -14,7 +14,7 @@ from tenon.extensions.registry import Keybinding
 from tenon.frontends.terminal.device.decoder import Input
 from tenon.frontends.terminal.input.completion import Completion
 from tenon.frontends.terminal.input.composer import Composer
-from tenon.frontends.terminal.input.dialogs import TextEntry
+from tenon.frontends.terminal.input.dialogs import Dialog, TextEntry
 from tenon.frontends.terminal.input.external_editor import edit_externally
 from tenon.frontends.terminal.input.focus import OpenDialog
 from tenon.frontends.terminal.input.pasted_images import save_clipboard_image
@@ -95,6 +95,8 @@ class Controls:
         dialog = top.component
         if kind == "paste":
             getattr(dialog, "handle_paste", lambda _: None)(text)
+        elif isinstance(dialog, Dialog) and dialog.wake_on(text):
+            return
         elif isinstance(dialog, TextEntry) and dialog.lines and self._keys.matches(text, "external_editor"):
             self._composer.start(self._edit_externally(dialog.editor))
         elif handle := getattr(dialog, "handle_input", None):

@@ -31,6 +31,14 @@ class Dialog:
         )
         self._drawn: tuple[object, list[str]] = None, []
         self._top = self._page = 0  # `_page` is 0 while the whole body fits
+        self.unprompted = False  # the user did not call for it, so they may be in the middle of a draft
+        self.dormant = False  # while they are, and have not turned to it
+
+    def wake_on(self, key: str) -> bool:
+        if not (self.dormant and (self._keys.matches(key, "up") or self._keys.matches(key, "down"))):
+            return False
+        self.dormant = False
+        return True
 
     def body(self, width: int) -> list[str]:
         if has_diff(self._text):
@@ -45,6 +53,11 @@ class Dialog:
     def hint(self) -> str:
         """Its keys, shown in place of the footer."""
         raise NotImplementedError
+
+    def footer_text(self) -> str:
+        if self.dormant:
+            return f"Press {self._keys.label('down')} to answer · other keys go to your draft"
+        return self.hint()
 
     def _named(self, **actions: str) -> str:
         return " · ".join(f"{self._keys.label(action)} {what}" for action, what in actions.items())
@@ -62,6 +75,8 @@ class Dialog:
         title = [theme.bold(row) for row in paragraphs(self._title, width - 2)] if self._title else []
         body = title[3:] + self._drawn[1]
         controls = self.controls(width)
+        if self.dormant:
+            controls = [theme.fg("dim", "  " + unstyled(row)[2:]) for row in controls]
         room = max(2, self._console.height - _AROUND - len(title[:3]) - len(controls) - 2)
         self._page = room - 1 if len(body) > room else 0
         if self._page:
@@ -79,9 +94,9 @@ class Dialog:
         )
 
 
-class Picker(Dialog):
+class ListDialog(Dialog):
     def __init__(
-        self, console: Console, title: str, options: Sequence[str], done: Done, start: int = 0
+        self, console: Console, title: str, options: Sequence[str], done: Done, start: int, unprompted: bool
     ) -> None:
         super().__init__(console, title, done)
         self._select = Select(
@@ -92,6 +107,7 @@ class Picker(Dialog):
         )
         if start:
             self._select.move_to(start)
+        self.unprompted = unprompted
         self.handle_paste = self._select.handle_paste
 
     def handle_input(self, key: str) -> None:
@@ -156,7 +172,7 @@ class Question(Dialog):
         super().__init__(console, text, done)
         answers = answers or {"y": "Yes", "n": "No"}
         self.letters = list(answers)
-        self.dormant = False  # while the user has a draft, and has not turned to the question
+        self.unprompted = True
         labels = [f"{label} {self._theme.fg('dim', f'({letter})')}" for letter, label in answers.items()]
         self._select = Select(labels, self._theme, self._keys, self._chosen)
 
@@ -165,22 +181,15 @@ class Question(Dialog):
         return False
 
     def handle_input(self, key: str) -> None:
-        if self.dormant and (self._keys.matches(key, "up") or self._keys.matches(key, "down")):
-            self.dormant = False
-        elif key.lower() in self.letters:
+        if key.lower() in self.letters:
             self._pressed(self.letters.index(key.lower()))
         elif len(key) > 1 and not self.scroll(key):
             self._select.handle_input(key)
 
     def controls(self, width: int) -> list[str]:
-        rows = self._select.render(width)
-        if self.dormant:
-            return [self._theme.fg("dim", "  " + unstyled(row)[2:]) for row in rows]
-        return rows
+        return self._select.render(width)
 
     def hint(self) -> str:
-        if self.dormant:
-            return f"Press {self._keys.label('down')} to answer · other keys go to your draft"
         return self._named(submit="choose", interrupt="no")
 
     def _pressed(self, index: int) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from tenon.extensions.components import Overlay
 from tenon.frontends.terminal.console import Console
 from tenon.frontends.terminal.device.decoder import Input
-from tenon.frontends.terminal.input.dialogs import Done, Question
+from tenon.frontends.terminal.input.dialogs import Dialog, Done, Question
 
 TYPING_SECONDS = 1.0  # after a key that went into the draft, the user counts as still typing
 NOTICE_SECONDS = 0.4  # a key that comes sooner after a question appeared was not an answer to it
@@ -71,11 +71,9 @@ class Focus:
             self._console.request_render()
 
     def drawing(self, opened: OpenDialog, has_draft: bool) -> None:
-        question = opened.component
-        if isinstance(question, Question):
-            question.dormant = has_draft and (
-                question.dormant or opened.quiet_since is None or self.is_typing
-            )
+        dialog = opened.component
+        if isinstance(dialog, Dialog) and dialog.unprompted:
+            dialog.dormant = has_draft and (dialog.dormant or opened.quiet_since is None or self.is_typing)
         opened.quiet_since = opened.quiet_since or monotonic()
 
     def is_for_editor(self, opened: OpenDialog, received: Input) -> bool:
@@ -92,7 +90,7 @@ class Focus:
         kind, key = received
         question = opened.component
         if not isinstance(question, Question) or question.takes_text:
-            return False
+            return isinstance(question, Dialog) and question.dormant
         too_soon = opened.quiet_since is None or monotonic() - opened.quiet_since < NOTICE_SECONDS
         writes = kind == "paste" or (len(key) == 1 and key.lower() not in question.letters)
         return too_soon or writes or question.dormant

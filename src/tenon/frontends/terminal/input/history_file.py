@@ -12,7 +12,7 @@ _KEPT = 1000
 _LONGEST = 20_000  # characters; a longer message is remembered only until Tenon exits
 
 
-class _Line(msgspec.Struct):
+class _SentText(msgspec.Struct):
     version: int
     text: str
 
@@ -25,7 +25,7 @@ def read_history(path: Path) -> list[str]:
             write_private(path, b"".join(lines[-_KEPT:]))
         for line in lines[-_KEPT:]:
             with suppress(ValueError, msgspec.DecodeError):  # cut off by a crash
-                texts.append(msgspec.json.decode(line, type=_Line).text)
+                texts.append(msgspec.json.decode(line, type=_SentText).text)
     return texts
 
 
@@ -34,4 +34,4 @@ def append_history(path: Path, text: str) -> None:
         with suppress(OSError, ValueError):  # the session holds the message too, and reports a failing disk
             make_private(path.parent)
             with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                file.write(msgspec.json.encode(_Line(1, text)) + b"\n")
+                file.write(msgspec.json.encode(_SentText(1, text)) + b"\n")

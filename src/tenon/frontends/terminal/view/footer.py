@@ -25,6 +25,10 @@ class Facts:
         self._chosen_then = self._agent.intent
 
     @property
+    def in_request(self) -> bool:
+        return self._running is not None
+
+    @property
     def mode(self) -> str:
         """The intent, and the next one if the user has chosen it during this request."""
         chosen = self._agent.intent

@@ -1,7 +1,7 @@
 """What goes in the live rows at the bottom, and in which order."""
 
 from tenon.frontends.terminal.input.completion import Completion
-from tenon.frontends.terminal.input.dialogs import Dialog, Question
+from tenon.frontends.terminal.input.dialogs import Dialog
 from tenon.frontends.terminal.input.focus import OpenDialog
 from tenon.frontends.terminal.terminal_ui import TerminalUI
 from tenon.frontends.terminal.view.overlays import cover
@@ -21,7 +21,7 @@ def live_rows(ui: TerminalUI, completion: Completion, hint: str) -> list[str]:
     # The one row as wide as the window is under the cursor, where a resize cannot shift anything.
     rows.append(theme.fg("border", "─" * width))
     if top and isinstance(top.component, Dialog):
-        hint = top.component.hint()
+        hint = top.component.footer_text()
     if hint:
         rows.append(theme.fg("dim", leading_parts(f"  {hint}", " · ", width)))
     elif not ui.is_revealed:
@@ -60,7 +60,8 @@ def _dialog(ui: TerminalUI, top: OpenDialog, width: int) -> list[str]:
         under = [row.replace(CURSOR, "") for row in ui.editor_slot.render(width)]
         return ["", *Box(dialog, ui.console.theme).render(width), *under]
     rows = ["", *dialog.render(width)]
-    if has_draft and (dialog.dormant if isinstance(dialog, Question) else ui.focus.is_typing):
+    takes_keys = dialog.dormant if isinstance(dialog, Dialog) and dialog.unprompted else ui.focus.is_typing
+    if has_draft and takes_keys:
         draft = ui.editor_slot.render(width)
         rows += ["", *([row for row in draft if CURSOR in row] or draft[-1:])]
     return rows
