@@ -32,3 +32,12 @@ def test_the_ticks_of_a_plan_from_the_first_release_are_read():
         plan = {"text": "1. Read\n2. Write", "approved": True, "done": [1]}
         tenon.agent.session.append_custom("tenon.plan", plan)
         assert tenon.prompt("/todo").text == "✓ 1. Read\n☐ 2. Write"
+
+
+def test_other_agents_argument_names_are_understood():
+    codex = call("todo", explanation="Why", plan=[{"step": "Read", "status": "pending"}])
+    claude = call("todo", todos=[{"content": "Write", "status": "pending", "activeForm": "Writing"}])
+    with Harness(replies=[codex, "Paused", claude, "Paused"]) as tenon:
+        for item in ("Read", "Write"):
+            tenon.prompt("work")
+            assert tenon.prompt("/todo").text == f"☐ 1. {item}"

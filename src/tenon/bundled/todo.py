@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from tenon import ExtensionContext, Session, TenonError, Tool, ToolResult, ToolRun
+from tenon import ExtensionContext, Session, TenonError, tool_from_function
 from tenon.bundled.plan_steps import read_plan
 from tenon.events import SessionBeforeCompactEvent, ToolCallEvent
 
@@ -18,11 +18,6 @@ MARKS = {"pending": "☐", "in_progress": "▸", "completed": "✓"}
 class Todo(msgspec.Struct):
     content: str
     status: Literal["pending", "in_progress", "completed"] = "pending"
-
-
-# Spelt out, because deriving it from `Todo` would slow every start.
-_ITEM = {"content": {"type": "string"}, "status": {"type": "string", "enum": list(MARKS)}}
-_TODOS = {"type": "array", "items": {"type": "object", "properties": _ITEM, "required": list(_ITEM)}}
 
 
 def todos_of(session: Session) -> list[Todo]:
@@ -60,23 +55,14 @@ def setup(ctx: ExtensionContext) -> None:
             shown = lines
             ctx.ui.set_widget("checklist", lines)
 
-    async def todo(arguments: dict[str, Any], run: ToolRun) -> ToolResult:
-        try:
-            todos = msgspec.convert(arguments.get("todos"), list[Todo])
-        except msgspec.ValidationError as error:
-            raise TenonError(f"Invalid `todos`: {error}.") from None
+    async def todo(todos: list[Todo]) -> str:
+        """Replace your checklist, which the user sees. For work of several steps."""
         if len(todos) > MOST_ITEMS:
             raise TenonError(f"The list holds at most {MOST_ITEMS} items.")
         save_todos(ctx, todos)
-        return ToolResult(_progress(todos))
+        return _progress(todos)
 
-    tool = Tool(
-        name="todo",
-        description="Replace your checklist, which the user sees. For work of several steps.",
-        parameters={"type": "object", "properties": {"todos": _TODOS}, "required": ["todos"]},
-        execute=todo,
-    )
-    ctx.register_tool(tool, render_call=lambda _, theme: theme.bold("Checklist"))
+    tool = ctx.register_tool(tool_from_function(todo), render_call=lambda _, theme: theme.bold("Checklist"))
 
     @ctx.register_command("/todo", args="[clear]", complete=lambda _: ["clear"])
     def command(cmd: ExtensionContext, args: str) -> str:
@@ -92,7 +78,8 @@ def setup(ctx: ExtensionContext) -> None:
 
     @ctx.on("tool_call")
     def keep_from_children(event: ToolCallEvent) -> None:
-        if event.tool_name == tool.name and event.agent != "main":
+        is_ours = event.tool_name == tool.name and any(each is tool for each in ctx.get_all_tools())
+        if is_ours and event.agent != "main":
             event.block = True
             event.reason = "The checklist belongs to the main agent."
 

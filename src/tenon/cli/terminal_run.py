@@ -15,7 +15,7 @@ def converse(launch: Launch, console: Console) -> int:
     with asyncio.Runner() as runner:
         ui = TerminalUI(console, runner.get_loop())
         agent = launch.make_agent(ui)
-        with App(ui, agent, runner.get_loop()) as app:
+        with App(ui, agent, runner.get_loop(), lambda: launch.resume_command(agent)) as app:
             try:
                 prompt = runner.run(app.unless_exit(launch.load(agent)))
                 if prompt is not None:

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import signal
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
 from typing import TypeVar
@@ -33,7 +33,10 @@ _MENTIONS = r'(?:\s*@(?:"[^"]+"\S*|\S+))+\s*'
 
 
 class App:
-    def __init__(self, ui: TerminalUI, agent: Agent, loop: asyncio.AbstractEventLoop) -> None:
+    def __init__(
+        self, ui: TerminalUI, agent: Agent, loop: asyncio.AbstractEventLoop, resume_command: Callable[[], str]
+    ) -> None:
+        self._resume_command = resume_command
         self._ui = ui
         self._agent = agent
         self._loop = loop
@@ -73,7 +76,7 @@ class App:
         self._console.on_render = lambda: None
         self._show_printed()
         if self._ui.feed.requests and self._agent.session.path:
-            resume = f"To continue: tenon --session {self._agent.session.id}"
+            resume = f"To continue: {self._resume_command()}"
             self._ui.feed.show(Notice(resume, "info", self._console.theme))
         self._console.screen.paint(self._ui.scrollback.take(), [])
 
