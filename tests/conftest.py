@@ -4,11 +4,13 @@ import os
 import subprocess
 import sys
 from contextlib import AsyncExitStack
+from itertools import chain
 from pathlib import Path
 
 import pytest
 
 import tenon
+from tenon.llm.directory.providers import ADDRESS_VARIABLES
 from tenon.testing.scripted_model import ScriptedModel
 
 TENON = str(Path(sys.executable).with_name("tenon"))
@@ -24,6 +26,8 @@ def home(tmp_path_factory, monkeypatch):
         name for name in os.environ if name.endswith(("_API_KEY", "CLAUDE_CONFIG_DIR", "CODEX_HOME"))
     ]:
         monkeypatch.delenv(name)
+    for name in "ANTHROPIC_AUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK", *chain(*ADDRESS_VARIABLES.values()):
+        monkeypatch.delenv(name, raising=False)
     (user / ".tenon").mkdir()
     return user / ".tenon"
 

@@ -2,6 +2,7 @@
 
 from tenon.core.approval import Approval as Approval
 from tenon.core.approval import ApprovalRequest as ApprovalRequest
+from tenon.core.credentials import Credentials as Credentials
 from tenon.core.edits import FileEdit as FileEdit
 from tenon.core.entries import BranchSummaryEntry as BranchSummaryEntry
 from tenon.core.entries import CompactionEntry as CompactionEntry
@@ -62,7 +63,9 @@ from tenon.intents.intent import Invocation as Invocation
 from tenon.intents.intent import Request as Request
 from tenon.llm.images import load_image as load_image
 from tenon.llm.model import Model as Model
+from tenon.llm.model import ModelRequest as ModelRequest
 from tenon.llm.models import Models as Models
+from tenon.llm.signin.loopback import LoopbackCallback as LoopbackCallback
 from tenon.mapper.merge import merge as merge
 from tenon.mapper.refusal import MergeRefused as MergeRefused
 from tenon.permissions.read_only import is_read_only as is_read_only

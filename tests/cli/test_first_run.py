@@ -55,6 +55,15 @@ def test_a_running_server_offers_its_models(answer, model):
     assert answer("9", "2", "2") == "vllm/b"
 
 
+def test_a_url_becomes_a_provider_that_later_runs_use(answer, model, run_tenon, home):
+    model.pages["/v1/models"] = {"data": [{"id": "a"}, {"id": "b"}]}
+    model.add("Hi")
+    answer("Enter a URL", "not one", "4", model.url, "sk-0123456789", "2")
+    assert run_tenon("-p", "Hello", bare=True).stdout == "Hi\n"
+    assert (model.requests[0]["model"], model.headers[0]["authorization"]) == ("b", "Bearer sk-0123456789")
+    assert "sk-" not in (home / "settings.toml").read_text()
+
+
 def test_a_local_file_is_kept_by_its_absolute_path(answer, monkeypatch, tmp_path):
     for name in "llama-server", "my.gguf":
         (tmp_path / name).touch(0o755)
@@ -78,6 +87,7 @@ def test_headless_with_nothing_set_up_prints_the_choices(run_tenon):
 
 async def test_listing_shows_what_is_ready_or_else_what_needs_a_key(monkeypatch, model, capsys):
     monkeypatch.setenv("DEEPSEEK_API_KEY", "a")
+    monkeypatch.setitem(BUILT_IN, "deepseek", replace(BUILT_IN["deepseek"], base_url=f"{model.url}/silent"))
     model.pages["/v1/models"] = {"data": [{"id": "mine\x1b[2J", "max_model_len": 32_000}]}
     models = Models(Settings())
     await list_models(models, "")

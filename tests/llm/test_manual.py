@@ -2,16 +2,18 @@
 
 import re
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 from tenon.core.settings_file import load_settings
 from tenon.llm.directory.providers import BUILT_IN
 from tenon.llm.models import Models
+from tenon.testing import Harness
 
 PAGE = (Path(__file__).parents[2] / "docs" / "models.md").read_text("utf-8")
 
 
-def example(language):
-    return re.search(f"```{language}\n(.*?)```", PAGE, re.DOTALL)[1]
+def example(language, word=""):
+    return next(code for code in re.findall(f"```{language}\n(.*?)```", PAGE, re.DOTALL) if word in code)
 
 
 async def test_the_settings_example(home, project):
@@ -26,6 +28,25 @@ def test_the_extension_example(run_tenon, tmp_path):
     (tmp_path / "parrot.py").write_text(example("python"))
     result = run_tenon("-e", tmp_path / "parrot.py", "--model", "parrot", "-p", "Hello", bare=True)
     assert (result.stdout, result.returncode) == ("You said: Hello\n", 0)
+
+
+def test_the_sign_in_and_routing_examples(model, monkeypatch):
+    opened = []
+    monkeypatch.setattr("tenon.llm.signin.loopback._open_browser", opened.append)
+    signing_in, routing = {}, {}
+    exec(example("python", "login"), signing_in)
+    exec(example("python", "route"), routing)
+
+    def paste(*question):
+        query = dict(parse_qsl(urlsplit(opened[0]).query))
+        return f"{query['redirect_uri']}?code=granted&state={query['state']}"
+
+    model.add("Hi")
+    providers = {"work": {"base_url": model.url}}
+    with Harness(signing_in["setup"], routing["setup"], answers=[paste], providers=providers) as tenon:
+        for text in "/login work", "/model auto", "Hello":
+            assert not tenon.prompt(text).error
+    assert (model.requests[0]["model"], model.headers[0]["authorization"]) == ("big", "Bearer granted")
 
 
 def test_every_provider_and_key_is_listed():

@@ -2,6 +2,7 @@
 
 import asyncio
 import datetime
+import gzip
 import ssl
 from contextlib import AsyncExitStack, closing, suppress
 
@@ -100,6 +101,36 @@ async def test_bodies_without_a_length_and_interim_responses(serve, get, respons
 async def test_a_broken_response_is_a_failure(serve, get, response, message):
     with pytest.raises(Transient, match=message):
         await get(f"http://127.0.0.1:{await serve(answering(response))}")
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        b"A: folded\r\n over\r\nContent-Length: 2\r\n\r\nok",
+        b"Content-Length: 2\r\ncontent-length: 2\r\n\r\nok",
+        b"Content-Length: 9\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\n\r\n",
+        b"A: b\nContent-Length: 2\n\nok",
+        b"Transfer-Encoding: chunked\r\n\r\n2  \r\nok\r\n0\r\n\r\n",
+        b"Content-Encoding: gzip\r\n\r\n" + gzip.compress(b"ok", mtime=0),
+    ],
+)
+async def test_a_sloppy_response_is_read(serve, get, rest):
+    port = await serve(answering(b"HTTP/1.1 200 OK\r\n" + rest))
+    assert await get(f"http://127.0.0.1:{port}") == b"ok"
+
+
+async def test_an_unknown_compression_is_named(serve, get):
+    port = await serve(answering(b"HTTP/1.1 200 OK\r\nContent-Encoding: br\r\n\r\n\x0b"))
+    with pytest.raises(ModelError, match="compressed with 'br'"):
+        await get(f"http://127.0.0.1:{port}")
+
+
+def test_the_systems_proxy_is_used_on_a_mac(monkeypatch):
+    monkeypatch.setattr("urllib.request.getproxies", lambda: {"https": "http://proxy.test:3128"})
+    monkeypatch.setattr("urllib.request.proxy_bypass", lambda host: host == "direct.test")
+    monkeypatch.setattr("sys.platform", "darwin")
+    assert proxy_for(Address.parse(f"https://{HOST}")).port == 3128
+    assert proxy_for(Address.parse("https://direct.test")) is None
 
 
 async def test_a_kept_connection_that_the_server_drops_is_replaced_unnoticed(serve, get):

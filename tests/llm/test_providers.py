@@ -9,7 +9,7 @@ import pytest
 from tenon.core.errors import TenonError
 from tenon.core.messages import AssistantMessage, ThinkingDelta, ToolCall, Usage, UserMessage
 from tenon.core.provider import ModelSpec, Price, Provider
-from tenon.llm.directory.keys import store_key
+from tenon.llm.directory.api_keys import store_key
 from tenon.llm.directory.providers import BUILT_IN
 from tenon.llm.model import ModelRequest
 from tenon.llm.model_errors import ModelError, NoModel

@@ -24,7 +24,7 @@ def pauses(monkeypatch):
         await sleep(0)
 
     monkeypatch.setattr("tenon.llm.endpoint.sleep", skip)
-    monkeypatch.setattr("tenon.llm.retry.monotonic", lambda: now() + sum(taken))
+    monkeypatch.setattr("tenon.llm.backoff.monotonic", lambda: now() + sum(taken))
     return taken
 
 
@@ -70,6 +70,20 @@ async def test_an_unattended_run_outlasts_a_five_minute_outage(connect, pauses, 
     assert (await client.ask()).text == "Back"
 
 
+async def test_a_rate_limit_is_waited_out_for_a_full_minute(connect, pauses):
+    client = await connect(*[lambda request: Reply(status=429) if sum(pauses) < 60 else "Back"] * 20)
+    assert (await client.ask()).text == "Back"
+
+
+@pytest.mark.parametrize("beat", [": ping\n\n", 'data: {"choices": [{"delta": {"content": ""}}]}\n\n'])
+async def test_keep_alives_are_not_progress_and_each_stall_earns_more_time(connect, pauses, beat):
+    endless = Reply(raw=beat * 5000, split=len(beat), delay=0.01)
+    client = await connect(endless, endless, "ok", idle_timeout=0.1)
+    assert (await client.ask()).text == "ok"
+    stalls = [event.error.rpartition("for ")[2] for event in client.events if isinstance(event, Retrying)]
+    assert stalls[:2] == ["0.1 s", "0.2 s"]
+
+
 async def test_patience_has_an_end(connect, pauses):
     with pytest.raises(ModelError, match="503"):
         await (await connect(*[Reply(status=503)] * 30, retry_seconds=60)).ask()
@@ -101,6 +115,8 @@ async def test_a_server_that_went_away_is_waited_for(connect, model, pauses):
         (lambda _: Reply(status=429, headers={"Retry-After": "7", "retry-after-ms": "2500"}), 2.5),
         (lambda _: Reply(status=503, headers={"Retry-After": formatdate(time.time() + 30, usegmt=True)}), 30),
         (lambda _: Reply(status=429, raw='{"error": {"details": [{"retryDelay": "12.5s"}]}}'), 12.5),
+        (lambda _: Reply("Rate limit reached. Please try again in 1m2.5s.", status=429), 62.5),
+        (lambda _: Reply(raw='data: {"error": {"message": "Rate limit. Retry after 34 seconds."}}\n\n'), 34),
         (lambda _: Reply(status=400, headers={"x-should-retry": "true", "Retry-After": "soon"}), 0.5),
     ],
 )
@@ -147,6 +163,10 @@ async def test_a_limit_by_the_minute_is_retried_whatever_else_it_mentions(connec
         "Prompt contains 9 tokens, too large for model with 8 maximum",
         "Please reduce the length of the messages or completion",
         "request (9 tokens) exceeds the available context size",
+        "The input (9 tokens) is longer than the model's context length (8 tokens)",
+        "prompt token count of 9 exceeds the limit of 8",
+        "invalid params, context window exceeds limit",
+        "Input length 9 exceeds the maximum allowed input length of 8 tokens",
         "prompt too long; exceeded max context length by 12 tokens",
     ],
 )

@@ -53,7 +53,7 @@ def build_parser(flags: Iterable["Flag"] = ()) -> Parser:
     add("--mode", choices=("json", "rpc", "acp"), help="run headless, speaking this protocol")
     add("--intent", metavar="NAME", help="agent (the default), edit, ask, auto, or an extension's")
     add("--model", metavar="[PROVIDER/]ID", help="the model; local/NAME runs one with llama.cpp")
-    add("--thinking", metavar="LEVEL", help="off, minimal, low, medium, high or max")
+    add("--thinking", metavar="LEVEL", help="off, minimal, low, medium, high, xhigh or max")
     add("--context-window", type=int, metavar="N", help="the model's window, in tokens")
     add("--base-url", metavar="URL", help="any endpoint; its key, if any, is TENON_API_KEY")
     add(

@@ -1,4 +1,4 @@
-"""/model, /thinking, /cost and /login."""
+"""/model, /thinking, /cost, /login and /logout."""
 
 from typing import cast, get_args
 
@@ -6,7 +6,8 @@ from tenon.core.errors import UsageError
 from tenon.core.provider import ThinkingLevel
 from tenon.core.spelling import did_you_mean
 from tenon.extensions.context import ExtensionContext
-from tenon.llm.directory.providers import CUSTOM
+from tenon.llm.directory.api_keys import account_of, key_variable, sign_in, sign_out, store_key
+from tenon.llm.directory.offer import matching, table
 from tenon.llm.model import Model
 
 LEVELS = ["default", *get_args(ThinkingLevel)]
@@ -18,24 +19,23 @@ def setup(ctx: ExtensionContext) -> None:
         "/thinking", choose_thinking, args="[level]", complete=lambda text: _starting(LEVELS, text)
     )
     ctx.register_command("/cost", show_cost)
-    ctx.register_command(
-        "/login", log_in, args="[provider]", complete=lambda text: _starting(_hosts(ctx), text)
-    )
+    for name, run in ("/login", log_in), ("/logout", log_out):
+        ctx.register_command(name, run, args="[provider]", complete=lambda text: _starting(_hosts(ctx), text))
 
 
 async def choose_model(cmd: ExtensionContext, args: str) -> str | None:
     """Switch to another model"""
-    from tenon.llm.directory.offer import table
-
     name = args.strip()
     found = await _candidates(cmd, name)
     if name and len(found) == 1:
         name = found[0].name
     elif found:
-        title, rows = _current(cmd), table(found)
+        title = _current(cmd)
+        rows = table(found)
         if not cmd.has_ui:
             return "\n".join([title, *rows])
-        if (row := await cmd.ui.select(title, rows)) is None:
+        row = await cmd.ui.select(title, rows)
+        if row is None:
             return None
         name = found[rows.index(row)].name
     await cmd.set_model(name)
@@ -44,8 +44,6 @@ async def choose_model(cmd: ExtensionContext, args: str) -> str | None:
 
 async def _candidates(cmd: ExtensionContext, name: str) -> list[Model]:
     """Empty if the name is to be taken at its word, as at an endpoint, which may serve more than it lists."""
-    from tenon.llm.directory.offer import matching
-
     if "/" in name or name in cmd.models.providers or (name and cmd.settings.base_url):
         return []
     found = matching(await cmd.models.available(), name)
@@ -80,32 +78,52 @@ def show_cost(cmd: ExtensionContext, args: str) -> str:
 
 
 async def log_in(cmd: ExtensionContext, args: str) -> str | None:
-    """Store a provider's key"""
-    from tenon.llm.directory.keys import key_variable, store_key
-
-    names, words = _hosts(cmd), args.split()
+    """Sign in to a provider, or store its key"""
     if not cmd.has_ui:
         raise UsageError("/login has to ask for the key. Without a terminal, set the provider's key variable")
-    if len(words) > 1:
-        raise UsageError(
-            "Give only the provider. /login asks for the key, so that it stays out of your history"
-        )
-    if (name := words[0] if words else await cmd.ui.select("Whose key?", names)) is None:
+    name = await _choose_host(cmd, args, "Sign in to which provider?")
+    if name is None:
         return None
-    if name not in names:  # not repeated: it may be a key
-        raise UsageError(f"The providers are {', '.join(names)}.{did_you_mean(name, names)}")
-    if not (key := await cmd.ui.secret(f"Key for {name}")):
+    provider = cmd.models.providers[name]
+    if provider.login:
+        path = await sign_in(name, provider, cmd.ui)
+    else:
+        account = account_of(name, provider)
+        key = await cmd.ui.secret(f"Key for {account}")
+        path = store_key(account, key) if key else None
+    if path is None:
         return None
-    saved = f"Saved in {store_key(name, key)}, which only you can read."
-    if variable := key_variable(cmd.models.providers[name]):
+    saved = f"Saved in {path}, which only you can read."
+    if variable := key_variable(provider):
         return f"{saved} While {variable} is set, that is used instead."
     return f"{saved} To switch to it: /model {name}"
 
 
+async def log_out(cmd: ExtensionContext, args: str) -> str | None:
+    """Forget a provider's stored key or sign-in"""
+    name = await _choose_host(cmd, args, "Sign out of which provider?")
+    if name is None:
+        return None
+    forgotten = await sign_out(name, cmd.models.providers[name])
+    return f"Signed out of {name}." if forgotten else f"Nothing is stored for {name}."
+
+
+async def _choose_host(cmd: ExtensionContext, args: str, title: str) -> str | None:
+    names = _hosts(cmd)
+    words = args.split()
+    if len(words) > 1:
+        raise UsageError(
+            "Give only the provider. /login asks for the key, so that it stays out of your history"
+        )
+    name = words[0] if words else await cmd.ui.select(title, names)
+    if name is not None and name not in names:  # not repeated: it may be a key
+        raise UsageError(f"The providers are {', '.join(names)}.{did_you_mean(name, names)}")
+    return name
+
+
 def _hosts(ctx: ExtensionContext) -> list[str]:
-    return [
-        name for name, p in ctx.models.providers.items() if p.base_url and name != CUSTOM and not p.stream
-    ]
+    providers = ctx.models.providers.items()
+    return [name for name, each in providers if each.login or (each.base_url and not each.stream)]
 
 
 def _starting(words: list[str], text: str) -> list[str]:

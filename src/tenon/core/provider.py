@@ -5,19 +5,25 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 Api = Literal["chat", "responses", "anthropic", "gemini", "ollama"]
-ThinkingLevel = Literal["off", "minimal", "low", "medium", "high", "max"]
+ThinkingLevel = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 ThinkingStyle = Literal["reasoning_effort", "reasoning", "thinking", "enable_thinking", "template"]
 Quirk = Literal[
     "alternate_roles",  # user and assistant must take turns
+    "bearer_key",  # the key goes in `Authorization: Bearer`, whatever the protocol
+    "chat_only",  # Chat Completions in place of Responses
     "max_completion_tokens",  # in place of max_tokens
+    "namespaced_tools",  # Responses' function tools are grouped in a namespace
     "no_cache_key",
+    "no_eager_calls",  # Messages is not asked to stream a call's arguments as they are written
     "no_images",
+    "no_output_limit",
     "no_schema",  # replies cannot be held to a JSON schema
     "no_signatures",  # signed reasoning is not sent back
     "no_stream_options",
+    "no_summaries",  # summaries of the reasoning are not asked for
     "no_temperature",
     "no_thinking",  # the thinking level is not sent
-    "reasoning_required",  # every turn with a call carries reasoning_content, even if empty
+    "reasoning_required",  # every assistant turn carries reasoning_content, even if empty
     "short_ids",  # call ids are nine letters or digits
 ]
 _Tokens = Annotated[int, Meta(gt=0)]
@@ -59,14 +65,20 @@ class Provider(_Data, frozen=True, kw_only=True):
     key_command: str | None = None  # a shell command that prints the key
     api_key: str | None = None
     key_header: str | None = None  # a header to carry the bare key, if not the protocol's usual one
+    session_header: str | None = None  # a header to carry the conversation's id, which helps caches
     headers: dict[str, str] = {}
     extra_body: dict[str, Any] = {}  # added to every request
     default_model: str | None = None
     models: dict[str, ModelSpec] = {}
+    every_model: ModelSpec = ModelSpec()  # facts that hold unless `models` says otherwise
     catalogue: str | None = None  # its id in genai-prices
     thinking_style: ThinkingStyle = "reasoning_effort"  # how Chat Completions is told the level
     quirks: list[Quirk] = []
-    stream: Any = None  # extensions only: see tenon.llm.custom.StreamFunction
+    # Functions, which only an extension can give:
+    stream: Any = None  # stream(model, request) yields the reply, in place of any protocol
+    route: Any = None  # route(model, request) names the model that is to answer
+    login: Any = None  # login(ui) signs in for /login, and returns the key or the credentials to store
+    get_key: Any = None  # get_key(credentials) gives the key for each request
 
     @property
     def key_variables(self) -> list[str]:

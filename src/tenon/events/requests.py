@@ -128,6 +128,42 @@ class BeforeProviderRequestEvent(Hook):
     payload: dict[str, Any]
 
 
+class BeforeProviderHeadersResult(TypedDict, total=False):
+    headers: dict[str, str]
+
+
+class BeforeProviderHeadersEvent(Hook):
+    """The HTTP headers of each attempt at a model call, with the key, and with names in lower case."""
+
+    result_type = BeforeProviderHeadersResult
+    from_children = True
+    model: str
+    headers: dict[str, str]
+
+
+class NoResult(TypedDict):
+    """For a hook that only watches. Being a hook keeps it out of the JSON and RPC streams."""
+
+
+class AfterProviderResponseEvent(Hook):
+    """The provider has answered an attempt, well or badly, and its body is yet to be read."""
+
+    result_type = NoResult
+    from_children = True
+    model: str
+    status: int
+    headers: dict[str, str]
+
+
+class ProviderStreamEvent(Hook):
+    """One event of a reply's stream, as the JSON that the provider sent."""
+
+    result_type = NoResult
+    from_children = True
+    model: str
+    data: Any
+
+
 class MessageStartEvent(Event):
     """A message joins the conversation. A reply is still empty."""
 

@@ -17,6 +17,7 @@ from tenon.core.provider import ThinkingLevel
 from tenon.core.settings import Settings
 from tenon.events.dispatcher import Dispatcher
 from tenon.events.requests import MessageEndEvent, MessageStartEvent, NoticeEvent
+from tenon.intents.provider_taps import provider_taps
 from tenon.intents.queues import Queues
 from tenon.llm.model import Model, ModelRequest
 from tenon.llm.models import Models
@@ -254,12 +255,16 @@ class Conversation:
 
     async def complete(self, request: ModelRequest, model: Model | None = None) -> AssistantMessage:
         """Call a model outside the conversation."""
-        reply = await self.models.complete(model or await self.current_model(), request)
+        reply = await self.models.complete(
+            model or await self.current_model(), request, taps=provider_taps(self.events)
+        )
         self.charge(reply.usage)
         return reply
 
     async def _summarise(self, system: str, prompt: str, max_tokens: int) -> str:
-        request = ModelRequest(system=system, messages=[UserMessage(prompt)], max_tokens=max_tokens)
+        request = ModelRequest(
+            system=system, messages=[UserMessage(prompt)], max_tokens=max_tokens, is_chore=True
+        )
         reply = await self.complete(request)
         if reply.stop_reason != "stop":
             raise TenonError(f"The model did not finish its summary ({reply.stop_reason})")

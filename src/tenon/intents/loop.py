@@ -93,7 +93,9 @@ class Loop:
             outcome.fail("length", "The reply was cut off at the model's output limit.")
             return None
         if reply.stop_reason == "refusal":
-            outcome.fail("error", "The model refused the request.")
+            outcome.fail(
+                "error", f"The model refused the request{f' ({reply.error})' if reply.error else ''}."
+            )
             return None
         if schema and (mismatch := schema.accept(outcome)):
             return self._send_back(mismatch)

@@ -46,7 +46,10 @@ async def _classify(request: Request, intents: Mapping[str, Intent]) -> str:
         f"as one word; if in doubt, {DEFAULT}.\n{menu}"
     )
     question = ModelRequest(
-        system=system, messages=[UserMessage(request.text[:CLASSIFIED_CHARS])], max_tokens=1_024
+        system=system,
+        messages=[UserMessage(request.text[:CLASSIFIED_CHARS])],
+        max_tokens=1_024,
+        is_chore=True,
     )
     words = re.findall(r"[\w-]+", (await request.conversation.complete(question)).text.lower())
     named = {name for name in intents if name.lower() in words}

@@ -1,8 +1,10 @@
-"""A provider whose replies come from an extension's own function instead of a wire protocol."""
+"""The functions that an extension gives its provider, such as one that stands in for a wire protocol."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
+from inspect import isawaitable
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -10,7 +12,6 @@ from tenon.core.errors import TenonError
 from tenon.core.failures import describe
 from tenon.core.messages import (
     AssistantMessage,
-    Delta,
     Text,
     TextDelta,
     Thinking,
@@ -19,13 +20,25 @@ from tenon.core.messages import (
     Usage,
 )
 from tenon.llm.codec import encode
-from tenon.llm.model import Model, ModelRequest
-from tenon.llm.model_errors import ModelError, Transient
+from tenon.llm.model import Listener, Model, ModelRequest
+from tenon.llm.model_errors import ModelError, Stalled
 from tenon.llm.reply import ReplyBuilder
 from tenon.llm.turns import tidy
 
 Piece = str | TextDelta | ThinkingDelta | ToolCall | Usage
 StreamFunction = Callable[[Model, ModelRequest], AsyncGenerator[Piece, None]]
+_KEEP_ALIVES = ("", TextDelta(""), ThinkingDelta(""))
+
+
+async def call_extension(role: str, function: Callable[..., Any], *arguments: object) -> Any:
+    """The result of a plain or async function, whose failure is blamed on it and not on Tenon."""
+    try:
+        result = function(*arguments)
+        return await result if isawaitable(result) else result
+    except TenonError:
+        raise
+    except Exception as error:
+        raise TenonError(f"The {role} failed: {describe(error)}") from None
 
 
 async def stream_custom(
@@ -33,7 +46,7 @@ async def stream_custom(
     model: Model,
     request: ModelRequest,
     message: AssistantMessage,
-    listen: Callable[[Delta], Awaitable[None]],
+    listen: Listener,
     idle: float,
 ) -> None:
     reply = ReplyBuilder(message)
@@ -66,9 +79,12 @@ async def _pieces(stream: StreamFunction, model: Model, request: ModelRequest) -
 async def _next(pieces: AsyncGenerator[Piece, None], idle: float) -> Piece | None:
     try:
         async with asyncio.timeout(idle):
-            return await anext(pieces, None)
+            async for piece in pieces:
+                if piece not in _KEEP_ALIVES:
+                    return piece
+            return None
     except TimeoutError:
-        raise Transient(f"nothing arrived for {idle:g} s") from None
+        raise Stalled(f"nothing arrived for {idle:g} s") from None
 
 
 def _add(reply: ReplyBuilder, piece: Piece) -> None:

@@ -33,7 +33,7 @@ class EncodedHistory:
         opening = crc32(
             encode([request.system, [(t.name, t.description, t.parameters) for t in request.tools]])
         )
-        images = wire.model.supports_images, len(wire.recipient.refused_images)
+        images = wire.model.supports_images, wire.recipient.refused_images
         setting = opening, wire.model.api, images, sorted(wire.quirks)
         if setting != self._setting or not self._continues(messages):
             self._reset(setting)
@@ -42,16 +42,19 @@ class EncodedHistory:
         bounds = list(split_turns(messages, len(self._seen)))
         for start, end in bounds[:-_OPEN_TURNS]:
             items = _encode_turn(wire, messages, start, end, self._digest, self._used_ids)
-            self._digest = crc32(data := encode(items), self._digest)
+            data = encode(items)
+            self._digest = crc32(data, self._digest)
             self._seen += map(_snapshot, messages[start:end])
             if items:
                 self._settled.append(Raw(data[1:-1]))
 
-        digest, used_ids, recent = self._digest, set(self._used_ids), []
+        digest = self._digest
+        used_ids = set(self._used_ids)
+        recent = []
         for start, end in bounds[-_OPEN_TURNS:]:
             items = _encode_turn(wire, messages, start, end, digest, used_ids)
             digest = crc32(encode(items), digest)
-            if items:
+            if items and not request.is_chore:
                 wire.mark_cacheable(items[-1])
             recent += items
         return [*self._settled, *recent], f"{digest:08x}"

@@ -1,165 +1,243 @@
 """One model at one provider: sends it requests until one succeeds."""
 
+import os
 from asyncio import sleep
-from collections.abc import Awaitable, Callable
+from time import monotonic
 
+from msgspec import Struct
 from msgspec.json import decode
 from msgspec.structs import replace
 
-from tenon.core.messages import AssistantMessage, Delta, Usage
-from tenon.core.provider import Provider, Quirk
+from tenon.core.messages import AssistantMessage, Usage
+from tenon.core.provider import Provider
 from tenon.core.settings import Settings
+from tenon.llm.backoff import Backoff
 from tenon.llm.codec import Json, encode
-from tenon.llm.directory.keys import Keys
+from tenon.llm.concessions import Concessions
+from tenon.llm.custom import stream_custom
+from tenon.llm.directory.api_keys import Keys
+from tenon.llm.directory.providers import is_redirected
 from tenon.llm.encoded_history import EncodedHistory
-from tenon.llm.model import Model, ModelRequest, Retrying
+from tenon.llm.model import Listener, Model, ModelRequest, PayloadEditor, Retrying, Taps
 from tenon.llm.model_errors import (
     ContextOverflow,
+    KeyRefused,
     ModelError,
-    ToolsUnsupported,
+    Stalled,
     Transient,
     failure,
     summarise,
 )
 from tenon.llm.reply import ReplyBuilder
-from tenon.llm.retry import Backoff, quirk_behind
 from tenon.llm.transport.http import HttpClient, HttpConnection
 from tenon.llm.turns import Recipient
 from tenon.llm.wire import BaseWire, wire_for
 
-Listener = Callable[[Delta | Retrying], Awaitable[None]]
-PayloadEditor = Callable[[Json], Awaitable[Json]]
-
-_KEPT_TRANSCRIPTS = 8
+_KEPT_HISTORIES = 8
 _MAX_ERROR_BYTES = 1 << 16
 _MAX_REPLY_BYTES = 1 << 30
-_CONCESSIONS: dict[Quirk, str] = {
-    "no_images": "The images so far are left out",
-    "no_thinking": "The thinking level is left to the provider",
-    "no_signatures": "Earlier reasoning is left out",
-}
+_IDLE_SECONDS = 300
+_SELF_HOSTED_IDLE_SECONDS = 1800  # a processor can take many silent minutes to read a prompt
+_MOST_IDLE_GROWTH = 4
+
+
+class Exchange(Struct):
+    """A request, the reply that it is to fill, and those who follow them."""
+
+    request: ModelRequest
+    reply: AssistantMessage
+    on_event: Listener
+    edit_payload: PayloadEditor | None
+    taps: Taps
 
 
 class Endpoint:
+    """What outlasts a request: the provider's objections, and the encoded histories."""
+
     def __init__(
         self, model: Model, provider: Provider, settings: Settings, http: HttpClient, keys: Keys
     ) -> None:
         self.model = model
         self.provider = provider
-        self._settings = settings
-        self._http = http
-        self._keys = keys
-        self._quirks = set(provider.quirks)
-        self._refused_thinking: set[str | None] = set()
-        self._refused_images: set[int] = set()
-        self._transcripts: dict[str, EncodedHistory] = {}
-        self._reached = False
+        self.settings = settings
+        self.http = http
+        self.keys = keys
+        self.concessions = Concessions(set(provider.quirks))
+        self.was_reached = False
+        self._histories: dict[str, EncodedHistory] = {}
 
-    @property
-    def _idle_timeout(self) -> float:
-        """A model on the user's own processor can take many silent minutes to read a prompt."""
-        return self._settings.idle_timeout or (1800 if self.model.self_hosted else 300)
+    async def complete(self, exchange: Exchange) -> None:
+        await _Attempts(self, exchange).run()
 
-    async def complete(
-        self, request: ModelRequest, reply: AssistantMessage, listen: Listener, edit: PayloadEditor | None
-    ) -> None:
-        backoff = Backoff(self._settings, self._reached)
-        quirks = set(self._quirks)
-        if request.thinking in self._refused_thinking:
-            quirks.add("no_thinking")
-        wasted, idle = 0.0, self._idle_timeout
-        while True:
-            reply.content.clear()
-            reply.usage, sent = Usage(), b""
-            wire = None
-            try:
-                if self.provider.stream:
-                    from tenon.llm.custom import stream_custom
-
-                    await stream_custom(self.provider.stream, self.model, request, reply, listen, idle)
-                else:
-                    wire = wire_for(self.provider, Recipient(self.model, quirks, self._refused_images))
-                    sent, prefix = await self._encode(wire, request, edit)
-                    await self._stream(wire, request, sent, reply, listen)
-                    reply.prefix = prefix if any(part.replay for part in reply.content) else ""
-                    self._remember(quirks, request)
-                return
-            except ModelError as error:
-                if isinstance(error, ContextOverflow) and wire and wire.make_room():
-                    pause, notice = 0.0, f"Widening the window to {self.model.loaded_window:,} tokens"
-                else:
-                    pause, notice = self._recover(error, sent, quirks, backoff)
-            finally:
-                reply.usage.cost = wasted = wasted + (reply.usage.cost or self.model.cost(reply.usage))
-            reply.content.clear()
-            await listen(Retrying(max(backoff.failures, 1), pause, notice))
-            await sleep(pause)
-
-    def _remember(self, quirks: set[Quirk], request: ModelRequest) -> None:
-        """Keep the concessions that led to success. One refused image or level says nothing of others."""
-        self._quirks |= quirks - {"no_images", "no_thinking"}
-        if "no_images" in quirks:
-            held = [
-                message.images for message in request.messages if not isinstance(message, AssistantMessage)
-            ]
-            self._refused_images.update(hash(image.data) for images in held for image in images)
-        if "no_thinking" in quirks:
-            self._refused_thinking.add(request.thinking)
-
-    def _recover(
-        self, error: ModelError, sent: bytes, quirks: set[Quirk], backoff: Backoff
-    ) -> tuple[float, str]:
-        """The pause before the next attempt, and why. Raises the error if there is to be none."""
-        self._keys.watch([self.provider])
-        message = self._keys.redact(f"{self.model.name}: {error}")
-        final = isinstance(error, ContextOverflow | ToolsUnsupported)
-        if not final and (quirk := quirk_behind(error, sent, quirks)):
-            quirks.add(quirk)
-            return 0, f"{message.rstrip('.')}. {_CONCESSIONS.get(quirk, 'Adapting the request')}"
-        if isinstance(error, Transient):
-            if (pause := backoff.pause_after(error)) is not None:
-                return pause, message
-            message += f" (it asks for a pause of {error.wait:.0f} s)" if error.wait else ""
-        elif error.status in (401, 403):
-            message = f"{message.rstrip('.')}. {self._keys.advice(self.model.provider, self.provider)}"
-        elif error.status == 404 and not final:
-            message = f"{message.rstrip('.')}. Check the model's name, and the base URL (most end in /v1)"
-        error.args = (message,)
-        raise error from None
-
-    async def _encode(
-        self, wire: BaseWire, request: ModelRequest, edit: PayloadEditor | None
-    ) -> tuple[bytes, str]:
-        if "no_thinking" in wire.quirks:
-            request = replace(request, thinking=None)
-        items, prefix = self._transcript(request).encode(wire, request)
-        body = encode(_merged(wire.body(request, items), self.provider.extra_body))
-        return encode(await edit(decode(body))) if edit else body, prefix
-
-    def _transcript(self, request: ModelRequest) -> EncodedHistory:
+    def history_for(self, request: ModelRequest) -> EncodedHistory:
         if len(request.messages) < 3:  # a side question must not displace its conversation
             return EncodedHistory()
-        kept = self._transcripts
+        kept = self._histories
         kept[request.cache_key] = kept.pop(request.cache_key, EncodedHistory())
-        if len(kept) > _KEPT_TRANSCRIPTS:
+        if len(kept) > _KEPT_HISTORIES:
             del kept[next(iter(kept))]
         return kept[request.cache_key]
 
-    async def _stream(
-        self, wire: BaseWire, request: ModelRequest, body: bytes, reply: AssistantMessage, listen: Listener
-    ) -> None:
-        key = await self._keys.find(self.model.provider, self.provider)
-        if key and self.provider.key_header:
-            headers = wire.headers(None, request) | {self.provider.key_header: key}
-        else:
-            headers = wire.headers(key, request)
-        url = _join(wire.base_url(), wire.path())
-        idle = self._idle_timeout
-        async with self._http.request(url, headers | self.provider.headers, body, idle) as response:
-            self._reached = True
+
+class _Attempts:
+    """The attempts at one request."""
+
+    def __init__(self, endpoint: Endpoint, exchange: Exchange) -> None:
+        self._endpoint = endpoint
+        self._model = endpoint.model
+        self._provider = endpoint.provider
+        self._request = exchange.request
+        self._reply = exchange.reply
+        self._on_event = exchange.on_event
+        self._edit_payload = exchange.edit_payload
+        self._taps = exchange.taps
+        self._concessions = endpoint.concessions.copy()
+        self._backoff = Backoff(endpoint.settings, endpoint.was_reached)
+        usual = _SELF_HOSTED_IDLE_SECONDS if self._model.self_hosted else _IDLE_SECONDS
+        self._idle = endpoint.settings.idle_timeout or usual
+        self._longest_idle = self._idle * _MOST_IDLE_GROWTH
+        self._key: str | None = None
+        self._renewed_key = False
+
+    async def run(self) -> None:
+        reply = self._reply
+        spent = 0.0
+        while True:
+            reply.content.clear()
+            reply.usage = Usage()
+            try:
+                await self._attempt()
+                self._endpoint.concessions = self._concessions
+                return
+            except ModelError as error:
+                pause, notice = self._recover(error)
+            finally:
+                spent += reply.usage.cost or self._model.cost(reply.usage)
+                reply.usage.cost = spent
+            reply.content.clear()
+            await self._on_event(Retrying(max(self._backoff.failures, 1), pause, notice))
+            await sleep(pause)
+
+    async def _attempt(self) -> None:
+        if stream := self._provider.stream:
+            await stream_custom(stream, self._model, self._request, self._reply, self._on_event, self._idle)
+            return
+        wire, body, prefix = self._encode()
+        if self._edit_payload:
+            body = encode(await self._edit_payload(decode(body)))
+        self._reply.api = wire.model.api
+        async with self._endpoint.http.request(
+            wire.url(), await self._headers(wire), body, self._idle
+        ) as response:
+            self._endpoint.was_reached = True
+            if self._taps.on_response:
+                await self._taps.on_response(self._model.name, response.status, dict(response.headers))
             if response.status >= 300:
                 raise await _refusal(response)
-            await _read_reply(wire, response, ReplyBuilder(reply), listen)
+            await self._read_reply(wire, response)
+        self._reply.prefix = prefix if any(part.replay for part in self._reply.content) else ""
+
+    def _encode(self) -> tuple[BaseWire, bytes, str]:
+        """The protocol, the body, and a digest of all that the reply will follow."""
+        concessions = self._concessions
+        model = replace(self._model, api="chat") if "chat_only" in concessions.quirks else self._model
+        wire = wire_for(self._provider, Recipient(model, concessions.quirks, concessions.refused_images))
+        request = concessions.apply(self._request, model)
+        items, prefix = self._endpoint.history_for(request).encode(wire, request)
+        return wire, encode(_merged(wire.body(request, items), self._provider.extra_body)), prefix
+
+    async def _headers(self, wire: BaseWire) -> dict[str, str]:
+        self._key = await self._endpoint.keys.find(self._model.provider, self._provider)
+        headers = wire.headers(self._key)
+        if name := self._provider.session_header:
+            headers.setdefault(name, self._request.cache_key or os.urandom(8).hex())
+        return (
+            await self._taps.edit_headers(self._model.name, headers) if self._taps.edit_headers else headers
+        )
+
+    async def _read_reply(self, wire: BaseWire, response: HttpConnection) -> None:
+        reply = ReplyBuilder(self._reply)
+        reader = wire.reader(reply)
+        tap = self._taps.on_stream_event
+        reader.heard = [] if tap else None
+        size = 0
+        progressed_at = monotonic()
+        while True:
+            data = b"" if reader.done else await response.read()
+            size += len(data)
+            if size > _MAX_REPLY_BYTES:
+                raise ModelError("the reply does not end: it is past 1 GiB")
+            parts = len(self._reply.content)
+            try:
+                reader.feed(data) if data else reader.close()
+                deltas = reply.take_deltas()
+            except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+                raise ModelError(
+                    f"the reply does not follow the {wire.model.api} protocol ({error!r})"
+                ) from None
+            except ModelError:
+                reply.take_deltas()  # the caller keeps the text that came before the error
+                raise
+            finally:
+                if tap:
+                    for event in reader.take_heard():
+                        await tap(self._model.name, event)
+            for delta in deltas:
+                await self._on_event(delta)
+            if not data:
+                return reply.finish()
+            if deltas or len(self._reply.content) > parts or reader.done:
+                progressed_at = monotonic()
+            elif monotonic() - progressed_at > self._idle:
+                raise Stalled(f"only keep-alives arrived for {self._idle:g} s")
+
+    def _recover(self, error: ModelError) -> tuple[float, str]:
+        """The pause before the next attempt, and why. Raises the error if there is to be none."""
+        keys = self._endpoint.keys
+        keys.watch([self._provider])
+        message = keys.redact(f"{self._model.name}: {error}")
+        sentence = message.rstrip(".")
+        if not self._provider.stream and (change := self._adapt(error)):
+            return 0, f"{sentence}. {change}"
+        if isinstance(error, Stalled):
+            self._idle = min(self._idle * 2, self._longest_idle)
+        if isinstance(error, Transient):
+            pause = self._backoff.pause_after(error)
+            if pause is not None:
+                return pause, message
+            message += f" (it asks for a pause of {error.wait:.0f} s)" if error.wait else ""
+        elif isinstance(error, KeyRefused):
+            keys.refused(self._model.provider, self._provider, self._key)
+            message = f"{sentence}. {keys.advice(self._model.provider, self._provider)}"
+        elif type(error) is ModelError and error.status == 404:
+            message = f"{sentence}. {self._advice_on_absence()}"
+        error.args = (message,)
+        raise error from None
+
+    def _advice_on_absence(self) -> str:
+        if self._model.api == "ollama":
+            return f"Check `ollama list`, or run `ollama pull {self._model.id}`"
+        return "Check the model's name, and the base URL (most end in /v1)"
+
+    def _adapt(self, error: ModelError) -> str | None:
+        """Change the next attempt so as to get round the error, and say how. None if no change would."""
+        if error.status == 401 and self._provider.get_key and not self._renewed_key:
+            self._renewed_key = True
+            self._endpoint.keys.refused(self._model.provider, self._provider, self._key)
+            return "Renewing the key"
+        wire, refused, _ = self._encode()
+        if type(error) is ContextOverflow and wire.make_room():
+            return f"Widening the window to {self._model.loaded_window:,} tokens"
+        at_gateway = wire.model.api == "responses" and is_redirected(self._model.provider, self._provider)
+        if at_gateway and error.status in (404, 405, 501):
+            self._concessions.quirks.add("chat_only")
+            return "Trying Chat Completions"
+        while change := self._concessions.meet(
+            error, self._concessions.apply(self._request, wire.model), refused
+        ):
+            if self._encode()[1] != refused:  # two thinking levels, say, may be sent alike
+                return change
+        return None
 
 
 def _merged(body: Json, extra: Json) -> Json:
@@ -169,13 +247,6 @@ def _merged(body: Json, extra: Json) -> Json:
         if isinstance(value, dict) and isinstance(body.get(name), dict):
             merged[name] = _merged(body[name], value)
     return merged
-
-
-def _join(base_url: str, path: str) -> str:
-    """Accepts a base URL that has a query, or that already ends in the protocol's path."""
-    base, _, query = base_url.strip().partition("?")
-    url = base.rstrip("/").removesuffix(path) + path
-    return f"{url}{'&' if '?' in path else '?'}{query}" if query else url
 
 
 async def _refusal(response: HttpConnection) -> ModelError:
@@ -189,25 +260,3 @@ async def _refusal(response: HttpConnection) -> ModelError:
     except Transient:
         body = b""
     return failure(body, response.status, response.headers)
-
-
-async def _read_reply(
-    wire: BaseWire, response: HttpConnection, reply: ReplyBuilder, listen: Listener
-) -> None:
-    reader, size = wire.reader(reply), 0
-    while True:
-        data = b"" if reader.done else await response.read()
-        if (size := size + len(data)) > _MAX_REPLY_BYTES:
-            raise ModelError("the reply does not end: it is past 1 GiB")
-        try:
-            reader.feed(data) if data else reader.close()
-            deltas = reply.take_deltas()
-        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-            raise ModelError(f"the reply does not follow the {wire.model.api} protocol ({error!r})") from None
-        except ModelError:
-            reply.take_deltas()  # the caller keeps the text that came before the error
-            raise
-        for delta in deltas:
-            await listen(delta)
-        if not data:
-            return reply.finish()

@@ -4,6 +4,7 @@ from base64 import b64encode
 from io import BytesIO
 from os import PathLike, fspath
 from typing import TYPE_CHECKING
+from zlib import crc32
 
 from tenon.core.errors import TenonError
 from tenon.core.messages import Image
@@ -52,11 +53,10 @@ def load_image(data: bytes, name: str) -> Image:
 
 def _without_damaged_metadata(data: bytes) -> bytes:
     """Viewers skip a PNG's optional chunk if its checksum is wrong, so such files are about. Pillow stops."""
-    from zlib import crc32
-
     if not data.startswith(_PNG):
         return data
-    kept, start = [_PNG], len(_PNG)
+    kept = [_PNG]
+    start = len(_PNG)
     while (kind := data[start + 4 : start + 8]).isalpha() and kind != b"IDAT":
         end = start + 12 + int.from_bytes(data[start : start + 4])
         if kind[:1].isupper() or crc32(data[start + 4 : end - 4]).to_bytes(4) == data[end - 4 : end]:
@@ -83,5 +83,6 @@ def _fit(picture: "Picture", data: bytes) -> tuple[bytes, str]:
 
 
 def _save(picture: "Picture", kind: str) -> bytes:
-    picture.save(buffer := BytesIO(), kind, quality=80)
+    buffer = BytesIO()
+    picture.save(buffer, kind, quality=80)
     return buffer.getvalue()

@@ -12,6 +12,8 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
+from tenon.core.provider import Provider
+from tenon.llm.directory.providers import LOCAL
 from tenon.llm.directory.servers import ModelServer
 from tenon.llm.model_errors import ModelError, NoModel, summarise
 from tenon.llm.transport.http import HttpClient
@@ -83,15 +85,18 @@ class LlamaServer:
         return self._process.poll() is None
 
     async def wait_until_ready(self, http: HttpClient, progress: Callable[[str], None]) -> None:
-        progress(shown := f"Starting {PROGRAM} with {self.name}")
-        server = ModelServer(http, self.url, self.key)
+        shown = f"Starting {PROGRAM} with {self.name}"
+        progress(shown)
+        server = ModelServer(http, LOCAL, Provider(base_url=self.url), self.key)
         while not await server.is_ready():
             if not self.is_running:
                 await asyncio.to_thread(self._reader.join, 1)
                 raise ModelError(f"{PROGRAM} could not run {self.name}: {self._complaint()}")
             percent = re.search(r"(\d+)%", self._lines[-1]) if self._lines else None
-            if percent and (text := f"Downloading {self.name}: {percent[1]}%") != shown:
-                progress(shown := text)
+            text = f"Downloading {self.name}: {percent[1]}%" if percent else shown
+            if text != shown:
+                progress(text)
+                shown = text
             await asyncio.sleep(0.1)
 
     def _complaint(self) -> str:

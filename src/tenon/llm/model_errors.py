@@ -10,12 +10,12 @@ from tenon.core.text import harmless
 from tenon.llm.codec import decode_leniently, encode
 
 _OVERFLOW = (
-    r"context[_ ](length|window|size)[_ ](has been |is )?exceeded|exceed_context_size|request_too_large"
-    r"|exceeds? (the )?(model's |available |max |maximum )*context|(prompt|input) (is )?too long"
-    r"|input token count.*exceeds the maximum|maximum (context|prompt) length|range of input length should be"
-    r"|exceeded model token limit|too large for model with|reduce the length of the messages"
-    r"|greater than the context length|prompt exceeds max length|longer than the maximum model length"
-    r"|context length of only"
+    r"context[_ ](length|window|size)[_ ](has been |is )?exceed|exceed_context_size|request_too_large"
+    r"|(exceeds?|(longer|greater) than) (the )?(model's |available |max |maximum )*(context|model length)"
+    r"|(prompt|input) (is )?too long|token count.*exceeds the (maximum|limit)|exceeded model token limit"
+    r"|maximum (context|prompt|allowed input) length|range of input length should be|context length of only"
+    r"|too large for model with|reduce the length of the messages|prompt exceeds max length"
+    r"|but the configured context size|decoded body exceeds"
 )
 _NO_TOOLS = (
     r"(not|n't) support (tool|function)(s\b| use| call)|requires --jinja|enable-auto-tool-choice"
@@ -24,9 +24,28 @@ _NO_TOOLS = (
 )
 _SPENT = (
     r"insufficient[_ ](quota|balance|credits)|perday|free-models-per-day|credit balance is too low"
-    r"|billing_hard_limit|exceeded_current_quota"
+    r"|billing_hard_limit|exceeded_current_quota|usage_limit_exceeded|usagelimiterror"
+    r"|monthly usage limit"
+    r'|"code":"?1308\b'  # Z.ai's allowance, which comes back hours later
 )
-_PERMANENT = r"invalid_|authentication|permission|not_found|content_filter|content_policy|safety"
+_PERMANENT = (
+    r"invalid_|unsupported_|authentication|permission|not_found|not_eligible"
+    r"|content_filter|content_policy|safety"
+)
+_RATE_LIMIT = r"rate.?limit|too.many.requests"
+_BAD_KEY = r"api.key.(is.)?(not.valid|invalid|expired)|(incorrect|invalid).api.key"
+_SECONDS = {
+    "ms": 0.001,
+    "millisecond": 0.001,
+    "s": 1,
+    "sec": 1,
+    "second": 1,
+    "m": 60,
+    "min": 60,
+    "minute": 60,
+    "h": 3600,
+    "hour": 3600,
+}
 _BAD_GENERATION = r"tool_use_failed"  # the request was fine, and another sample probably will be
 _MAX_SHOWN = 500
 
@@ -37,10 +56,21 @@ class ModelError(TenonError):
     def __init__(self, message: str, *, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
+        self.evidence = message.lower()  # all that the provider said, of which the message may be a part
 
 
 class ContextOverflow(ModelError):
     """The request does not fit the model's window."""
+
+
+class OverAllowance(ContextOverflow):
+    """The request is larger than the provider's allowance for a minute, so waiting does not help."""
+
+    excess = 0  # tokens
+
+
+class KeyRefused(ModelError):
+    """The key is wrong, or does not allow this."""
 
 
 class ToolsUnsupported(ModelError):
@@ -55,6 +85,14 @@ class Transient(ModelError):
         self.wait = wait  # seconds, if the provider named them
 
 
+class RateLimited(Transient):
+    """An allowance is used up for the moment."""
+
+
+class Stalled(Transient):
+    """The reply made no progress for too long."""
+
+
 class Unreachable(Transient):
     """No connection could be made."""
 
@@ -67,18 +105,35 @@ def failure(error: Any, status: int | None = None, headers: Mapping[str, str] | 
     """The exception for an error response, or, without `status`, for an error inside a stream."""
     if isinstance(error, bytes):
         error = decode_leniently(error) or error.decode(errors="replace")
-    headers = headers or {}
-    evidence = encode(error)[:20_000].decode(errors="replace").lower()
     message = summarise(_message(error)) or "no reason given"
+    whole = encode(error)[:20_000].decode(errors="replace")
+    fields, _, _ = whole.partition(',"input":')  # pydantic repeats the request there
+    evidence = f"{message}\n{fields}".lower()
     message = f"HTTP {status}: {message}" if status else message
-    status = status or _status(error)
-    if status != 429 and (status == 413 or re.search(_OVERFLOW, evidence)):
+    classified = _classify(message, status or _status(error), evidence, headers or {})
+    classified.evidence = evidence
+    return classified
+
+
+def _classify(message: str, status: int | None, evidence: str, headers: Mapping[str, str]) -> ModelError:
+    limited = status == 429 or (status is None and bool(re.search(_RATE_LIMIT, evidence)))
+    sizes = re.search(r"\(tpm\): limit (\d{1,12}),.{0,30}requested ~?(\d{1,12})", evidence)
+    if sizes and int(sizes[2]) > int(sizes[1]):
+        error = OverAllowance(message, status=status)
+        error.excess = int(sizes[2]) - int(sizes[1])
+        return error
+    if not limited and (status == 413 or re.search(_OVERFLOW, evidence)):
         return ContextOverflow(message, status=status)
     if re.search(_NO_TOOLS, evidence):
         advice = "This model cannot call tools here: use the edit intent (--intent edit, or /edit)"
         return ToolsUnsupported(f"{message.rstrip('.')}. {advice}", status=status)
-    if _is_transient(status, evidence, headers):
-        return Transient(message, status=status, wait=_wait(headers, evidence))
+    if _is_transient(429 if limited else status, evidence, headers):
+        kind = RateLimited if limited else Transient
+        return kind(message, status=status, wait=_wait(headers, evidence))
+    if status in (401, 403) or re.search(_BAD_KEY, evidence):
+        return KeyRefused(message, status=status)
+    if re.search(r"subscription_sharing_\w*usage_limit", evidence):
+        message = f"{message.rstrip('.')}. See https://chatgpt.com/settings/usage"
     return ModelError(message, status=status)
 
 
@@ -97,7 +152,10 @@ def _message(error: Any) -> str:
         return _message(error[0])
     if not isinstance(error, dict):
         return str(error)
-    inner = next((error[key] for key in ("error", "message", "detail", "msg") if error.get(key)), None)
+    inner = next(
+        (error[key] for key in ("error_description", "error", "message", "detail", "msg") if error.get(key)),
+        None,
+    )
     text = encode(error).decode() if inner is None else _message(inner)
     upstream = error["metadata"].get("raw") if isinstance(error.get("metadata"), dict) else None
     return f"{text}: {upstream}" if upstream else text
@@ -125,14 +183,17 @@ def _is_transient(status: int | None, evidence: str, headers: Mapping[str, str])
 
 
 def _wait(headers: Mapping[str, str], evidence: str) -> float | None:
-    in_body = re.search(r'"retrydelay":"([0-9.]+)s"', evidence)
-    after = headers.get("retry-after", "")
-    for text, unit in (headers.get("retry-after-ms", ""), 0.001), (after, 1), (in_body and in_body[1], 1):
-        if text and re.fullmatch(r"[0-9]+(\.[0-9]+)?", text.strip()):
-            return float(text) * unit
-    if after:
+    """The seconds that the provider asks for, in a header, a field or a sentence."""
+    for name, unit in ("retry-after-ms", 0.001), ("retry-after", 1):
+        if re.fullmatch(r"\s*[0-9]+(\.[0-9]+)?\s*", headers.get(name, "")):
+            return float(headers[name]) * unit
+    if "retry-after" in headers:
         from email.utils import mktime_tz, parsedate_tz
 
-        if date := parsedate_tz(after):
+        if date := parsedate_tz(headers["retry-after"]):
             return max(0.0, mktime_tz(date) - time.time())
-    return None
+    amount = rf"([0-9]+(?:\.[0-9]+)?) ?({'|'.join(sorted(_SECONDS, key=len, reverse=True))})s?(?![a-z]) ?"
+    said = re.search(rf'(?:"retrydelay":"|(?:try again|retry) (?:in|after) )((?:{amount})+)', evidence)
+    return (
+        sum(float(number) * _SECONDS[unit] for number, unit in re.findall(amount, said[1])) if said else None
+    )

@@ -49,7 +49,7 @@ class Recipient(Struct):
 
     model: Model
     quirks: Collection[Quirk] = ()
-    refused_images: Collection[int] = ()  # the hashes of their data
+    refused_images: frozenset[int] = frozenset()  # the hashes of their data
 
     def accepts(self, image: Image) -> bool:
         refused = "no_images" in self.quirks or hash(image.data) in self.refused_images
@@ -69,14 +69,17 @@ def tidy(messages: Sequence[Message], model: Model) -> list[Message]:
 
 def make_turn(messages: Sequence[Message], recipient: Recipient, prefix: str, used_ids: set[str]) -> Turn:
     """`prefix` is the digest of all that is sent before this turn. Its call ids join `used_ids`."""
-    turn, model, quirks = Turn([], [], []), recipient.model, recipient.quirks
+    turn = Turn([], [], [])
+    model = recipient.model
+    quirks = recipient.quirks
     answers: dict[str, list[ToolResultMessage]] = {}
     for message in messages:
         if isinstance(message, ToolResultMessage):
             answers.setdefault(message.tool_call_id, []).append(message)
         elif isinstance(message, UserMessage | CustomMessage) and (message.content.strip() or message.images):
             turn.inputs.append(UserMessage(*_content(message, recipient)))
-    if not isinstance(first := messages[0], AssistantMessage):
+    first = messages[0]
+    if not isinstance(first, AssistantMessage):
         return turn
 
     own = (first.provider, first.model, first.api) == (model.provider, model.id, model.api)

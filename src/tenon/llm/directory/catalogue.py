@@ -60,14 +60,10 @@ async def list_all(providers: list[str]) -> dict[str, list[CatalogueEntry]]:
 
 
 async def _query(*subjects: str) -> dict[str, list[CatalogueEntry]]:
-    pipe, nothing = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "tenon.llm.directory.catalogue_query",
-        *subjects,
-    ]  # -P: not the project's code
+    nothing = asyncio.subprocess.DEVNULL
+    pipe = asyncio.subprocess.PIPE
+    # With -P, the project's own modules cannot stand in for Tenon's.
+    command = [sys.executable, "-P", "-m", "tenon.llm.directory.catalogue_query", *subjects]
     with suppress(OSError, ValueError):
         process = await asyncio.create_subprocess_exec(*command, stdin=nothing, stdout=pipe, stderr=nothing)
         try:

@@ -1,6 +1,5 @@
 """The process that reads genai-prices. Each argument is PROVIDER/MODEL, or PROVIDER for all its models."""
 
-import re
 import sys
 import time
 from datetime import UTC, datetime, timedelta
@@ -12,10 +11,6 @@ from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
 from tenon.core.provider import Price
 from tenon.llm.directory.catalogue import CatalogueEntry
 
-_NOT_FOR_CHAT = (
-    r"embed|tts|whisper|transcribe|audio|image|realtime|live|moderation|ocr|guard|voice|voxtral|:batch"
-)
-
 
 def listings(provider: str, model_id: str) -> list[CatalogueEntry]:
     catalogue = get_snapshot()
@@ -25,17 +20,18 @@ def listings(provider: str, model_id: str) -> list[CatalogueEntry]:
         models = catalogue.find_provider(None, provider, None).models
     except LookupError:
         return [CatalogueEntry(model_id, fetched=time.time())] if model_id else []
-    return [
-        _listing(model) for model in models if not model.deprecated and not re.search(_NOT_FOR_CHAT, model.id)
-    ]
+    return [_listing(model) for model in models if not model.deprecated]
 
 
 def _listing(model: ModelInfo) -> CatalogueEntry:
     midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
-    tariffs, previous = {}, None
+    tariffs = {}
+    previous = None
     for minute in range(0, 1440, 30):
-        if (prices := model.get_prices(midnight + timedelta(minutes=minute, seconds=1))) is not previous:
-            tariffs[minute], previous = _tiers(prices), prices
+        prices = model.get_prices(midnight + timedelta(minutes=minute, seconds=1))
+        if prices is not previous:
+            tariffs[minute] = _tiers(prices)
+            previous = prices
     return CatalogueEntry(model.id, model.context_window, tariffs, time.time())
 
 

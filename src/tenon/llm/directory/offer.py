@@ -1,32 +1,36 @@
 """Every model that could be chosen now, as a list for the user to read and search."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+import re
+from collections.abc import Iterable
+from typing import Any
 
 from tenon.core.errors import TenonError
-from tenon.core.provider import ModelSpec, Price, Provider
+from tenon.core.provider import ModelSpec, Provider
 from tenon.core.text import harmless
 from tenon.llm.directory.catalogue import CatalogueEntry, list_all
 from tenon.llm.directory.facts import make_model
 from tenon.llm.directory.provider_registry import ProviderRegistry, default_model
-from tenon.llm.directory.providers import FAMILIES, LOCAL, LOCAL_SERVERS, family_of
-from tenon.llm.directory.servers import ModelServer, listed_window
-from tenon.llm.model import Model
-
-ServerFinder = Callable[[str, Provider], Awaitable[ModelServer | None]]
+from tenon.llm.directory.providers import FAMILIES, LOCAL, family_of
+from tenon.llm.directory.servers import NOT_FOR_CHAT, ModelServer, is_nearby
+from tenon.llm.model import DEFAULT_WINDOW, Model
+from tenon.llm.transport.http import HttpClient
 
 
 async def models_on_offer(
-    registry: ProviderRegistry, find_server: ServerFinder, keyless: bool
+    registry: ProviderRegistry, http: HttpClient, *, keyless: bool, only: Iterable[str] | None = None
 ) -> list[Model]:
+    """What each provider says that it serves. For a silent one, the catalogue's list, retired models too."""
+    wanted = {*(registry.providers if only is None else only)} - {LOCAL}
     ready = {
-        name: p
-        for name, p in registry.providers.items()
-        if name != LOCAL and (keyless or registry.is_ready(name))
+        name: provider
+        for name, provider in registry.providers.items()
+        if name in wanted and (keyless or registry.is_ready(name))
     }
-    listing = asyncio.ensure_future(list_all([p.catalogue for p in ready.values() if p.catalogue]))
+    catalogues = {provider.catalogue for provider in ready.values() if provider.catalogue}
+    listing = asyncio.ensure_future(list_all(sorted(catalogues)))
     try:
-        served = await asyncio.gather(*(_served(name, p, find_server) for name, p in ready.items()))
+        served = await asyncio.gather(*(_served(name, registry, http) for name in ready))
         listed = await listing
     finally:
         listing.cancel()
@@ -37,36 +41,31 @@ async def models_on_offer(
     ]
 
 
-async def _served(name: str, provider: Provider, find_server: ServerFinder) -> dict[str, ModelSpec]:
+async def _served(name: str, registry: ProviderRegistry, http: HttpClient) -> dict[str, ModelSpec]:
+    provider = registry.providers[name]
     try:
-        server = await find_server(name, provider)
-    except TenonError:  # one provider's bad address or key command need not hide the others
+        if not (provider.base_url and registry.is_ready(name)) or provider.stream or provider.route:
+            return {}
+        if provider.key_command and not is_nearby(name, provider):  # it may ask for a passphrase
+            return {}
+        return await ModelServer(http, name, provider, await registry.keys.find(name, provider)).offer()
+    except TenonError:  # one provider's bad address or key need not hide the others
         return {}
-    entries = await server.models() if server else {}
-    price = Price() if name in LOCAL_SERVERS else None
-    return {
-        model_id: ModelSpec(context_window=listed_window(entry), price=price)
-        for model_id, entry in entries.items()
-    }
 
 
 def _models(
     name: str, provider: Provider, served: dict[str, ModelSpec], listed: list[CatalogueEntry]
 ) -> list[Model]:
     known = {
-        listing.id.lower(): ModelSpec(
-            context_window=listing.context_window, price=listing.prices_now().get(0)
-        )
-        for listing in listed
-        if name not in FAMILIES or family_of(listing.id) == name  # not retired ones, or those of Vertex
+        entry.id.lower(): ModelSpec(context_window=entry.context_window, price=entry.prices_now().get(0))
+        for entry in listed
+        if not re.search(NOT_FOR_CHAT, entry.id) and (name not in FAMILIES or family_of(entry.id) == name)
     }
-    ids = dict.fromkeys(filter(None, [default_model(provider), *provider.models, *served, *known]))
-    sources = known, served, provider.models
+    first = default_model(provider)
+    ids: list[Any] = [first if first in served or not served else None, *provider.models, *(served or known)]
     return [
-        make_model(
-            name, model_id, provider, None, *(specs[model_id] for specs in sources if model_id in specs)
-        )
-        for model_id in ids
+        make_model(name, model_id, provider, known.get(model_id.lower()), served.get(model_id))
+        for model_id in dict.fromkeys(filter(None, ids))
     ]
 
 
@@ -83,10 +82,12 @@ def table(models: list[Model]) -> list[str]:
 
 
 def _window(model: Model) -> str:
-    return "?" if model.window_is_guess else f"{model.context_window // 1000:,}k"
+    unknown = model.window_is_guess and model.context_window == DEFAULT_WINDOW
+    return "?" if unknown else f"{model.context_window // 1000:,}k"
 
 
 def _price(model: Model) -> str:
-    if (price := model.prices.get(0)) is None:
+    price = model.prices.get(0)
+    if price is None:
         return "price unknown"
     return f"${price.input:g} in, ${price.output:g} out" if price.input or price.output else "free"

@@ -1,6 +1,5 @@
 """The providers in force, and which of them a model's name refers to."""
 
-import os
 from collections.abc import Callable
 
 import msgspec
@@ -10,19 +9,25 @@ from tenon.core.errors import UsageError
 from tenon.core.provider import Api, Provider
 from tenon.core.settings import Settings
 from tenon.core.spelling import did_you_mean
-from tenon.llm.directory.keys import Keys
+from tenon.llm.directory.api_keys import Keys
 from tenon.llm.directory.providers import (
+    ADDRESS_VARIABLES,
     BUILT_IN,
     CUSTOM,
     CUSTOM_KEY_VARIABLE,
+    GATEWAY_TOKEN_VARIABLE,
     LOCAL,
     LOCAL_SERVERS,
+    address_in_environment,
     family_of,
+    same_host,
+    with_own_keys,
 )
 from tenon.llm.model_errors import NoModel
 
 SETUP_CHOICES = """No model is set up. Choose one:
   - Set a provider's key, such as ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or DEEPSEEK_API_KEY.
+  - Use your ChatGPT plan: run `tenon` in a terminal and choose Continue with ChatGPT.
   - Use a local server: --model ollama/NAME (or llamacpp/, lmstudio/, vllm/), or --base-url URL --model NAME.
   - Run a local model with llama.cpp: --model local/FILE.gguf, or --model local/OWNER/REPOSITORY.
   - Run `tenon` in a terminal, which guides you."""
@@ -31,7 +36,7 @@ SETUP_CHOICES = """No model is set up. Choose one:
 class ProviderRegistry:
     def __init__(self, settings: Settings, keys: Keys) -> None:
         self._settings = settings
-        self._keys = keys
+        self.keys = keys
         self._registered: list[tuple[str, Provider]] = []
         self._providers: dict[str, Provider] = {}
         self._built_from: object = None
@@ -55,37 +60,42 @@ class ProviderRegistry:
         """The built-in ones, under those in settings, under those of extensions. Settings change in place."""
         settings = self._settings
         layers = [*settings.providers.items(), *self._registered]
-        if self._built_from != (sources := (settings.base_url, settings.api, layers)):
-            providers = BUILT_IN | {"azure": _azure()}
+        sources = settings.base_url, settings.api, layers
+        if self._built_from != sources:
+            providers = {name: _located(name, provider) for name, provider in BUILT_IN.items()}
             if settings.base_url:
                 providers[CUSTOM] = _custom(settings.base_url, settings.api)
             for name, provider in layers:
                 providers[name] = _overlay(providers[name], provider) if name in providers else provider
-            self._providers, self._built_from = providers, sources
+            self._providers = providers | {name: with_own_keys(name, providers[name]) for name in BUILT_IN}
+            self._built_from = sources
         return self._providers
 
     def every_provider(self) -> list[Provider]:
-        """With the built-in ones that were changed, whose usual keys are no less secret."""
-        return [*BUILT_IN.values(), *self.providers.values()]
+        """With the built-in ones that were changed, and unused variables: their keys are no less secret."""
+        unused = Provider(key_env=[CUSTOM_KEY_VARIABLE, GATEWAY_TOKEN_VARIABLE])
+        return [unused, *BUILT_IN.values(), *self.providers.values()]
 
     def api_for(self, name: str) -> Api | None:
-        """The `api` setting is about the configured model, not every provider."""
+        """The stated protocol. The `api` setting is about the configured model, not every provider."""
         configured = (self._settings.model or "").partition("/")[0]
         chosen = configured if configured in self.providers else family_of(configured)
-        return self._settings.api if name == chosen and not self._settings.base_url else None
+        stated = self._settings.api if name == chosen and not self._settings.base_url else None
+        return stated or self.providers[name].api
 
     def require_key(self, name: str) -> None:
         if not self.is_ready(name):
-            raise NoModel(f"There is no key for {name}. {self._keys.advice(name, self.providers[name])}")
+            raise NoModel(f"There is no key for {name}. {self.keys.advice(name, self.providers[name])}")
 
     def is_ready(self, name: str) -> bool:
         """Whether a provider has all that it needs to be asked."""
         provider = self.providers[name]
-        if provider.stream or name in (CUSTOM, LOCAL, *LOCAL_SERVERS):
+        if provider.stream or provider.route or name in (CUSTOM, LOCAL, *LOCAL_SERVERS):
             return True
         if not provider.base_url:
             return False
-        return not provider.key_variables or self._keys.has(name, provider)
+        needs_key = provider.key_variables or provider.login or BUILT_IN.get(name, provider).key_variables
+        return not needs_key or self.keys.has(name, provider)
 
     def defaults(self) -> list[str]:
         """The default model of each provider that is ready, the user's own providers first."""
@@ -98,11 +108,12 @@ class ProviderRegistry:
         wanted = (wanted or self._settings.model or "").strip()
         name, model_id = self._split(wanted)
         provider = self.providers[name]
-        if provider.stream is not None and not callable(provider.stream):
-            raise UsageError(f"The stream of provider {name} must be a function, given by an extension")
-        if not (provider.base_url or provider.stream or name == LOCAL):
-            way = "set AZURE_OPENAI_ENDPOINT" if name == "azure" else f"set providers.{name}.base_url"
-            raise NoModel(f"The provider {name} has no address: {way}")
+        for field in "stream", "route", "login", "get_key":
+            if getattr(provider, field) is not None and not callable(getattr(provider, field)):
+                raise UsageError(f"The {field} of provider {name} must be a function, given by an extension")
+        if not (provider.base_url or provider.stream or provider.route or name == LOCAL):
+            setting = ADDRESS_VARIABLES.get(name, [f"providers.{name}.base_url"])[0]
+            raise NoModel(f"The provider {name} has no address: set {setting}")
         return name, model_id or default_model(provider) or ""
 
     def _split(self, wanted: str) -> tuple[str, str]:
@@ -131,22 +142,17 @@ def default_model(provider: Provider) -> str | None:
     return provider.default_model or next(iter(provider.models), None)
 
 
-def _azure() -> Provider:
-    endpoint = os.environ.get("AZURE_OPENAI_ENDPOINT", "").strip().rstrip("/")
-    resource = endpoint.removesuffix("/v1").removesuffix("/openai")
-    return replace(BUILT_IN["azure"], base_url=resource and f"{resource}/openai/v1")
+def _located(name: str, provider: Provider) -> Provider:
+    address = address_in_environment(name)
+    return replace(provider, base_url=address) if address else provider
 
 
 def _custom(base_url: str, api: Api | None) -> Provider:
     """A known vendor's address brings its dialect and prices, but never its key."""
-    known = (p for p in BUILT_IN.values() if p.base_url and _same_host(p.base_url, base_url))
+    known = (p for p in BUILT_IN.values() if same_host(p.base_url, base_url))
     vendor = next(known, Provider())
     extra_body = vendor.extra_body if (api or "chat") == (vendor.api or "chat") else {}
     return replace(vendor, base_url=base_url, api=api, key_env=CUSTOM_KEY_VARIABLE, extra_body=extra_body)
-
-
-def _same_host(first: str, second: str) -> bool:
-    return first.split("/")[2:3] == second.split("/")[2:3]
 
 
 def _overlay(base: Provider, changes: Provider) -> Provider:

@@ -5,6 +5,8 @@ with it. Here one read of the socket is one batch. Redirects are never followed,
 """
 
 import asyncio
+import re
+import zlib
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from ssl import SSLContext
@@ -12,12 +14,13 @@ from typing import cast
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
-from tenon.llm.model_errors import ModelError, Transient, Unreachable
+from tenon.llm.model_errors import ModelError, Stalled, Transient, Unreachable
 from tenon.llm.transport.network import Address, explain, proxy_for, socks_tunnel, tls_context
 
 _CONNECT_SECONDS = 20
 _KEEP_SECONDS = 90  # gateways silently forget connections that idle for long
 _BACKLOG_BYTES = 1 << 20
+_INFLATED_BYTES = 1 << 20  # at one time
 
 
 class HttpConnection(asyncio.Protocol):
@@ -27,7 +30,8 @@ class HttpConnection(asyncio.Protocol):
 
     def __init__(self) -> None:
         self.loop = asyncio.get_running_loop()
-        self.closed = self._hung_up = False
+        self.closed = False
+        self._hung_up = False
         self._waiter: asyncio.Future[None] | None = None
         self._expect_response(_CONNECT_SECONDS)
 
@@ -35,13 +39,22 @@ class HttpConnection(asyncio.Protocol):
         self.status = 0
         self.headers: dict[str, str] = {}
         self._idle = idle
-        self._complete = self._keep_alive = False
-        self._problem = "the connection was closed"
+        self._complete = False
+        self._keep_alive = False
+        self._problem = Transient("the connection was closed")
+        self._head = b""  # what has arrived of the headers
+        self._inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # tells gzip from deflate
         self._pieces: list[bytes] = []
         self._backlog = 0
         self._heard_at = self.loop.time()
         self.on_body = self._pieces.append  # no Python frame for each chunk
         self._parser = HttpResponseParser(self)
+        # These endanger only a proxy, which could read a message's length otherwise than the next one does.
+        self._parser.set_dangerous_leniencies(
+            lenient_chunked_length=True,
+            lenient_optional_cr_before_lf=True,
+            lenient_spaces_after_chunk_size=True,
+        )
 
     @property
     def reusable(self) -> bool:
@@ -62,13 +75,30 @@ class HttpConnection(asyncio.Protocol):
         """Send a request and wait for the response's headers."""
         self._expect_response(idle)
         self.transport.write(head + body)
+        deadline = self.loop.time() + idle  # interim responses do not put it off
         while not self.status:
-            await self._wait()
+            await self._wait(deadline)
 
     async def read(self) -> bytes:
         """All of the body that has arrived since the last call; empty at its end."""
+        encoding = self.headers.get("content-encoding", "").lower()
+        if encoding in ("", "identity"):
+            return await self._read_raw()
+        if encoding not in ("gzip", "x-gzip", "deflate"):
+            raise ModelError(
+                f"the answer is compressed with {encoding[:40]!r}, though no compression was asked for"
+            )
+        try:
+            data = self._inflater.decompress(self._inflater.unconsumed_tail, _INFLATED_BYTES)
+            while not data and (compressed := await self._read_raw()):
+                data = self._inflater.decompress(compressed, _INFLATED_BYTES)
+        except zlib.error:
+            raise Transient(f"the answer is not valid {encoding}") from None
+        return data
+
+    async def _read_raw(self) -> bytes:
         while not self._pieces and not self._complete:
-            await self._wait()
+            await self._wait(self.loop.time() + self._idle)
         data = b"".join(self._pieces)
         self._pieces.clear()
         self._backlog = 0
@@ -87,11 +117,11 @@ class HttpConnection(asyncio.Protocol):
             self.transport.abort()
         self.closed = True
 
-    async def _wait(self) -> None:
+    async def _wait(self, deadline: float) -> None:
         if self.closed:
-            raise Transient(self._problem)
+            raise self._problem
         self._waiter = self.loop.create_future()
-        timer = self.loop.call_later(self._idle, self._fail, f"nothing arrived for {self._idle:g} s")
+        timer = self.loop.call_at(deadline, self._fail, Stalled(f"nothing arrived for {self._idle:g} s"))
         try:
             await self._waiter
         finally:
@@ -101,7 +131,7 @@ class HttpConnection(asyncio.Protocol):
         if self._waiter and not self._waiter.done():
             self._waiter.set_result(None)
 
-    def _fail(self, problem: str) -> None:
+    def _fail(self, problem: Transient) -> None:
         self._problem = problem
         self.close()
         self._wake()
@@ -116,15 +146,31 @@ class HttpConnection(asyncio.Protocol):
         if self._complete:  # nothing was asked, so this is a farewell such as 408
             return self.close()
         try:
-            self._parser.feed_data(data)
+            self._parser.feed_data(data if self.status else self._read_heads(data))
         except (HttpParserError, HttpParserUpgrade):
-            return self._fail("the answer is not valid HTTP")
+            return self._fail(Transient("the answer is not valid HTTP"))
         self._backlog += len(data)
         if self._backlog > _BACKLOG_BYTES and not self.status:
-            return self._fail("the headers of the answer do not end")
+            return self._fail(Transient("the headers of the answer do not end"))
         if self._backlog > _BACKLOG_BYTES and self._pieces:
             self.transport.pause_reading()
         return self._wake()
+
+    def _read_heads(self, data: bytes) -> bytes:
+        """Parse each head once it is whole, without the slips that llhttp refuses. Returns what follows."""
+        self._head += data
+        while not self.status:
+            self._head = self._head.lstrip(b"\r\n")
+            if not b"HTTP/".startswith(self._head[:5]):
+                raise HttpParserError
+            end = re.search(rb"\r?\n\r?\n", self._head)
+            if not end:
+                return b""
+            unfolded = re.sub(rb"\r?\n[ \t]+", b" ", self._head[: end.start()])
+            lines = {line.lower(): line for line in unfolded.splitlines()}  # such as a length given twice
+            self._head = self._head[end.end() :]
+            self._parser.feed_data(b"\r\n".join([*lines.values(), b"", b""]))
+        return self._head
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._hung_up = not self.closed
@@ -140,8 +186,10 @@ class HttpConnection(asyncio.Protocol):
         self.headers[name.decode("latin-1").lower()] = value.decode("latin-1")
 
     def on_headers_complete(self) -> None:
-        if (status := self._parser.get_status_code()) >= 200:
-            self.status, self._keep_alive = status, self._parser.should_keep_alive()
+        status = self._parser.get_status_code()
+        if status >= 200:
+            self.status = status
+            self._keep_alive = self._parser.should_keep_alive()
 
     def on_message_complete(self) -> None:
         self._complete = bool(self.status)
@@ -200,14 +248,16 @@ def _head(address: Address, proxy: Address | None, headers: Mapping[str, str], b
         fields |= proxy.credentials("proxy-authorization")
     fields |= {name.lower(): value for name, value in headers.items()}
     if body is not None:
-        fields |= {"content-type": "application/json", "content-length": str(len(body))}
+        fields.setdefault("content-type", "application/json")
+        fields["content-length"] = str(len(body))
     return _encode_head(f"{'GET' if body is None else 'POST'} {target}", fields)
 
 
 def _encode_head(request: str, fields: Mapping[str, str]) -> bytes:
     lines = [f"{request} HTTP/1.1"]
     for name, value in fields.items():
-        lines.append(line := f"{name.title()}: {value}")
+        line = f"{name.title()}: {value}"
+        lines.append(line)
         if not (line.isascii() and line.isprintable()):
             raise ModelError(f"the header {name!r} holds a character that HTTP does not allow")
     return "\r\n".join([*lines, "", ""]).encode()

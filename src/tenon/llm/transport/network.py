@@ -70,7 +70,8 @@ class Address(Struct, frozen=True):
 
     @property
     def is_loopback(self) -> bool:
-        return (ip.is_loopback or ip.is_unspecified) if (ip := self.ip) else self.host == "localhost"
+        ip = self.ip
+        return (ip.is_loopback or ip.is_unspecified) if ip else self.host == "localhost"
 
     @property
     def is_local(self) -> bool:
@@ -85,10 +86,22 @@ class Address(Struct, frozen=True):
 
 
 def proxy_for(address: Address) -> Address | None:
-    url = _variable(f"{address.scheme}_proxy") or _variable("all_proxy")
-    if not url or address.is_loopback or _bypasses_proxy(address):
+    if address.is_loopback or _bypasses_proxy(address):
+        return None
+    url = _variable(f"{address.scheme}_proxy") or _variable("all_proxy") or _system_proxy(address)
+    if not url:
         return None
     return Address.parse(url if "://" in url else f"http://{url}", _PROXY_PORTS)
+
+
+def _system_proxy(address: Address) -> str | None:
+    """The one in the settings of macOS or Windows."""
+    if sys.platform not in ("darwin", "win32"):
+        return None
+    from urllib.request import getproxies, proxy_bypass
+
+    url = getproxies().get(address.scheme)
+    return url if url and not proxy_bypass(address.host) else None
 
 
 def _variable(name: str) -> str:

@@ -1,7 +1,7 @@
 """Server-sent events, as providers really send them."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
@@ -25,6 +25,7 @@ class EventReader(Generic[Event]):
     def __init__(self, reply: ReplyBuilder) -> None:
         self.reply = reply
         self.done = False  # the protocol's last event has come
+        self.heard: list[Any] | None = None  # a list, to collect each event's own JSON in
         self._line = bytearray()
         self._unfinished: list[bytes] = []  # data lines that are not yet whole JSON
         self._name = b""
@@ -36,6 +37,9 @@ class EventReader(Generic[Event]):
 
     def handle_done(self) -> None:
         """The line `data: [DONE]` has come."""
+
+    def handle_end(self) -> None:
+        """The body has ended, cleanly or not."""
 
     def feed(self, data: bytes) -> None:
         end = data.rfind(b"\n") + 1
@@ -52,11 +56,14 @@ class EventReader(Generic[Event]):
         self.read_lines(bytes(self._line).splitlines())
         if self._stray.strip() and not (self._streaming and (self.done or self.reply.stop)):
             self._read_plain_body(bytes(self._stray))
+        self.handle_end()
         if not self.done and (self.reply.stop is None or self._unfinished):
             raise Transient("the stream ended before the reply was complete")
 
     def read_lines(self, lines: list[bytes]) -> None:
-        decode: Callable[[bytes], Event] = self.decoder.decode
+        decode: Callable[[bytes], Event] = (
+            self.decoder.decode if self.heard is None else self._decode_and_keep
+        )
         handle = self.handle
         for line in lines:
             if line[:5] == b"data:" and not self._unfinished and self._name != b"error":
@@ -70,10 +77,25 @@ class EventReader(Generic[Event]):
             elif line or self._unfinished:
                 self._read_other(line)
 
+    def _decode_and_keep(self, data: bytes) -> Event:
+        event = self.decoder.decode(data)
+        self._keep(decode_leniently(data))
+        return event
+
+    def _keep(self, value: object) -> None:
+        if self.heard is not None:
+            self.heard.append(value)
+
+    def take_heard(self) -> list[Any]:
+        heard = self.heard or []
+        self.heard = []
+        return heard
+
     def _read_other(self, line: bytes) -> None:
         field, _, value = line.removeprefix(b"\xef\xbb\xbf").partition(b":")
         if field == b"event":
-            self._name, self._streaming = value.strip(), True
+            self._name = value.strip()
+            self._streaming = True
         elif field == b"data":
             self._read_odd_data(value)
         elif field == b"error":
@@ -98,6 +120,7 @@ class EventReader(Generic[Event]):
             self._reject(whole)
 
     def _handle_value(self, value: object, source: bytes) -> None:
+        self._keep(value)
         if self._name == b"error":
             raise failure(source)
         try:

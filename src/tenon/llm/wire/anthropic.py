@@ -7,18 +7,25 @@ from msgspec import Struct
 from msgspec.json import Decoder
 
 from tenon.core.messages import Image, StopReason, Text, Thinking, ToolCall, ToolResultMessage
-from tenon.core.provider import ThinkingLevel
 from tenon.llm.codec import Json, encode
 from tenon.llm.model import ModelRequest
-from tenon.llm.model_errors import ContextOverflow, failure
+from tenon.llm.model_errors import ContextOverflow, ModelError, Transient, failure, summarise
 from tenon.llm.reply import Draft, ReplyBuilder
 from tenon.llm.transport.sse import EventReader
 from tenon.llm.turns import Turn
 from tenon.llm.wire import THINKING_BUDGETS, BaseWire, describe_tool, token_count
 
 _LEAST_BUDGET = 1024
-_MAX_OUTPUT = [((4, 5), 64_000), ((3, 7), 32_000), ((3, 5), 8192), ((0, 0), 4096)]  # by first version
+_MAX_OUTPUT = [
+    ((4, 6), 128_000),
+    ((4, 5), 64_000),
+    ((3, 7), 32_000),
+    ((3, 5), 8192),
+    ((0, 0), 4096),
+]  # by first version
 _STOPS: dict[str, StopReason] = {"max_tokens": "length", "refusal": "refusal"}
+_CLEAN_STOPS = ("end_turn", "stop_sequence", "tool_use", "stop", "tool_calls")  # the last two from gateways
+_BROKEN_OFF = ("pause_turn", "schema_enforcement_failed")
 _COUNTS = {
     "input_tokens": "input",
     "output_tokens": "output",
@@ -28,23 +35,27 @@ _COUNTS = {
 
 
 class AnthropicWire(BaseWire):
+    key_header = "x-api-key"
+    fixed_headers = {"anthropic-version": "2023-06-01"}
+
     def path(self) -> str:
         return "/messages" if "/v1" in self.model.base_url.rstrip("/")[-12:] else "/v1/messages"
 
-    def headers(self, key: str | None, request: ModelRequest) -> dict[str, str]:
-        return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
+    def models_path(self) -> str:
+        return self.path().replace("messages", "models?limit=1000")
 
     def body(self, request: ModelRequest, items: list[Any]) -> Json:
         ceiling = self.model.max_output or self._max_output()
         body: Json = {"model": self.model.id, "messages": items, "stream": True}
         body["max_tokens"] = min(request.max_tokens or ceiling, ceiling)
         if request.system.strip():
-            body["system"] = [
-                {"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}
-            ]
+            caching = {} if request.is_chore else {"cache_control": {"type": "ephemeral"}}
+            body["system"] = [{"type": "text", "text": request.system, **caching}]
         if request.tools:
-            body["tools"] = [describe_tool(tool, "input_schema") for tool in request.tools]
-        return body | (self._thinking(request.thinking, body["max_tokens"]) if request.thinking else {})
+            # Otherwise a long argument is held back until it is whole, which looks like a stall.
+            eager = {} if "no_eager_calls" in self.quirks else {"eager_input_streaming": True}
+            body["tools"] = [describe_tool(tool, "input_schema") | eager for tool in request.tools]
+        return body | self._thinking(request, body["max_tokens"])
 
     def _version(self) -> tuple[int, int] | None:
         found = re.search(r"claude-(?:[a-z]+-)?(\d+)(?:[-.](\d)(?!\d))?", self.model.id)
@@ -56,15 +67,17 @@ class AnthropicWire(BaseWire):
             return next(tokens for first, tokens in _MAX_OUTPUT if version >= first)
         return min(32_000, self.model.context_window // 2)
 
-    def _thinking(self, level: ThinkingLevel, max_tokens: int) -> Json:
+    def _thinking(self, request: ModelRequest, max_tokens: int) -> Json:
+        level = request.thinking
+        version = self._version() or (0, 0)
+        shown = {"display": "summarized"} if self.shows_thinking(request) else {}
+        adaptive = {"thinking": {"type": "adaptive", **shown}}
+        if level is None:  # before version 5, a model thinks only when it is asked to
+            return adaptive if shown and version >= (5, 0) else {}
         if level == "off":
             return {"thinking": {"type": "disabled"}}
-        if (self._version() or (0, 0)) >= (4, 6):
-            effort = "low" if level == "minimal" else level
-            return {
-                "thinking": {"type": "adaptive", "display": "summarized"},
-                "output_config": {"effort": effort},
-            }
+        if version >= (4, 6):
+            return adaptive | {"output_config": {"effort": "low" if level == "minimal" else level}}
         budget = min(THINKING_BUDGETS[level], max_tokens * 3 // 4)
         return {"thinking": {"type": "enabled", "budget_tokens": budget}} if budget >= _LEAST_BUDGET else {}
 
@@ -111,6 +124,7 @@ class _BlockDelta(Struct, gc=False):
     partial_json: str | None = None
     signature: str | None = None
     stop_reason: str | None = None
+    stop_details: Json | None = None
 
 
 class _MessagesEvent(Struct, gc=False):
@@ -148,12 +162,21 @@ class AnthropicReader(EventReader[_MessagesEvent]):
             self._count(event.message.get("usage"))
         elif event.type == "message_delta":
             self._count(event.usage)
-            if change and change.stop_reason == "model_context_window_exceeded":
-                raise ContextOverflow("the model's context window is full")
             if change and change.stop_reason:
-                self.reply.stop = _STOPS.get(change.stop_reason, "stop")
+                self._read_ending(change.stop_reason.lower(), change.stop_details or {})
         elif event.type == "message_stop":
             self.done = True
+
+    def _read_ending(self, reason: str, details: Json) -> None:
+        if reason == "model_context_window_exceeded":
+            raise ContextOverflow("the model's context window is full")
+        if reason in _BROKEN_OFF:
+            raise Transient(f"the provider broke off the reply ({reason})")
+        if reason not in _STOPS and reason not in _CLEAN_STOPS:
+            raise ModelError(f"the reply stopped for a reason that Tenon does not know ({summarise(reason)})")
+        self.reply.stop = _STOPS.get(reason, "stop")
+        grounds = [str(details[field]) for field in ("category", "explanation") if details.get(field)]
+        self.reply.message.error = summarise(": ".join(grounds)) or None
 
     def _open(self, block: Json) -> Draft | None:
         kind = block["type"]

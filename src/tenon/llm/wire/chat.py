@@ -1,5 +1,6 @@
 """OpenAI's Chat Completions, and the many servers that nearly speak it."""
 
+import re
 from typing import Any
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ from tenon.llm.reply import Draft, ReplyBuilder
 from tenon.llm.transport.sse import EventReader
 from tenon.llm.turns import Turn
 from tenon.llm.wire import BaseWire, data_url, describe_tool, effort, split_usage
+from tenon.llm.wire.think_tags import ThinkTags
 
 _STOPS: dict[str, StopReason] = {
     "length": "length",
@@ -22,6 +24,7 @@ _STOPS: dict[str, StopReason] = {
     "content_filter": "refusal",
     "sensitive": "refusal",
 }
+_THREE_EFFORTS = {"off": "low", "minimal": "low", "medium": "high", "xhigh": "max"}
 _BROKEN_OFF = ("error", "abort", "network_error", "insufficient_system_resource")
 
 
@@ -29,23 +32,19 @@ class ChatWire(BaseWire):
     def path(self) -> str:
         return "/chat/completions"
 
-    def headers(self, key: str | None, request: ModelRequest) -> dict[str, str]:
-        affinity = {"x-affinity": request.cache_key} if request.cache_key and self._is("mistral") else {}
-        return super().headers(key, request) | affinity
-
     def _is(self, vendor: str) -> bool:
         return self.provider.catalogue == vendor
 
     def body(self, request: ModelRequest, items: list[Any]) -> Json:
         system = [{"role": "system", "content": request.system}] if request.system else []
-        for item in system:
-            self.mark_cacheable(item)
+        if system and not request.is_chore:
+            self.mark_cacheable(system[0])
         body: Json = {"model": self.model.id, "messages": system + items, "stream": True}
         if "no_stream_options" not in self.quirks:
             body["stream_options"] = {"include_usage": True}
         if request.tools:
             body["tools"] = [{"type": "function", "function": describe_tool(tool)} for tool in request.tools]
-        if limit := request.max_tokens or self.model.max_output:
+        if limit := self.output_limit(request):
             body["max_completion_tokens" if "max_completion_tokens" in self.quirks else "max_tokens"] = limit
         if self.model.temperature is not None and "no_temperature" not in self.quirks:
             body["temperature"] = self.model.temperature
@@ -54,7 +53,11 @@ class ChatWire(BaseWire):
             body["response_format"] = {"type": "json_schema", "json_schema": shape}
             if request.tools:  # they stay in the prompt, but a server applies one grammar at a time
                 body["tool_choice"] = "none"
-        if request.cache_key and self._is("openai") and "no_cache_key" not in self.quirks:
+        if (
+            request.cache_key
+            and self.provider.catalogue in ("openai", "mistral")
+            and "no_cache_key" not in self.quirks
+        ):
             body["prompt_cache_key"] = request.cache_key[:64]
         return body | (self._thinking(request.thinking) if request.thinking else {})
 
@@ -63,11 +66,21 @@ class ChatWire(BaseWire):
         styles: dict[str, Json] = {
             "reasoning_effort": {"reasoning_effort": effort(level)},
             "reasoning": {"reasoning": {"effort": effort(level)}},
-            "thinking": {"thinking": {"type": "enabled" if on else "disabled"}},
+            "thinking": self._switch_and_effort(level),
             "enable_thinking": {"enable_thinking": on},
             "template": {"chat_template_kwargs": {"enable_thinking": on}},
         }
         return styles[self.provider.thinking_style]
+
+    def _switch_and_effort(self, level: ThinkingLevel) -> Json:
+        """DeepSeek, Kimi and GLM have three efforts."""
+        chosen = {"reasoning_effort": _THREE_EFFORTS.get(level, level)}
+        if re.match(r"(kimi-)?k[3-9]", self.model.id):  # these have no switch
+            return chosen
+        if level == "off":
+            return {"thinking": {"type": "disabled"}}
+        keep_earlier = {"clear_thinking": False} if self._is("zai") else {}
+        return {"thinking": {"type": "enabled", **keep_earlier}, **chosen}
 
     def mark_cacheable(self, item: Json) -> None:
         if self._is("openrouter") and "claude" in self.model.id and item["content"]:
@@ -94,8 +107,8 @@ class ChatWire(BaseWire):
         item: Json = {"role": "assistant", "content": text}
         if calls := [_call(part, turn.signed) for part in turn.parts if isinstance(part, ToolCall)]:
             item["tool_calls"] = calls
-            if "reasoning_required" in self.quirks:
-                item["reasoning_content"] = ""
+        if "reasoning_required" in self.quirks:
+            item["reasoning_content"] = ""
         for part in turn.parts:
             if isinstance(part, Thinking) and part.replay and "no_signatures" not in self.quirks:
                 _replay_thinking(item, part.text, part.replay, turn.signed)
@@ -160,6 +173,7 @@ class _Choice(Struct, gc=False):
 
 class _ChatChunk(Struct, gc=False):
     choices: list[_Choice] | None = None
+    x_groq: Json | None = None
     usage: Json | None = None
     error: Any = None
 
@@ -170,12 +184,15 @@ class ChatReader(EventReader[_ChatChunk]):
     def __init__(self, reply: ReplyBuilder) -> None:
         super().__init__(reply)
         self._calls: dict[int | None, tuple[Draft, ToolCall]] = {}
+        self._text = ThinkTags(reply)
         self._last_fragment = ""
         self._details: list[Json] = []
 
     def handle(self, event: _ChatChunk) -> None:
         if event.usage:
             self._read_usage(event.usage)
+        elif event.x_groq and event.x_groq.get("usage"):
+            self._read_usage(event.x_groq["usage"])
         if event.error:
             raise failure(event.error)
         if not event.choices:
@@ -186,10 +203,11 @@ class ChatReader(EventReader[_ChatChunk]):
                 self._read_thinking(change)
             if content := change.content or change.refusal:
                 if isinstance(content, str):
-                    self.reply.add(self.reply.latest(Text), content)
+                    self._text.add(content)
                 else:
                     self._read_content_list(content)
             if change.tool_calls:
+                self._text.flush()
                 for entry in change.tool_calls:
                     self._read_call(entry, whole=choice.delta is None)
         if choice.finish_reason or choice.usage or choice.error:
@@ -248,14 +266,17 @@ class ChatReader(EventReader[_ChatChunk]):
 
     def _read_call(self, entry: _CallEntry, whole: bool) -> None:
         function = entry.function or _Function()
-        call_id, name, arguments = str(entry.id or ""), function.name or "", function.arguments or ""
+        call_id = str(entry.id or "")
+        name = function.name or ""
+        arguments = function.arguments or ""
         fragment = arguments if isinstance(arguments, str) else encode(arguments).decode()
         known = None if whole else self._calls.get(entry.index)
         if known is None or (name and self._is_another(known[1], call_id, name, fragment)):
             call = ToolCall(call_id, name)
             known = self._calls[entry.index] = self.reply.open(call), call
         draft, call = known
-        call.id, call.name = call.id or call_id, call.name or name
+        call.id = call.id or call_id
+        call.name = call.name or name
         if entry.extra_content:  # Gemini's signature
             call.replay = {"extra_content": entry.extra_content}
         if fragment:
@@ -266,9 +287,14 @@ class ChatReader(EventReader[_ChatChunk]):
         """Some servers give every call the same index, or none, and others repeat a call's id and name."""
         if call_id and call.id:
             return call_id != call.id and bool(call.name)
-        return call.name not in ("", name) or self._last_fragment[-1:] + fragment[:1] == "}{"
+        begins_anew = self._last_fragment[-1:] + fragment[:1] == "}{"
+        return call.name not in ("", name) or begins_anew
+
+    def handle_end(self) -> None:
+        self._text.finish()
 
     def handle_done(self) -> None:
+        self._text.flush()
         self.done = bool(self.reply.stop or self.reply.message.content)  # some give no finish reason
 
     def _read_usage(self, usage: Json) -> None:
@@ -276,7 +302,8 @@ class ChatReader(EventReader[_ChatChunk]):
         read = (
             details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or usage.get("cached_tokens")
         )
-        prompt, output = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
+        prompt = usage.get("prompt_tokens") or 0
+        output = usage.get("completion_tokens") or 0
         output = max(output, (usage.get("total_tokens") or 0) - prompt)  # xAI counts reasoning only there
         self.reply.message.usage = split_usage(
             prompt, output, read, details.get("cache_write_tokens"), usage.get("cost")

@@ -6,27 +6,32 @@ from typing import Any
 from msgspec import Struct
 from msgspec.json import Decoder
 
-from tenon.core.messages import Image, Text, Thinking, ToolCall, ToolResultMessage
+from tenon.core.messages import Image, StopReason, Text, Thinking, ToolCall, ToolResultMessage
 from tenon.core.provider import ThinkingLevel
 from tenon.llm.codec import Json, encode
 from tenon.llm.model import ModelRequest
-from tenon.llm.model_errors import ModelError, Transient, failure
+from tenon.llm.model_errors import ModelError, Transient, failure, summarise
 from tenon.llm.reply import Draft, ReplyBuilder
 from tenon.llm.transport.sse import EventReader
 from tenon.llm.turns import Turn
 from tenon.llm.wire import THINKING_BUDGETS, BaseWire, describe_tool, split_usage
 
 _UNSIGNED = "skip_thought_signature_validator"
+_STOPS: dict[str, StopReason] = {"STOP": "stop", "MAX_TOKENS": "length", "CONTINUATION": "length"}
 _BAD_GENERATION = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "MALFORMED_RESPONSE", "OTHER")
 
 
 class GeminiWire(BaseWire):
-    def path(self) -> str:
-        version = "" if re.search(r"/v\d", self.model.base_url) else "/v1beta"
-        return f"{version}/models/{self.model.id.removeprefix('models/')}:streamGenerateContent?alt=sse"
+    key_header = "x-goog-api-key"
 
-    def headers(self, key: str | None, request: ModelRequest) -> dict[str, str]:
-        return {"x-goog-api-key": key} if key else {}
+    def path(self) -> str:
+        return f"{self._models()}/{self.model.id.removeprefix('models/')}:streamGenerateContent?alt=sse"
+
+    def models_path(self) -> str:
+        return f"{self._models()}?pageSize=1000"
+
+    def _models(self) -> str:
+        return "/models" if re.search(r"/v\d", self.model.base_url) else "/v1beta/models"
 
     @property
     def _before_3(self) -> bool:
@@ -39,17 +44,19 @@ class GeminiWire(BaseWire):
         if request.tools:
             declarations = [describe_tool(tool, "parametersJsonSchema") for tool in request.tools]
             body["tools"] = [{"functionDeclarations": declarations}]
-        if limit := request.max_tokens or self.model.max_output:
+        if limit := self.output_limit(request):
             body["generationConfig"]["maxOutputTokens"] = limit
-        if request.thinking:
-            shown = {"includeThoughts": request.thinking != "off"}
-            body["generationConfig"]["thinkingConfig"] = self._thinking(request.thinking) | shown
+        thinking = self._thinking(request.thinking) if request.thinking else {}
+        if self.shows_thinking(request):
+            thinking["includeThoughts"] = True
+        if thinking:
+            body["generationConfig"]["thinkingConfig"] = thinking
         return body
 
     def _thinking(self, level: ThinkingLevel) -> Json:
         if self._before_3:
             return {"thinkingBudget": THINKING_BUDGETS[level]}
-        return {"thinkingLevel": {"off": "minimal", "max": "high"}.get(level, level).upper()}
+        return {"thinkingLevel": {"off": "minimal", "xhigh": "high", "max": "high"}.get(level, level).upper()}
 
     def encode_turn(self, turn: Turn) -> list[Json]:
         said = [encoded for part in turn.parts if (encoded := _part(part, turn.signed))]
@@ -185,14 +192,17 @@ class GeminiReader(EventReader[_GeminiChunk]):
             raise ModelError("a thought signature is missing", status=400)
         if reason == "STOP":
             self._end_call()
-        self.reply.stop = "stop" if reason == "STOP" else "length" if reason == "MAX_TOKENS" else "refusal"
+        self.reply.stop = _STOPS.get(reason, "refusal")
+        if self.reply.stop == "refusal":
+            self.reply.message.error = summarise(reason)
 
 
 class _StreamedCall:
     """Vertex can send arguments value by value, each with its JSON path, and strings in fragments."""
 
     def __init__(self, draft: Draft, arguments: Json) -> None:
-        self.draft, self.arguments = draft, arguments
+        self.draft = draft
+        self.arguments = arguments
 
     def add(self, piece: Json) -> None:
         found = re.findall(r"\[(\d+)\]|\[['\"](.*?)['\"]\]|\.([^.\[]+)", piece["jsonPath"])

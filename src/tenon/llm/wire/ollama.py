@@ -13,7 +13,8 @@ from tenon.llm.model_errors import failure
 from tenon.llm.reply import ReplyBuilder
 from tenon.llm.transport.sse import EventReader
 from tenon.llm.turns import Turn
-from tenon.llm.wire import BaseWire, describe_tool, split_usage
+from tenon.llm.wire import BaseWire, describe_tool, server_root, split_usage
+from tenon.llm.wire.think_tags import ThinkTags
 
 _FIRST_WINDOW = 16_384
 _REPLY_TOKENS = 8192
@@ -28,13 +29,16 @@ class OllamaWire(BaseWire):
     def path(self) -> str:
         return "/api/chat"
 
+    def models_path(self) -> str:
+        return "/api/tags"
+
     def body(self, request: ModelRequest, items: list[Any]) -> Json:
         system = [{"role": "system", "content": request.system}] if request.system else []
         body: Json = {"model": self.model.id, "messages": system + items, "stream": True}
         body |= {"truncate": False, "shift": False}  # fail, rather than forget the start of the prompt
         if request.tools:
             body["tools"] = [{"type": "function", "function": describe_tool(tool)} for tool in request.tools]
-        limit = request.max_tokens or self.model.max_output
+        limit = self.output_limit(request)
         self._fit_window(self._prompt_tokens(request, body) + (limit or _REPLY_TOKENS))
         body["options"] = {"num_ctx": self.model.loaded_window}
         if limit:
@@ -83,14 +87,6 @@ class OllamaWire(BaseWire):
         return OllamaReader(reply)
 
 
-def server_root(base_url: str) -> str:
-    """Ollama's address, from that of either of its APIs."""
-    base, mark, query = base_url.strip().partition("?")
-    for ending in "/", "/chat/completions", "/v1", "/api/chat", "/api":
-        base = base.removesuffix(ending)
-    return base + mark + query
-
-
 def _message(role: str, text: str, images: list[Image]) -> Json:
     pictures = {"images": [image.data for image in images]} if images else {}
     return {"role": role, "content": text, **pictures}
@@ -125,6 +121,10 @@ class _OllamaLine(Struct, gc=False):
 class OllamaReader(EventReader[_OllamaLine]):
     decoder = Decoder(_OllamaLine)
 
+    def __init__(self, reply: ReplyBuilder) -> None:
+        super().__init__(reply)
+        self._text = ThinkTags(reply)
+
     def read_lines(self, lines: list[bytes]) -> None:
         """Each line is an event's data, without the field's name."""
         super().read_lines([b"data:" + line if line[:1] == b"{" else line for line in lines])
@@ -136,7 +136,7 @@ class OllamaReader(EventReader[_OllamaLine]):
             if message.thinking:
                 self.reply.add(self.reply.latest(Thinking), message.thinking)
             if message.content:
-                self.reply.add(self.reply.latest(Text), message.content)
+                self._text.add(message.content)
             for entry in message.tool_calls or ():
                 self._read_call(entry)
         if event.done:
@@ -144,7 +144,11 @@ class OllamaReader(EventReader[_OllamaLine]):
             self.reply.stop = "length" if event.done_reason == "length" else "stop"
             self.done = True
 
+    def handle_end(self) -> None:
+        self._text.finish()
+
     def _read_call(self, entry: Json) -> None:
+        self._text.flush()
         function = entry["function"]
         arguments = function.get("arguments")
         draft = self.reply.open(ToolCall(str(entry.get("id") or ""), str(function["name"])))

@@ -15,6 +15,7 @@ from tenon.llm.turns import Turn
 from tenon.llm.wire import BaseWire, data_url, describe_tool, effort, split_usage
 
 _LEAST_OUTPUT = 16
+_NAMESPACE = "tenon"
 _DELTAS = {
     "response.output_text.delta": "message",
     "response.refusal.delta": "message",
@@ -34,8 +35,15 @@ class ResponsesWire(BaseWire):
         if request.system:
             body["instructions"] = request.system
         if request.tools:
-            body["tools"] = [{"type": "function", **describe_tool(t), "strict": False} for t in request.tools]
-        if limit := request.max_tokens or self.model.max_output:
+            tools = [{"type": "function", **describe_tool(tool), "strict": False} for tool in request.tools]
+            group = {
+                "type": "namespace",
+                "name": _NAMESPACE,
+                "description": "The agent's tools.",
+                "tools": tools,
+            }
+            body["tools"] = [group] if "namespaced_tools" in self.quirks else tools
+        if limit := self.output_limit(request):
             body["max_output_tokens"] = max(limit, _LEAST_OUTPUT)
         if request.cache_key and "no_cache_key" not in self.quirks:
             body["prompt_cache_key"] = request.cache_key[:64]
@@ -43,10 +51,10 @@ class ResponsesWire(BaseWire):
             return body
         if "no_signatures" not in self.quirks:
             body["include"] = ["reasoning.encrypted_content"]
-        if request.thinking:
-            summary = {} if request.thinking == "off" else {"summary": "auto"}
-            body["reasoning"] = {"effort": effort(request.thinking), **summary}
-        return body
+        reasoning = {"effort": effort(request.thinking)} if request.thinking else {}
+        if self.shows_thinking(request):
+            reasoning["summary"] = "auto"
+        return body | ({"reasoning": reasoning} if reasoning else {})
 
     def encode_turn(self, turn: Turn) -> list[Json]:
         items = [item for part in turn.parts if (item := self._item(part, turn.signed))]
@@ -67,6 +75,8 @@ class ResponsesWire(BaseWire):
         identity = {"id": replay["id"]} if signed and "id" in replay else {}
         if isinstance(part, ToolCall):
             call = {"call_id": part.id, "name": part.name, "arguments": encode(part.arguments).decode()}
+            if "namespaced_tools" in self.quirks:
+                call["namespace"] = _NAMESPACE
             return {"type": "function_call", **identity, **call}
         item: Json = {"type": "message", "role": "assistant", "content": part.text}
         if identity:
@@ -114,7 +124,8 @@ class ResponsesReader(EventReader[_ResponsesEvent]):
     def handle(self, event: _ResponsesEvent) -> None:
         if kind := _DELTAS.get(event.type):
             if event.delta and isinstance(event.delta, str):
-                self.reply.add(draft := self._draft(kind, event), event.delta)
+                draft = self._draft(kind, event)
+                self.reply.add(draft, event.delta)
                 self._streamed.add(draft)
         elif event.item and event.type.startswith("response.output_item."):
             self._read_item(event.item, event, done=event.type.endswith(".done"))
@@ -146,7 +157,8 @@ class ResponsesReader(EventReader[_ResponsesEvent]):
         draft = self._draft(item["type"], event)
         part = draft.part
         if isinstance(part, ToolCall):
-            part.id, part.name = str(item.get("call_id") or part.id), str(item.get("name") or part.name)
+            part.id = str(item.get("call_id") or part.id)
+            part.name = str(item.get("name") or part.name)
         if not done:  # encrypted reasoning is partial until then
             return
         if isinstance(part, Thinking):
@@ -178,7 +190,8 @@ class ResponsesReader(EventReader[_ResponsesEvent]):
         if not self._drafts:
             for index, item in enumerate(response.get("output") or ()):
                 self._read_item(item, _ResponsesEvent(output_index=index), done=True)
-        self.reply.stop, self.done = "stop", True
+        self.reply.stop = "stop"
+        self.done = True
         if kind == "response.incomplete" or response.get("status") == "incomplete":
             reason = (response.get("incomplete_details") or {}).get("reason")
             self.reply.stop = "refusal" if reason == "content_filter" else "length"
