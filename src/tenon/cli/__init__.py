@@ -7,7 +7,6 @@ from importlib import import_module
 
 from tenon.cli.launch import Launch
 from tenon.core.errors import NotApproved, UsageError
-from tenon.core.failures import explain
 from tenon.core.text import harmless
 
 SUBCOMMANDS = {
@@ -33,6 +32,8 @@ def main() -> int:
     except BrokenPipeError:
         return 1
     except Exception as error:
+        from tenon.core.failures import explain  # it loads pathlib, which the first echo would wait for
+
         message = str(error) if isinstance(error, OSError) else explain(error)
         print(f"tenon: {harmless(message)}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 3 if isinstance(error, NotApproved) else 1

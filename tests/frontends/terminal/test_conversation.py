@@ -180,6 +180,6 @@ def test_jobs_and_delegation_are_shown_in_words(terminal, model):
 
 
 def test_the_first_paint_waits_for_no_library():
-    code = "import sys, tenon.frontends.terminal.console; print(*sys.modules)"
+    code = "import sys, tenon.cli.interactive; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"asyncio", "msgspec", "wcwidth", "pygments"} & set(loaded)
+    assert not {"asyncio", "msgspec", "pathlib", "wcwidth", "pygments"} & set(loaded)
