@@ -14,7 +14,8 @@ from tenon.testing import Reply, call
 def test_print_puts_the_answer_alone_on_stdout(run_tenon, model):
     model.add(["Writing.", call("write", path="a.txt", content="1\n")], "Done")
     done = run_tenon("make", "-p", "it", stdin="piped @not_a/file.py\n")
-    assert (done.returncode, done.stdout, done.stderr) == (0, "Done\n", "Created a.txt\n")
+    assert (done.returncode, done.stdout) == (0, "Done\n")
+    assert done.stderr.startswith("Created a.txt\nChanged 1 file: a.txt")
     assert model.requests[0]["messages"][-1]["content"].startswith("make it\n\n<stdin>\npiped @not_a/file.py")
 
 

@@ -1,3 +1,7 @@
+import os
+import shutil
+import subprocess
+
 import pytest
 
 import tenon
@@ -74,14 +78,15 @@ async def test_a_rejection_restores_the_exact_bytes(start_agent, file):
     assert file.read_bytes() == original
 
 
-async def test_a_created_file_is_removed_and_a_deleted_one_is_left_to_undo(start_agent, project, file):
+async def test_a_created_file_is_removed_and_a_deleted_one_comes_back(start_agent, project, file):
     patch = "*** Begin Patch\n*** Add File: new.txt\n+hi\n*** Delete File: a.txt\n*** End Patch"
     agent = await start_agent(patch, intent="edit")
     await agent.prompt("@a.txt go")
     assert "-line 40" in await say(agent, "/diff")
-    assert "/undo" in await say(agent, "/reject") and (project / "new.txt").exists()
     await say(agent, "/reject new.txt")
-    assert not (project / "new.txt").exists()
+    assert not (project / "new.txt").exists() and not file.exists()
+    await say(agent, "/reject")
+    assert file.read_text() == LINES
 
 
 async def test_review_asks_about_each_hunk(edited, file):
@@ -115,3 +120,120 @@ def test_review_works_across_runs(run_tenon, model, file):
     run_tenon("-p", "go")
     assert run_tenon("-p", "-c", "/reject a.txt 2").stdout == "a.txt: 1 left, 1 rejected\n"
     assert file.read_text() == shouted(5)
+
+
+def bash(command):
+    return call("bash", command=command)
+
+
+def tree(project):
+    files = (path for path in project.rglob("*") if ".git" not in path.parts)
+    return {path.name: (path.lstat().st_mode, path.is_file() and path.read_bytes()) for path in files}
+
+
+@pytest.fixture
+async def mixed(start_agent, project, file):
+    """An earlier request, and then one whose edit and commands change files of every kind."""
+    for name in ("b.txt", "gone.txt", "old.txt", "run.sh"):
+        (project / name).write_text(f"# {name}\n{LINES}")
+    (project / "logo.png").write_bytes(b"\x89PNG\0\1\2")
+    commands = [
+        "sed -i 's/^line 3$/sed 3/; s/^line 30$/sed 30/' a.txt b.txt",
+        "rm gone.txt; mv old.txt new.txt; chmod +x run.sh; echo more >> logo.png; ln -s a.txt link",
+        "mkdir -p gen/deep __pycache__; echo x > gen/deep/made.txt; touch __pycache__/a.pyc",
+    ]
+    first = call("write", path="first.txt", content="x\n")
+    agent = await start_agent(first, "Done.", change(15), bash("; ".join(commands)), "Done.", yes=True)
+    await agent.prompt("First")
+    await say(agent, "/accept")
+    before = tree(project)
+    return agent, before, await agent.prompt("Second")
+
+
+async def test_the_outcome_and_the_diff_cover_what_commands_changed(mixed):
+    agent, _, outcome = mixed
+    assert {edit.path: edit.action for edit in outcome.edits} == {
+        **dict.fromkeys(["a.txt", "b.txt", "logo.png", "run.sh"], "update"),
+        **dict.fromkeys(["gone.txt", "old.txt"], "delete"),
+        **dict.fromkeys(["gen/deep/made.txt", "link", "new.txt"], "create"),
+    }
+    assert outcome.edits[1].by_command and "+sed 30" in outcome.edits[1].diff
+    diff = await say(agent, "/diff")
+    assert diff.count("+sed 3\n") == 2 and "+LINE 15" in diff and "-# gone.txt" in diff and ".pyc" not in diff
+    assert "old.txt was moved to new.txt." in diff and "link, a link to a.txt, was created." in diff
+    assert "run.sh had its mode changed" in diff and "logo.png, which cannot be shown as text" in diff
+
+
+async def test_reject_takes_all_back_and_redo_brings_it_back(mixed, project):
+    agent, before, _ = mixed
+    shutil.rmtree(project / "__pycache__")
+    after = tree(project)
+    diff = await say(agent, "/diff")
+    await say(agent, "/reject")
+    assert tree(project) == before
+    assert (await say(agent, "/redo")).startswith("Brought back the changes that were rejected.")
+    assert tree(project) == after and await say(agent, "/diff") == diff
+
+
+@pytest.mark.parametrize("verdict", ["/reject", "/reject a.txt", "/reject b.txt 2", "/accept"])
+async def test_undo_after_a_verdict_takes_back_the_rest_of_that_request(mixed, project, verdict):
+    agent, before, _ = mixed
+    await say(agent, verdict)
+    decided = tree(project)
+    report = await say(agent, "/undo")
+    assert report.startswith('Undid "Second".') and "Left" not in report
+    assert tree(project) == before and await say(agent, "/diff") == "No edit awaits review."
+    await say(agent, "/redo")
+    assert tree(project) == decided
+
+
+async def test_undo_after_rejecting_two_requests_has_nothing_to_complain_of(edited, file):
+    again = call("edit", path="a.txt", edits=[{"old": "LINE 5\n", "new": "five\n"}])
+    agent = await edited(again, "Done.")
+    await agent.prompt("more")
+    await say(agent, "/reject")
+    assert await say(agent, "/undo") == 'Undid "more".\nThe files were already that way.'
+    assert file.read_text() == LINES
+
+
+async def test_committed_changes_leave_the_diff(start_agent, project, file):
+    def git(*arguments):
+        identity = ["-c", "user.name=Ada", "-c", "user.email=ada@example.com"]
+        subprocess.run(["git", *identity, *arguments], cwd=project, check=True, capture_output=True)
+
+    (project / "work.txt").write_text("committed\n")
+    git("init")
+    git("add", ".")
+    git("commit", "-m", "Start")
+    (project / "work.txt").write_text("the user's uncommitted work\n")
+    destroy = bash("git show HEAD:work.txt > work.txt; echo x > kept.txt")
+    agent = await start_agent(change(5), destroy, "Done.", change(20), "Done.", yes=True)
+    await agent.prompt("go")
+    assert "-the user's uncommitted work" in await say(agent, "/diff")
+    git("commit", "-m", "Shout", "a.txt")
+    diff = await say(agent, "/diff")
+    assert "LINE 5" not in diff and "kept.txt" in diff
+    await agent.prompt("more")
+    await say(agent, "/reject a.txt")
+    assert file.read_text() == shouted(5)
+
+
+async def test_a_secret_files_diff_stays_out_of_the_outcome(start_agent, project):
+    (project / ".env").write_text("PASSWORD=hunter2\n")
+    agent = await start_agent(bash("echo DEBUG=1 >> .env"), "Done.", yes=True)
+    assert [(edit.path, edit.diff) for edit in (await agent.prompt("go")).edits] == [(".env", "")]
+
+
+def test_a_headless_run_ends_with_the_changed_files(run_tenon, model, file):
+    model.add(change(5), bash("touch b.txt"), "Done.")
+    last = run_tenon("--yes", "-p", "go").stderr.splitlines()[-1]
+    assert last.startswith("Changed 2 files: a.txt, b.txt") and "tenon undo" in last
+    assert "b.txt, an empty file, was created." in run_tenon("-c", "-p", "/diff").stdout
+
+
+def test_undo_prints_a_name_that_the_locale_cannot(run_tenon, model, project, monkeypatch):
+    model.add(call("write", path="日本語.txt", content="x\n"), "Done.")
+    run_tenon("-p", "go")
+    monkeypatch.setenv("PYTHONIOENCODING", "latin-1")
+    assert run_tenon("undo", bare=True).stdout.endswith("Removed \\u65e5\\u672c\\u8a9e.txt\n")
+    assert os.listdir(project) == [".git"]

@@ -1,6 +1,8 @@
 """`/add`, `/drop` and `/files` for the working set, and `/context` for the whole prompt."""
 
 import re
+from collections.abc import Callable
+from fnmatch import fnmatchcase
 
 from tenon.core.errors import TenonError, UsageError
 from tenon.extensions.context import ExtensionContext
@@ -33,20 +35,24 @@ def split_words(args: str) -> list[str]:
     return ["".join(parts).replace("\\ ", " ") for parts in words]
 
 
-def entries_named(ctx: ExtensionContext, word: str) -> list[Entry]:
-    """The working set's files at a path, under it, or matching it as a pattern."""
-    from fnmatch import fnmatchcase
-
+def is_named_by(ctx: ExtensionContext, word: str) -> Callable[[str], bool]:
+    """Tells whether a path from the project's root is at `word`, under it, or matches it as a pattern."""
     workspace = ctx.workspace
-    for spelling in (word, word.removeprefix("@")):
-        path = workspace.resolve(spelling)
-        if found := [
-            entry
-            for entry in ctx.working_set
-            if (workspace.root / entry.path).is_relative_to(path)
-            or fnmatchcase(name_of(ctx, entry), spelling)
-        ]:
-            return found
+    spellings = {word, word.removeprefix("@")}
+    places = [workspace.resolve(each) for each in spellings] + [workspace.cwd / each for each in spellings]
+
+    def is_named(path: str) -> bool:
+        file = workspace.root / path
+        name = workspace.name(file)
+        return any(map(file.is_relative_to, places)) or any(fnmatchcase(name, each) for each in spellings)
+
+    return is_named
+
+
+def entries_named(ctx: ExtensionContext, word: str) -> list[Entry]:
+    is_named = is_named_by(ctx, word)
+    if found := [entry for entry in ctx.working_set if is_named(entry.path)]:
+        return found
     raise TenonError(f"{word} is not in the working set. /files lists it.")
 
 
@@ -86,9 +92,7 @@ async def _drop(cmd: ExtensionContext, args: str) -> str:
 
 
 async def _files(cmd: ExtensionContext) -> str:
-    from tenon.workspace.review import all_pending
-
-    await all_pending(cmd.working_set)
+    await cmd.working_set.review([entry.path for entry in cmd.working_set])
     lines = []
     for entry in cmd.working_set:
         ranges = ",".join(f"{first}-{last}" for first, last in entry.ranges)

@@ -1,57 +1,87 @@
-"""What the review commands do."""
+"""`/diff`, `/accept`, `/reject` and `/review` for what requests changed; `/apply` for code only shown."""
 
-import os
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from functools import partial
+from typing import TYPE_CHECKING
 
-from tenon.commands.attach import entries_named, name_of, split_words
-from tenon.core.entries import CustomEntry, MessageEntry
+from tenon.commands.attach import is_named_by, split_words
+from tenon.core.edits import Verdict
 from tenon.core.errors import TenonError, UsageError
-from tenon.core.messages import AssistantMessage
-from tenon.editing import Author, Changeset, Doubt, Targets
+from tenon.core.text import counted, shortened_list, without_surrogates
 from tenon.extensions.context import ExtensionContext
-from tenon.mapper.reply.blocks import CodeBlock, parse_blocks
-from tenon.workspace.review import Pending, all_pending, decide
-from tenon.workspace.working_set import Verdict
 
-Decision = tuple[Pending, Mapping[int, Verdict]]
+if TYPE_CHECKING:
+    from tenon.workspace.journal.unreviewed import Unreviewed
+    from tenon.workspace.journal.verdicts import Decision
 
-NOTHING = "No edit awaits review."
+_NOTHING = "No edit awaits review."
 _HUNKS = r"\d{1,6}(?:-\d{1,6})?(?:,\d{1,6}(?:-\d{1,6})?)*,?"
 _ANSWERS: dict[str, Verdict | None] = {"Accept": "accepted", "Reject": "rejected", "Skip": None}
+_MAX_DIFFS = 200
+_MAX_LISTED = 40
+
+
+def setup(ctx: ExtensionContext) -> None:
+    def undecided(typed: str) -> list[str]:
+        last_request = ctx.session.custom("tenon.request")[-1:]
+        paths = [entry.path for entry in ctx.working_set if entry.state == "undecided"]
+        paths += [edit["path"] for request in last_request for edit in request.get("edits", ())]
+        return [name for path in dict.fromkeys(paths) if (name := _name(ctx, path)).startswith(typed)]
+
+    def register(name: str, args: str, description: str, handler: Callable[..., Awaitable[str]]) -> None:
+        ctx.register_command(name, handler, args=args, description=description, complete=undecided)
+
+    register("diff", "[path…]", "Show the changes that await your review", _diff)
+    register("accept", "[path [hunk…]]", "Keep changes: all, a file's, or some hunks", _accept)
+    register("reject", "[path [hunk…]]", "Take back changes: all, a file's, or some hunks", _reject)
+    register("review", "[path…]", "Accept or reject the changes hunk by hunk", _review)
+    register("apply", "[path]", "Apply the code blocks of the last reply that has any", _apply)
 
 
 async def _diff(cmd: ExtensionContext, args: str) -> str:
-    files = await _pending(cmd, split_words(args))
-    return "".join(map(_numbered_diff, files)).removesuffix("\n") or NOTHING
+    files = await _unreviewed(cmd, split_words(args))
+    text = "".join(map(_numbered_diff, files[:_MAX_DIFFS]))
+    if len(files) > _MAX_DIFFS:
+        text += f"And {counted(len(files) - _MAX_DIFFS, 'more file')}. /diff PATH shows a file or a folder."
+    return text.removesuffix("\n") or _NOTHING
+
+
+async def _accept(cmd: ExtensionContext, args: str) -> str:
+    return await _give("accepted", cmd, args)
+
+
+async def _reject(cmd: ExtensionContext, args: str) -> str:
+    return await _give("rejected", cmd, args)
 
 
 async def _give(verdict: Verdict, cmd: ExtensionContext, args: str) -> str:
     words = split_words(re.sub(rf":(?={_HUNKS}$)", " ", args))
     numbers = [word for word in words if re.fullmatch(_HUNKS, word)]
-    files = await _pending(cmd, [word for word in words if word not in numbers])
-    if numbers and len(files) > 1:
-        raise UsageError(
-            f"Name the file whose hunks you mean: {', '.join(name_of(cmd, f.entry) for f in files)}."
-        )
-    return await _settle(cmd, [(each, dict.fromkeys(_chosen(each, numbers), verdict)) for each in files])
+    files = await _unreviewed(cmd, [word for word in words if word not in numbers])
+    if not numbers:
+        return await _settle(cmd, [(file, verdict) for file in files])
+    if len(files) > 1:
+        names = shortened_list([_name(cmd, file.path) for file in files], _MAX_LISTED)
+        raise UsageError(f"Name the file whose hunks you mean: {', '.join(names)}.")
+    return await _settle(cmd, [(file, dict.fromkeys(_chosen(file, numbers), verdict)) for file in files])
 
 
 async def _review(cmd: ExtensionContext, args: str) -> str:
-    files = await _pending(cmd, split_words(args))
+    files = await _unreviewed(cmd, split_words(args))
     if files and not cmd.has_ui:
         raise TenonError("/review needs somebody to answer. Use /diff, then /accept or /reject.")
     decisions: list[Decision] = []
-    for each in files:
+    for file in files:
         verdicts: dict[int, Verdict] = {}
-        decisions.append((each, verdicts))
-        header, hunks = each.diff.partition("@@ -")[0], [hunk.text for hunk in each.hunks] or [""]
+        decisions.append((file, verdicts))
+        header = file.diff.partition("@@ -")[0]
+        hunks = [hunk.text for hunk in file.hunks] or [""]
         for number, hunk in enumerate(hunks, 1):
-            title = f"{name_of(cmd, each.entry)}: hunk {number} of {len(hunks)}\n{header}{hunk}".rstrip("\n")
-            answers = [answer for answer in _ANSWERS if answer != "Reject" or each.current is not None]
-            answer = await cmd.ui.select(title, answers)
+            title = f"{_name(cmd, file.path)}: hunk {number} of {len(hunks)}\n{header}{hunk}".rstrip("\n")
+            answer = await cmd.ui.select(title, list(_ANSWERS))
             if answer is None:
                 return await _settle(cmd, decisions)
             if verdict := _ANSWERS.get(answer):
@@ -59,88 +89,70 @@ async def _review(cmd: ExtensionContext, args: str) -> str:
     return await _settle(cmd, decisions)
 
 
-class _UserAsAuthor(Author):
-    def __init__(self, cmd: ExtensionContext) -> None:
-        self._cmd = cmd
-
-    async def choose(self, doubt: Doubt) -> int | None:
-        options = [f"Option {number}" for number in range(1, len(doubt.choices) + 1)]
-        answer = await self._cmd.ui.select(doubt.listing, [*options, "None of them"])
-        return options.index(answer) if answer in options else None
-
-
 async def _apply(cmd: ExtensionContext, args: str) -> str:
-    workspace, (blocks, written) = cmd.workspace, _last_blocks(cmd)
-    targets = Targets(workspace, [entry.path for entry in cmd.working_set])
-    chosen = targets.of_reply(blocks, " ".join(split_words(args)).removeprefix("@") or None)
-    wanted = [edit for edit in chosen if not (edit.block and edit.block.named_by and edit.path in written)]
-    if not wanted:
-        raise TenonError("That code was applied when its reply ended. After /undo, /redo brings it back.")
-    changeset = Changeset(workspace, _UserAsAuthor(cmd), by_user=True)
-    await changeset.stage(wanted)
-    workspace.journal.begin(cmd.session.id, cmd.session.leaf_id, "/apply")
-    try:
-        edits = await changeset.commit()
-    finally:
-        await workspace.journal.end()
-    await cmd.working_set.save()
-    return "".join(edit.diff for edit in edits).removesuffix("\n") or "The files already read that way."
+    from tenon.commands.apply_reply import apply_reply
+
+    await cmd.wait_for_idle()
+    return await apply_reply(cmd, args)
 
 
-COMMANDS: dict[str, Callable[[ExtensionContext, str], Awaitable[str]]] = {
-    "diff": _diff,
-    "accept": partial(_give, "accepted"),
-    "reject": partial(_give, "rejected"),
-    "review": _review,
-    "apply": _apply,
-}
-
-
-def _last_blocks(cmd: ExtensionContext) -> tuple[list[CodeBlock], set[str]]:
-    """Those of the last reply that has any, and the paths that its request wrote from code blocks."""
-    written: set[str] = set()
-    for entry in reversed(cmd.session.branch()):
-        if isinstance(entry, CustomEntry) and entry.custom_type == "tenon.request":
-            written = {each["path"] for each in entry.data.get("mapper", ()) if each.get("written")}
-        elif isinstance(entry, MessageEntry) and isinstance(entry.message, AssistantMessage):
-            blocks = parse_blocks(entry.message.text, lambda path: os.path.isfile(cmd.cwd / path))
-            if blocks:
-                return blocks, written
-    raise TenonError("No reply has a code block.")
-
-
-async def _pending(cmd: ExtensionContext, words: Sequence[str]) -> list[Pending]:
-    files = await all_pending(cmd.working_set)
+async def _unreviewed(cmd: ExtensionContext, words: Sequence[str]) -> list[Unreviewed]:
+    await cmd.wait_for_idle()
+    files = (await cmd.working_set.review()).files
     if not words or list(words) == ["all"]:
         return files
-    named = {entry.path for word in words for entry in entries_named(cmd, word)}
-    return [each for each in files if each.entry.path in named]
+    chosen: dict[str, Unreviewed] = {}
+    for word in words:
+        is_named = is_named_by(cmd, word)
+        found = [
+            file for file in files if is_named(file.path) or (file.moved_from and is_named(file.moved_from))
+        ]
+        if not (found or cmd.workspace.resolve(word.removeprefix("@")).exists()):
+            raise TenonError(f"No change to {word} awaits review. /diff shows those that do.")
+        chosen |= {file.path: file for file in found}
+    return list(chosen.values())
 
 
-def _chosen(each: Pending, words: Sequence[str]) -> Sequence[int]:
+def _chosen(file: Unreviewed, words: Sequence[str]) -> list[int]:
     spans = [[int(end) for end in span.split("-")] for word in words for span in word.split(",") if span]
-    known = each.numbers
+    known = file.numbers
     for span in spans:
         if span[0] not in known or span[-1] not in known or span[0] > span[-1]:
-            raise UsageError(
-                f"{each.entry.path} has {len(known)} hunk{'s' * (len(known) > 1)}. /diff numbers them."
-            )
-    return [number for span in spans for number in range(span[0], span[-1] + 1)] or known
+            raise UsageError(f"{file.path} has {counted(len(known), 'hunk')}. /diff numbers them.")
+    return [number for span in spans for number in range(span[0], span[-1] + 1)]
 
 
 async def _settle(cmd: ExtensionContext, decisions: Sequence[Decision]) -> str:
-    await decide(cmd.working_set, decisions)
-    lines = []
-    for each, verdicts in decisions:
-        counts = Counter(verdicts.get(number, "left") for number in each.numbers)
-        summary = ", ".join(f"{count} {word}" for word, count in counts.items())
-        lines.append(f"{name_of(cmd, each.entry)}: {summary}")
-    return "\n".join(lines) or NOTHING
+    # Counting hunks reads a file, so it is done before the file changes, and only for those to be listed.
+    tallies = {file.path: _tally(file, verdicts) for file, verdicts in decisions[: _MAX_LISTED + 1]}
+    left = await cmd.working_set.decide(decisions)
+    done = [(file, verdicts) for file, verdicts in decisions if file.path not in left]
+    lines = [f"{_name(cmd, file.path)}: {tallies.get(file.path, verdicts)}" for file, verdicts in done]
+    problems = [f"Left {_name(cmd, path)}: {reason}" for path, reason in left.items()]
+    rejected = [_name(cmd, file.path) for file, verdicts in done if _rejects(verdicts)]
+    if rejected:
+        names = ", ".join(shortened_list(rejected, _MAX_LISTED))
+        cmd.send_message(
+            f"The user rejected changes to {names}. Read these files again before you edit them."
+        )
+    return "\n".join(shortened_list(lines, _MAX_LISTED) + shortened_list(problems, _MAX_LISTED)) or _NOTHING
 
 
-def _numbered_diff(each: Pending) -> str:
-    numbers = iter(each.numbers)
-    diff = re.sub(r"(?m)^@@ -.* @@$", lambda header: f"{header[0]} hunk {next(numbers)}", each.diff)
-    return (
-        diff or f"{each.entry.path} is empty, and was {'deleted' if each.current is None else 'created'}.\n"
+def _rejects(verdicts: Verdict | Mapping[int, Verdict]) -> bool:
+    return verdicts == "rejected" if isinstance(verdicts, str) else "rejected" in verdicts.values()
+
+
+def _tally(file: Unreviewed, verdicts: Verdict | Mapping[int, Verdict]) -> str:
+    counts = Counter(
+        verdicts if isinstance(verdicts, str) else verdicts.get(each, "left") for each in file.numbers
     )
+    return ", ".join(f"{count} {word}" for word, count in counts.items())
+
+
+def _numbered_diff(file: Unreviewed) -> str:
+    numbers = iter(file.numbers)
+    return re.sub(r"(?m)^@@ -.* @@$", lambda header: f"{header[0]} hunk {next(numbers)}", file.diff)
+
+
+def _name(ctx: ExtensionContext, path: str) -> str:
+    return without_surrogates(ctx.workspace.name(ctx.workspace.root / path))

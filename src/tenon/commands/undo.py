@@ -7,7 +7,6 @@ _LISTED_FILES = 40
 
 
 def setup(ctx: ExtensionContext) -> None:
-    ctx.workspace.journal.current_session = lambda: ctx.session.id
     ctx.register_command(
         "undo", _undo, args="[--force]", description="Take back the last request's file changes"
     )

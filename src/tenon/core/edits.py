@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 EditAction = Literal["create", "update", "delete", "move"]
+Verdict = Literal["accepted", "rejected"]
 Texts = tuple[str | None, str | None]  # before and after; None is no file
 
 
@@ -15,3 +16,4 @@ class FileEdit(Struct, frozen=True, omit_defaults=True):
     action: EditAction
     diff: str  # unified
     moved_from: str | None = None
+    by_command: bool = False  # then `diff` is empty for large, binary and secret files, and after 50 files

@@ -26,3 +26,14 @@ def without_surrogates(text: str) -> str:
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def shortened_list(files: list[str], limit: int | None) -> list[str]:
+    """A line or name for each file, up to the limit, and then how many more there are."""
+    if limit is None or len(files) <= limit + 1:
+        return files
+    return [*files[:limit], f"and {len(files) - limit:,} more files"]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from tenon.core.outcome import Outcome
-from tenon.core.text import harmless, without_surrogates
+from tenon.core.text import counted, harmless, shortened_list, without_surrogates
 from tenon.events.base import MAIN_AGENT, Event
 from tenon.events.dispatcher import Phase
 from tenon.events.files import AfterEditEvent
@@ -15,6 +15,7 @@ from tenon.frontends.stdio import write_all
 from tenon.runtime.agent import Agent
 
 _DONE = {"create": "Created", "update": "Edited", "delete": "Deleted", "move": "Moved to"}
+_NAMED_FILES = 20
 
 
 def say(message: str) -> None:
@@ -40,6 +41,14 @@ class PrintFrontend(UI):
             agent.events.on("tool_execution_start", self._show_call)
 
     def finish(self, outcome: Outcome) -> None:
+        self._show_text(outcome)
+        if paths := list(dict.fromkeys(edit.path for edit in outcome.edits)):
+            changed = (
+                f"Changed {counted(len(paths), 'file')}: {', '.join(shortened_list(paths, _NAMED_FILES))}"
+            )
+            say(f"{changed} · `tenon -c -p /diff` to see, `tenon undo` to take back")
+
+    def _show_text(self, outcome: Outcome) -> None:
         if self._only_valid_output and outcome.stop_reason not in ("done", "not_approved"):
             return
         if text := without_surrogates(outcome.text):

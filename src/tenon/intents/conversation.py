@@ -58,6 +58,8 @@ class Conversation:
             cwd, events, settings, parent.workspace if parent else None
         )
         self.workspace.hidden_variables = models.key_variables
+        if parent is None:
+            self.workspace.journal.follow(lambda: self.session)
         self.working_set: Final = WorkingSet(
             self.workspace,
             events,

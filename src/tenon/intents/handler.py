@@ -82,7 +82,7 @@ class RequestHandler:
         entry_id = await conversation.record(request.message)
         if conversation.parent is None:  # a child's changes belong to its parent's undo step
             conversation.workspace.journal.begin(conversation.session.id, entry_id, request.text)
-            cleanup.push_async_callback(conversation.workspace.journal.end)
+            cleanup.push_async_callback(self._end_undo_step)
         for message in start.messages:
             await conversation.record(message)
         if request.output_schema:
@@ -91,6 +91,14 @@ class RequestHandler:
 
     def _note_edit(self, event: AfterEditEvent) -> None:
         self._request.outcome.edits.append(FileEdit(event.path, event.action, event.diff, event.moved_from))
+
+    async def _end_undo_step(self) -> None:
+        """Edits were noted as they were made. What commands changed is known only now."""
+        workspace = self._conversation.workspace
+        edits = self._request.outcome.edits
+        known = {path for edit in edits for path in (edit.path, edit.moved_from) if path}
+        for edit in await workspace.journal.end(known):
+            edits.append(msgspec.structs.replace(edit, diff=workspace.masks.hide(edit.diff)))
 
     async def _end(self, seconds: float) -> None:
         conversation = self._conversation

@@ -7,7 +7,7 @@ _MODULES = {
     "permissions": "tenon.permissions",
     "background": "tenon.commands.jobs",
     "files": "tenon.commands.attach",
-    "review": "tenon.commands.review_setup",
+    "review": "tenon.commands.review",
     "undo": "tenon.commands.undo",
     "sessions": "tenon.commands.sessions",
     "models": "tenon.commands.model_commands",

@@ -1,20 +1,26 @@
 """The files that a conversation is about, and what became of the model's edits to them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, Literal
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 from msgspec import Struct
 
-from tenon.core.edits import Texts
-from tenon.core.errors import TenonError
+from tenon.core.diff_text import diff_lines
+from tenon.core.edits import Texts, Verdict
 from tenon.events.dispatcher import Dispatcher
 from tenon.events.files import AfterEditEvent
 from tenon.workspace.workspace import Workspace
 
+if TYPE_CHECKING:
+    from tenon.workspace.journal.unreviewed import Review
+    from tenon.workspace.journal.verdicts import Decision
+
 State = Literal["initial", "undecided", "accepted", "rejected"]
-Verdict = Literal["accepted", "rejected"]
 Origin = Literal["user", "folder", "search", "edit"]
 Lines = tuple[int, int]  # from 1, both ends included
 
@@ -24,16 +30,25 @@ class Entry(Struct, omit_defaults=True):
     origin: Origin
     ranges: list[Lines] = []  # none means the whole file
     seen: str | None = None  # the version that the model last saw
-    # After each request since the last review, the keys of the text without its edits and with them.
-    proposals: list[Texts] = []
+    edited: bool = False  # since its last review; the journal holds the changes
+    proposals: list[Texts] = []  # in a released session, the keys of the texts that await review
     verdicts: list[Verdict] = []  # given since the last edit
-    undone: bool = False  # the proposal is no longer in the file
+    undone: bool = False  # the edit is no longer in the file
+
+    @property
+    def awaits_review(self) -> bool:
+        return self.edited or bool(self.proposals)
 
     @property
     def state(self) -> State:
-        if self.proposals:
+        if self.awaits_review:
             return "rejected" if self.undone else "undecided"
         return "accepted" if "accepted" in self.verdicts else "rejected" if self.verdicts else "initial"
+
+    def settle(self, verdicts: Iterable[Verdict]) -> None:
+        self.verdicts = sorted({*self.verdicts, *verdicts})
+        self.edited = self.undone = False
+        self.proposals = []
 
 
 class _Record(Struct, omit_defaults=True):
@@ -59,7 +74,6 @@ class WorkingSet:
         self._load, self._save = load, save
         self._loaded: dict[str, Entry] | None = None
         self._stored: dict[str, bytes] = {}
-        self._edits: dict[str, list[Texts]] = {}  # written, and not yet made into proposals
         events.on("after_edit", self._note_edit)
         events.on("session_shutdown", lambda _: self.save())
         for name in ("session_switch", "session_fork", "session_tree"):
@@ -83,22 +97,35 @@ class WorkingSet:
 
     def drop(self, path: str) -> None:
         self._entries.pop(path, None)
-        self._edits.pop(path, None)
 
-    def disregard_edits(self, path: str) -> None:
-        """What was just written to the file is the user's own change, and needs no review."""
-        self._edits.pop(path, None)
+    async def review(self, only: Collection[str] | None = None) -> Review:
+        """The session's changes that await a verdict. This also brings the entries' states up to date."""
+        older = {entry.path: entry.proposals for entry in self if entry.proposals}
+        review = await self.workspace.journal.review(older, only)
+        undecided = {file.path for file in review.files}
+        for entry in self:
+            if entry.path in review.committed:
+                entry.settle(["accepted"])
+            elif only is None or entry.path in only:
+                entry.edited |= entry.path in undecided
+                entry.undone = entry.path in review.taken_back
+        return review
+
+    async def decide(self, decisions: Sequence[Decision]) -> dict[str, str]:
+        """Give verdicts. Returns the files that could not be taken back, and why."""
+        left = await self.workspace.journal.decide(decisions)
+        for file, verdicts in decisions:
+            entry = self.get(file.path)
+            if entry and verdicts and file.path not in left:
+                entry.settle([verdicts] if isinstance(verdicts, str) else verdicts.values())
+                entry.edited = not isinstance(verdicts, str) and len(verdicts) < len(file.numbers)
+        await self.save()
+        return left
 
     async def save(self) -> None:
         """Store what changed in the session."""
         if self._loaded is None:
             return
-        while self._edits:
-            from tenon.workspace.review import propose
-
-            path = next(iter(self._edits))
-            with suppress(TenonError):  # with no room for the texts, the edit stands but cannot be reviewed
-                await propose(self.workspace, self._loaded[path], self._edits.pop(path))
         for entry in self._loaded.values():
             entry.seen = self.workspace.seen.get(self.workspace.root / entry.path)
         before, self._stored = self._stored, self._encoded()
@@ -122,19 +149,31 @@ class WorkingSet:
 
     def _reset(self, _: object) -> None:
         self._loaded = None
-        self._edits.clear()
         self.workspace.seen.clear()
 
     def _note_edit(self, event: AfterEditEvent) -> None:
-        old = event.old
         entry = self.add(event.path, "edit")
         if source := self._entries.pop(event.moved_from or "", None):
-            self._entries[entry.path] = msgspec.structs.replace(source, path=entry.path)
-            self._edits[entry.path] = self._edits.pop(source.path, [])
-        edits = self._edits.setdefault(entry.path, [])
-        if edits and edits[-1][1] == old:
-            old, _ = edits.pop()
-        edits.append((old, event.new))
+            entry = self._entries[entry.path] = msgspec.structs.replace(source, path=entry.path, proposals=[])
+        entry.ranges = [_moved(lines, event.diff) for lines in entry.ranges]
+        entry.edited = True
+        entry.undone = False
+        entry.verdicts = []
+
+
+def _moved(lines: Lines, diff: str) -> Lines:
+    """Where a range stands after an edit. It grows to hold the changes that touch it."""
+    first, last = lines
+    start = end = 0
+    for is_change, run in groupby(diff_lines(diff), lambda line: line.is_change or line.sign == "\\"):
+        changed = list(run) if is_change else []
+        removed = sum(line.sign == "-" for line in changed)
+        growth = sum(line.sign == "+" for line in changed) - removed
+        if changed and changed[0].old < first and changed[0].old + removed <= first:
+            start += growth
+        if changed and changed[0].old <= last + 1:
+            end += growth
+    return max(first + start, 1), max(last + end, first + start, 1)
 
 
 def _replay(records: list[Any]) -> dict[str, Entry]:

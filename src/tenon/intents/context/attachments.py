@@ -95,10 +95,8 @@ class Attachments:
         return file
 
     async def _state(self, entry: Entry, changed: bool) -> str:
-        if entry.proposals and (changed or entry.undone):
-            from tenon.workspace.review import pending
-
-            await pending(self._workspace, entry)
+        if entry.awaits_review and (changed or entry.undone):
+            await self._conversation.working_set.review([entry.path])
         return _STATES[entry.state] + _PARTLY * (entry.state != "rejected" and "rejected" in entry.verdicts)
 
     async def _read(self, file: Attachment) -> None:

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
+from tenon.core.paths import private_opener
 from tenon.workspace.file_system import read_pieces, version_of
 from tenon.workspace.journal.access import insisting
 from tenon.workspace.journal.request import new_id
@@ -72,7 +73,7 @@ class Blobs:
 
     def _add_pieces(self, pieces: Iterable[bytes]) -> str:
         with self._partial() as partial:
-            with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            with open(partial, "wb", opener=private_opener) as file:
                 version = version_of(piece for piece in pieces if file.write(piece))
             self._publish(partial, version)
         return version

@@ -49,12 +49,13 @@ def _prune(store: Store, needed: set[str], room: int, fresh_after: float) -> int
         log_room -= logged
         needed |= versions
         kept |= {step.id, *(record.id for record in step.records)}
-    lines = []
+    lines: list[bytes] = []
     in_effect = {id(change) for step in steps for change in step.reversal}
     for record in records:
         if record.kind == "undo":  # a redo reverses only a step's last undo
             record.changes = [change for change in record.changes if id(change) in in_effect]
-        if kept.intersection([record.id, *record.undone, *record.redone]):
+        is_later_review = record.kind == "review" and not record.changes and lines
+        if is_later_review or kept.intersection([record.id, *record.undone, *record.redone]):
             lines.append(as_line(record))
     write_private(store.log.path, b"".join(lines))
     for version in sorted(stored.keys() - needed, key=lambda name: -stored[name].st_mtime_ns):

@@ -1,7 +1,7 @@
 """Which paths a command's recording covers, and the names that they have in the journal."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from tenon.core.paths import tenon_home
@@ -37,6 +37,13 @@ class Reach:
 
 def is_within(name: str, folder: str) -> bool:
     return name == folder or name.startswith(folder + "/")
+
+
+def is_inside_any(name: str, folders: Collection[str]) -> bool:
+    while folders and (name := name.rpartition("/")[0]):
+        if name in folders:
+            return True
+    return False
 
 
 def _as_prefix(folder: Path) -> str:

@@ -23,23 +23,15 @@ from tenon.workspace.journal.states import Change
 from tenon.workspace.journal.store import Store
 from tenon.workspace.journal.tree import Scanner
 
+if sys.platform == "linux":
+    from tenon.workspace.journal.listener import Listener, is_available
+
 # Runs work in a thread under the journal's lock. The second function is called on an interrupt.
 Locked = Callable[[Callable[[], None], Callable[[], None] | None], Awaitable[None]]
 
 # After a pause of about ten times what a scan costs, the user may be saving files: the scan is closed.
 _PAUSE_SECONDS = 0.05
 _PAUSE_SECONDS_A_FILE = 0.0001
-
-
-def can_listen(settings: Settings, confined: bool) -> bool:
-    if sys.platform != "linux" or settings.undo_recording == "scan":
-        return False
-    # An ordinary user's filter stops `sudo` from gaining privileges, as a sandbox does anyway.
-    if not (confined or os.geteuid() == 0 or settings.undo_recording == "listen"):
-        return False
-    from tenon.workspace.journal.listener import is_available
-
-    return is_available()
 
 
 class Recorder:
@@ -68,13 +60,23 @@ class Recorder:
     def has_news(self) -> bool:
         return bool(self._checkpoint or (self._ledger and self._ledger.has_news))
 
+    @property
+    def has_recorded(self) -> bool:
+        """Whether any command has run, since only then can there be changes that no commit made."""
+        return self._ledger is not None or self._last_command_ended > 0
+
+    def can_listen(self, confined: bool) -> bool:
+        way = self._settings.undo_recording
+        if sys.platform != "linux" or way == "scan":
+            return False
+        # An ordinary user's filter stops `sudo` from gaining privileges, as a sandbox does anyway.
+        return (confined or os.geteuid() == 0 or way == "listen") and is_available()
+
     async def record(
         self, request: RequestTag | None, confined: bool, supervisor: Supervisor | None
     ) -> Recording:
-        if not can_listen(self._settings, confined):
+        if sys.platform != "linux" or not self.can_listen(confined):
             return await self._scan(request) if request else Recording()
-        from tenon.workspace.journal.listener import Listener
-
         if request is None:
             return Listener(None, supervisor) if confined else Recording()
         if request != self._owner:

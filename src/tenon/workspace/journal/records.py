@@ -1,6 +1,5 @@
 """The journal's log, and the undo steps that it adds up to."""
 
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Literal, TypeVar
 import msgspec
 from msgspec import Struct, field
 
+from tenon.core.paths import private_opener
 from tenon.workspace.journal.request import RequestTag, new_id
 from tenon.workspace.journal.states import Change
 
@@ -16,15 +16,16 @@ T = TypeVar("T")
 
 
 class Record(Struct, omit_defaults=True):
-    kind: Literal["edit", "undo", "rejection"]
+    kind: Literal["edit", "undo", "review"]
     changes: list[Change]  # what it did to the disk
     id: str = field(default_factory=new_id)
-    request: RequestTag | None = None  # of an edit or a rejection
+    request: RequestTag | None = None  # of an edit or a review
     by_command: bool = False
     by_job: bool = False  # made by something that was still running when its request had ended
     unsaved: dict[str, str] = {}  # paths that changed with no copy kept, and why
     rebuildable: list[str] = []  # folders in which too much changed to follow file by file
     supersedes: list[str] = []  # earlier records of the request, whose changes this one repeats
+    decided: list[Change] = []  # by a review: for each path, the change that is left undecided, if any
     undone: list[str] = []  # steps
     redone: list[str] = []
     spared: list[str] = []  # paths that an undo or redo left alone, because they had changed since
@@ -94,15 +95,16 @@ class Log:
         return self.path.stat().st_size if self.path.exists() else 0
 
     def append(self, record: Record) -> None:
-        with open(self.path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(self.path, "ab", opener=private_opener) as file:
             file.write(as_line(record))
 
-    def read(self, offset: int = 0) -> list[Record]:
+    def read(self, offset: int = 0, mentioning: str = "") -> list[Record]:
         if self.size <= offset:
             return []
         with self.path.open("rb") as file:
             file.seek(offset)
-            return [record for line in file if (record := decode(line, Record))]
+            word = mentioning.encode()
+            return [record for line in file if word in line and (record := decode(line, Record))]
 
 
 def as_line(record: Struct) -> bytes:
@@ -115,9 +117,9 @@ def steps_of(records: Iterable[Record]) -> list[Step]:
     latest: dict[str, Step] = {}  # by request: one that is undone while it runs goes on in a new step
     for position, record in enumerate(records):
         request = record.request
-        if request and record.kind == "rejection":
+        if request and record.kind == "review" and record.changes:
             steps[record.id] = Step(record.id, request, [], True, True, record.changes, moved_at=position)
-        elif request:
+        elif request and record.kind == "edit":
             step = latest.get(request.id)
             if step and step.undone:
                 step = _last_applied(steps.values(), request.session_id) if record.by_job else None

@@ -1,18 +1,28 @@
-"""What an undo or a redo did, in words."""
+"""What a request, an undo or a redo did to the files, for people to read."""
 
 from collections.abc import Collection, Iterable
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tenon.core.edits import EditAction, FileEdit
-from tenon.core.text import without_surrogates
-from tenon.workspace.journal.states import Change, kind_of
+from tenon.core.secrets import Secrets
+from tenon.core.text import shortened_list, without_surrogates
+from tenon.workspace.journal.contents import diff_of
+from tenon.workspace.journal.reach import is_inside_any, is_within
+from tenon.workspace.journal.rebuildable import caches_among
+from tenon.workspace.journal.records import steps_of
+from tenon.workspace.journal.request import RequestTag
+from tenon.workspace.journal.states import Change, is_about_folder, same
+from tenon.workspace.journal.store import Store
 
 Direction = Literal["undo", "redo"]
 
 _VERBS = {"create": "Restored", "update": "Changed", "delete": "Removed"}
 _MAX_LABEL = 60
+_MAX_DIFFS = 50  # a request does not wait for the diff of each file of a generated tree
+_MAX_DIFF_BYTES = 100_000
 
 
 class Report(Struct):
@@ -41,7 +51,9 @@ class Report(Struct):
             for edit in self.edits
         ]
         left = [f"Left {without_surrogates(path)}: {reason}" for path, reason in self.left.items()]
-        return _shortened(done, limit) + _shortened(left, limit) or ["The files were already that way."]
+        return shortened_list(done, limit) + shortened_list(left, limit) or [
+            "The files were already that way."
+        ]
 
     def text(self, prefix: str, limit: int | None = None) -> str:
         """`prefix` is how the user calls a command here: "/" or "tenon "."""
@@ -53,23 +65,51 @@ class Report(Struct):
         return "\n".join(lines)
 
 
-def file_edits(changes: Iterable[Change], folded: Collection[str] = ()) -> list[FileEdit]:
+def file_edits(changes: Iterable[Change], folded: Collection[str]) -> list[FileEdit]:
     """The files among the changes, or else the folders. A `folded` folder stands for all that is in it."""
-    inside = tuple(f"{folder}/" for folder in folded)
-    shown = sorted((each for each in changes if not each.path.startswith(inside)), key=lambda each: each.path)
-    files = [each for each in shown if each.path in folded or not is_about_folder(each)]
-    return [FileEdit(without_surrogates(each.path), action_of(each), "") for each in files or shown]
+    shown = {}
+    touched: set[str] = set()
+    for change in changes:
+        if is_inside_any(change.path, folded):
+            touched.update(folder for folder in folded if is_within(change.path, folder))
+        else:
+            shown[change.path] = change
+    actions = {
+        path: _action(each) for path, each in shown.items() if path in folded or not is_about_folder(each)
+    }
+    for folder in touched - actions.keys():
+        actions[folder] = "update"
+    actions = actions or {path: _action(change) for path, change in shown.items()}
+    return [FileEdit(without_surrogates(path), actions[path], "") for path in sorted(actions)]
 
 
-def is_about_folder(change: Change) -> bool:
-    return {kind_of(change.before), kind_of(change.after)} <= {"folder", None}
+def request_edits(store: Store, request: RequestTag, known: Collection[str]) -> list[FileEdit]:
+    """What a request that has just ended did to files, leaving out caches and the `known` paths."""
+    steps = steps_of(store.log.read(mentioning=request.id))
+    if not steps:
+        return []
+    step = steps[0]
+    net: dict[str, Change] = {}
+    for change in step.changes:
+        if not change.unsure and change.path not in known:
+            net[change.path] = replace(net.get(change.path, change), after=change.after)
+    caches = caches_among(store.root, [*net, *(f"{folder}/" for folder in step.rebuildable)])
+    hidden = caches | step.rebuildable
+    secrets = Secrets(store.root)
+    edits: list[FileEdit] = []
+    for path, change in sorted(net.items()):
+        if same(change.before, change.after) or is_about_folder(change) or is_inside_any(path, hidden):
+            continue
+        is_shown = len(edits) < _MAX_DIFFS and not secrets.holds(store.root / path)
+        diff = diff_of(store, path, change.before, change.after, _MAX_DIFF_BYTES) if is_shown else ""
+        edits.append(
+            FileEdit(without_surrogates(path), _action(change), without_surrogates(diff), by_command=True)
+        )
+    for path in sorted((step.unsaved.keys() | step.rebuildable) - caches):
+        action = _action(net[path]) if path in net else "update"
+        edits.append(FileEdit(without_surrogates(path), action, "", by_command=True))
+    return edits
 
 
-def action_of(change: Change) -> EditAction:
+def _action(change: Change) -> EditAction:
     return "delete" if not change.after else "update" if change.before else "create"
-
-
-def _shortened(lines: list[str], limit: int | None) -> list[str]:
-    if limit is None or len(lines) <= limit + 1:
-        return lines
-    return [*lines[:limit], f"and {len(lines) - limit:,} more files"]

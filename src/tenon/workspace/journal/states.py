@@ -55,6 +55,10 @@ def kind_of(state: State | None) -> Kind | None:
     return state.kind if state else None
 
 
+def is_about_folder(change: Change) -> bool:
+    return {kind_of(change.before), kind_of(change.after)} <= {"folder", None}
+
+
 def new_state(kind: Literal["file", "folder"]) -> State:
     return State(kind, mode=(0o666 if kind == "file" else 0o777) & ~_umask())
 

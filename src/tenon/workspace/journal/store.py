@@ -106,6 +106,7 @@ class Store:
         write_private(self._pending, encode(_Pending(record.id, self.log.size, record.changes)))
         try:
             record.changes = Writer(self.root, self.blobs, record.id, left).apply(record.changes)
+            record.decided = [each for each in record.decided if each.path not in (left or ())]
             self.log.append(record)
         except BaseException:
             with suppress(OSError, TenonError):  # it stays pending, and the next access tries again

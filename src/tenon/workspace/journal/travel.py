@@ -7,6 +7,7 @@ from tenon.core.errors import TenonError
 from tenon.workspace.journal.access import listing
 from tenon.workspace.journal.planner import joined, replayed
 from tenon.workspace.journal.reach import is_within
+from tenon.workspace.journal.rebuildable import caches_among
 from tenon.workspace.journal.records import Record, Step, steps_of
 from tenon.workspace.journal.report import Direction, Report, file_edits
 from tenon.workspace.journal.states import Change, Disk, kind_of, same
@@ -66,14 +67,17 @@ def _travel(store: Store, direction: Direction, step: Step, known: list[Step], f
         changes = [each for each in changes if each.path in spared or _holds_any(each, spared)]
         lost = {}
     plan = replayed(changes, disk, store.blobs, force)
-    for path in _as_rejected(known, plan.spared, disk):
+    for path in _as_rejected(step, known, plan.spared, disk):
         del plan.left[path]
     spared_now = [path for path in dict.fromkeys(plan.spared) if path in plan.left]
     record = Record("undo", plan.changes, spared=spared_now)
     (record.undone if direction == "undo" else record.redone).append(step.id)
+    paths = [change.path for change in record.changes]
+    caches = caches_among(store.root, paths)
     store.restore(record, plan.left)
+    caches |= caches_among(store.root, paths)
     left = dict(sorted((plan.left | lost).items()))
-    edits = file_edits(record.changes, folded=step.rebuildable)
+    edits = file_edits(record.changes, folded=caches | step.rebuildable)
     return Report(
         direction, step.request.label, step.is_rejection, edits, left, plan.merged, bool(spared_now)
     )
@@ -95,7 +99,9 @@ def _way_back(step: Step, disk: Disk, lost: dict[str, str]) -> list[Change]:
 
 def _way_forward(step: Step) -> list[Change]:
     """The reverse of its undo, which also brings back what a forced one overwrote."""
-    return _reversed(step.reversal) or step.changes
+    if step.reversal or step.request.started_ns:
+        return _reversed(step.reversal)
+    return step.changes  # version 1 did not always keep an undo's changes
 
 
 def _removal(path: str, disk: Disk) -> Iterator[Change]:
@@ -116,8 +122,11 @@ def _holds_any(change: Change, paths: set[str]) -> bool:
     return is_folder and any(is_within(path, change.path) for path in paths)
 
 
-def _as_rejected(known: list[Step], paths: list[str], disk: Disk) -> set[str]:
-    """The paths that are just as a rejection left them: that is no later work to tell the user of."""
-    rejections = [step for step in known if step.is_rejection and step.undone]
-    states = {change.path: change.after for step in rejections for change in step.reversal}
-    return {path for path in paths if path in states and same(states[path], disk[path])}
+def _as_rejected(step: Step, known: list[Step], paths: list[str], disk: Disk) -> set[str]:
+    """The paths that a rejection has taken back to before this step. That is no later work to tell of."""
+    if not paths:
+        return set()
+    rejections = [each for each in known if each.is_rejection and each.undone]
+    rejected = {change.path for each in rejections for change in each.reversal}.intersection(paths)
+    earlier = (change for each in known if each.edited_at <= step.edited_at for change in each.changes)
+    return {each.path for each in earlier if each.path in rejected and same(each.before, disk[each.path])}

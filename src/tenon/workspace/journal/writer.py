@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from tenon.core.errors import TenonError
+from tenon.core.paths import private_opener
 from tenon.workspace.file_system import version_of
 from tenon.workspace.journal.access import insisting
 from tenon.workspace.journal.blobs import Blobs
@@ -120,7 +121,7 @@ class Writer:
         elif state.kind == "pipe" and sys.platform != "win32":
             os.mkfifo(path)
         else:
-            with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            with open(path, "xb", opener=private_opener) as file:
                 self._copy(state.content, file.write)
                 if durable:  # or a power cut could leave an empty file in place of the old one
                     file.flush()

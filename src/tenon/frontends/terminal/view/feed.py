@@ -131,7 +131,7 @@ class Feed:
                 case CustomEntry(custom_type="tenon.request", data={"edits": edits}):
                     with suppress(msgspec.ValidationError):  # those of code blocks are recorded only here
                         for edit in msgspec.convert(edits, list[FileEdit]):
-                            if edit not in shown:
+                            if edit not in shown and not edit.by_command:
                                 self.show(blocks.EditBlock(edit, self._view))
 
     def show_entry(self, entry: CustomEntry) -> None:
