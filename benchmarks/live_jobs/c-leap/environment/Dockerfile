@@ -1,0 +1,3 @@
+FROM gcc:14
+WORKDIR /app
+COPY app/ /app/

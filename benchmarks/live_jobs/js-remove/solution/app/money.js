@@ -1,0 +1,9 @@
+function format(cents) {
+  return "$" + (cents / 100).toFixed(2);
+}
+
+function parse(text) {
+  return Math.round(Number(text.replace("$", "")) * 100);
+}
+
+module.exports = { format, parse };
