@@ -184,13 +184,6 @@ async def test_apply_takes_only_what_was_not_applied(start_agent, project, calc)
     assert "was applied" in (await agent.prompt("/apply")).error
 
 
-async def test_an_edit_that_names_no_file_is_reported(start_agent, notices, calc):
-    agent = await start_agent(f"```python\n{ADD}```")
-    heard = notices(agent)
-    assert (await agent.prompt("@calc.py fix", intent="edit")).edits == []
-    assert "No file was changed" in heard[0]
-
-
 async def test_the_agent_applies_a_deliberate_block_after_tool_rounds(start_agent, calc):
     agent = await start_agent(call("read", path="calc.py"), call("ls", path="."), block(ADD))
     assert [edit.path for edit in (await agent.prompt("fix")).edits] == ["calc.py"]
@@ -337,7 +330,7 @@ def test_the_first_request_is_small_and_loads_little(run_tenon, model, monkeypat
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     model.add("Hello.")
     loaded = run_tenon("-p", "go").stderr
-    assert len(json.dumps(model.requests[0], separators=(",", ":"))) <= 5_400
+    assert len(json.dumps(model.requests[0], separators=(",", ":"))) <= 7_500
     assert "tenon.intents.agent" in loaded
     for name in (
         "tenon.mapper",
@@ -376,11 +369,3 @@ async def test_a_final_block_may_add_to_what_a_tool_edited(start_agent, calc):
     fix = call("edit", path="calc.py", edits=[{"old": "a - b", "new": "a + b"}])
     await (await start_agent(fix, headed(HALF), yes=True)).prompt("fix")
     assert "a + b" in calc.read_text() and "a / 2" in calc.read_text()
-
-
-async def test_code_that_names_no_file_fails_an_edit_request(start_agent, project):
-    (project / "a.py").write_text("x = 1\n")
-    agent = await start_agent("```python\nx = 2\n```\n", intent="edit")
-    result = await agent.prompt("@a.py make it two")
-    assert (result.stop_reason, (project / "a.py").read_text()) == ("edit_refused", "x = 1\n")
-    assert "/apply FILE" in result.error

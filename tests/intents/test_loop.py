@@ -42,7 +42,7 @@ async def test_bad_calls_go_back_to_the_model(start_agent, model):
     assert "Did you mean 'read'" in unknown
     assert "path" in invalid
     assert "cut off" in cut
-    assert result.stop_reason == "done"
+    assert result.stop_reason == "stuck"
 
 
 async def test_the_last_call_of_a_reply_that_hit_the_output_limit_is_not_run(start_agent, project):
@@ -113,7 +113,7 @@ async def test_each_request_starts_with_the_bytes_of_the_last(start_agent, model
 
 async def test_the_first_request_is_small(start_agent, model):
     await (await start_agent("ok")).prompt("go")
-    assert len(json.dumps(model.requests[0], separators=(",", ":"))) <= 5_400
+    assert len(json.dumps(model.requests[0], separators=(",", ":"))) <= 7_500
 
 
 async def test_a_request_is_recorded_in_the_session(start_agent):

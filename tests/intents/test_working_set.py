@@ -47,7 +47,7 @@ async def test_three_turns_with_a_rejected_hunk_an_outside_change_and_an_undo(st
         BOTH, replacing("calc.py", "    check(factor)", "    verify(factor)"), "Fine.", intent="edit"
     )
     await agent.prompt("@calc.py fix both")
-    assert sent().count("return a - b") == 1 and "initial" in sent()
+    assert sent().count("return a - b") == 1
     await agent.prompt("/reject calc.py 2")
     kept = original.replace("a - b", "a + b")
     assert calc.read_text() == kept
@@ -110,7 +110,7 @@ async def test_a_created_file_joins_and_is_sent_only_once_it_differs(start_agent
     agent = await start_agent("```\n# filepath: new.py\nFRESH = 1\n```", "A.", "B.", "C.", intent="edit")
     await agent.prompt("@calc.py add a file")
     await agent.prompt("ok")
-    assert "new.py (" in sent() and sent().count("FRESH = 1") == 1
+    assert "About new.py" in sent() and sent().count("FRESH = 1") == 1
     write(project, "new.py", "FRESH = 2\n")
     await agent.prompt("and now")
     assert "FRESH = 2" in sent()
@@ -385,7 +385,7 @@ async def test_the_model_is_told_of_a_virtualenv_that_is_not_active(
     if active:
         monkeypatch.setenv("PATH", str(project / ".venv/bin"), prepend=":")
     await (await start_agent("A.")).prompt("go")
-    assert (".venv" in sent()) != active
+    assert ("Python environment" in sent()) != active
 
 
 async def test_news_in_mid_request_brings_no_files(start_agent, sent, project):

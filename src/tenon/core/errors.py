@@ -11,3 +11,7 @@ class UsageError(TenonError):
 
 class NotApproved(TenonError):
     """An action needed approval and did not get it."""
+
+
+class Blocked(TenonError):
+    """A rule or an extension forbade an action."""

@@ -13,6 +13,7 @@ RunStop = Literal[
     "edit_refused",
     "error",
     "invalid_output",
+    "stuck",
     "length",
     "max_rounds",
     "max_cost",

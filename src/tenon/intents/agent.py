@@ -1,14 +1,33 @@
 """The agent intent: the edit intent with its own prompt and a tool loop."""
 
-from tenon.core.messages import Message, ToolCall, ToolResultMessage
+from typing import Any
+
+from tenon.core.messages import (
+    AssistantMessage,
+    CustomMessage,
+    Message,
+    ToolCall,
+    ToolResultMessage,
+    UserMessage,
+)
+from tenon.intents.context.situation import Situation
 from tenon.intents.edit import EditIntent, EditInvocation
-from tenon.intents.intent import Invocation, Request
+from tenon.intents.intent import Intent, Invocation, Request
 from tenon.intents.prompts import load_prompt
+from tenon.intents.response.text_calls import TextCalls, call_schema
+from tenon.intents.wording import calls_for_commands, only_asks
 from tenon.llm.model_errors import ToolsUnsupported
+from tenon.prompt import RenderedPrompt
+from tenon.tools.change_files import EDITING_TOOLS
+from tenon.tools.foreign_names import rename_call
 from tenon.tools.tool import Tool
 
-_EDITING_TOOLS = ("edit", "write", "apply_patch")
+# Each tool on offer distracts a small model. These are too hard for it, or `bash` does as well.
+_KEPT_FROM_SMALL_MODELS = (*EDITING_TOOLS, "delegate", "todo", "ask", "find", "ls")
 _BLOCKS = "\n\n" + load_prompt("agent_blocks")
+_TOOLS_OFFERED = (
+    "No file was changed. You now have tools to read files and run commands. Go on with the request."
+)
 _NOT_APPLIED = (
     "Your code block for {paths} was not applied, because that reply also called tools. "
     "Make the change with a tool, or give the block in your final reply."
@@ -19,28 +38,108 @@ class AgentInvocation(EditInvocation):
     has_tools = True
     searches_unasked = False
 
+    def __init__(self, intent: Intent, request: Request) -> None:
+        super().__init__(intent, request)
+        self.step.edits = self.applies_blocks()
+        self._situation = Situation(self.conversation)
+        self._text_calls = TextCalls(request)
+        self._writes_first = False
+        self._was_constrained = False
+        self._last_call: ToolCall | None = None  # of the latest reply
+
     async def system_parts(self) -> dict[str, str]:
         parts = await super().system_parts()
         if self.intent.name == AgentIntent.name:
             parts["instructions"] = await self.step.guidance.user_prompt("SYSTEM.md") or parts["instructions"]
         if not self.applies_blocks():
             parts["instructions"] = parts["instructions"].replace(_BLOCKS, "")
+        elif self.step.model_is_small:
+            brief = load_prompt("edit_small") + (
+                "" if self._writes_first else f"\n{load_prompt('agent_small')}"
+            )
+            parts["instructions"] = parts["instructions"].replace(AgentIntent.instructions, brief)
+            parts.pop("extension guide", None)
         return parts
+
+    async def gather_context(self, message: Message) -> list[Message]:
+        files = await super().gather_context(message)
+        if message is not self.request.message:
+            self._writes_first &= not isinstance(message, UserMessage)
+            return files
+        self._writes_first = self._needs_no_tools()
+        return files if self._writes_first else await self._situation.at_start() + files
+
+    def _needs_no_tools(self) -> bool:
+        """Offered a shell, a small model edits with it, badly. With its files at hand it starts without."""
+        if not (self.step.model_is_small and self.step.edits and self.step.has_its_files):
+            return False
+        is_plain = self.intent.name == AgentIntent.name and not self.conversation.limits_tools
+        return is_plain and not (only_asks(self.step.query) or calls_for_commands(self.step.query))
+
+    async def refresh_context(self, prompt: RenderedPrompt) -> list[Message]:
+        return self._situation.late() + await super().refresh_context(prompt)
 
     def tools(self) -> list[Tool]:
         return self.conversation.active_tools()
 
+    def offered_tools(self) -> list[Tool]:
+        if self._writes_first:
+            return []
+        if not self.step.model_is_small or self.conversation.limits_tools:
+            return self.tools()
+        return [tool for tool in self.tools() if tool.name not in _KEPT_FROM_SMALL_MODELS]
+
     def applies_blocks(self) -> bool:
         """A model that was given no tool to edit with may not edit with a code block either."""
-        return any(tool.name in _EDITING_TOOLS for tool in self.tools())
+        return any(tool.name in EDITING_TOOLS for tool in self.tools())
+
+    def reply_schema(self) -> dict[str, Any] | None:
+        """After a call that could not be run, the next reply can be nothing but a proper one."""
+        if not self.request.attempts.improper or self._was_constrained:
+            return None
+        offered = {tool.name for tool in self.offered_tools()} | {"write"}
+        return call_schema([tool for tool in self.tools() if tool.name in offered]) if self.tools() else None
+
+    def review_reply(self, reply: AssistantMessage) -> None:
+        self._was_constrained = self.reply_schema() is not None  # never twice running: it may have to give up
+        self._text_calls.convert(reply, self.tools())
+        for call in reply.tool_calls:
+            rename_call(call, [tool.name for tool in self.tools()])
+        self._last_call = reply.tool_calls[-1] if reply.tool_calls else None
+        self._writes_first &= not reply.tool_calls
+        self.step.changed_files.begin_calls()
+
+    async def check_call(self, name: str, arguments: dict[str, Any]) -> None:
+        """Only `write` can drop code without quoting it."""
+        typed = arguments.get("path")
+        content = arguments.get("content")
+        if not (name == "write" and isinstance(typed, str) and isinstance(content, str)):
+            return
+        workspace = self.conversation.workspace
+        path = workspace.resolve(typed)
+        self.step.changed_files.check_kept(path, content)
+        if self.step.model_is_small and path in workspace.seen:
+            await self.rewrites.check_write(path, content)
+
+    async def process_response(self, reply: AssistantMessage) -> Message | None:
+        feedback = self._text_calls.ask_again() or await super().process_response(reply)
+        is_open = not (feedback or self.request.has_acted or self.request.outcome.error or self.shortfall())
+        if self._writes_first and is_open and reply.stop_reason == "stop":
+            self._writes_first = False
+            return CustomMessage("feedback", _TOOLS_OFFERED, display=True)
+        return feedback
 
     async def review_result(self, call: ToolCall, result: ToolResultMessage) -> None:
-        self.step.note_result(call, result)
+        await self.step.note_result(call, result)
         for path in self.checks.edited:
-            self.step.guidance.touch((self.conversation.workspace.root / path).parent)
+            self.step.guidance.touch(self.conversation.workspace.root / path)
         if problems := await self.checks.new_problems():
             result.content += f"\n\nThis brought in new problems.\n{problems}"
-        response, self.response = self.response, None
+        if call is self._last_call:  # the reply's other calls were written without this news
+            news, _ = await self.step.changed_files.news()
+            result.content += f"\n\n{news}" if news else ""
+        response = self.response
+        self.response = None
         if response and (paths := await response.abandon()):
             result.content += f"\n\n{_NOT_APPLIED.format(paths=paths)}"
             await self.conversation.notify(

@@ -11,11 +11,12 @@ class AskInvocation(Invocation):
     """Adds the instruction files and the working set to the conversation."""
 
     has_tools = False
+    edits = False
     searches_unasked = False  # whether a request with no file attached looks for some
 
     def __init__(self, intent: Intent, request: Request) -> None:
         super().__init__(intent, request)
-        self.step = EditCodeStep(self.conversation, has_tools=self.has_tools)
+        self.step = EditCodeStep(self.conversation, has_tools=self.has_tools, edits=self.edits)
 
     async def system_parts(self) -> dict[str, str]:
         guidance = self.step.guidance
@@ -29,7 +30,9 @@ class AskInvocation(Invocation):
         is_request = message is self.request.message
         if not (is_request or isinstance(message, UserMessage)):  # a job's end, say, is no new turn
             return []
-        return await self.step.gather(message, search=self.searches_unasked and is_request)
+        # A small model seldom finds its own way with tools.
+        searches = self.searches_unasked or (self.step.edits and self.step.model_is_small)
+        return await self.step.gather(message, search=searches and is_request)
 
     async def refresh_context(self, prompt: RenderedPrompt) -> list[Message]:
         return await self.step.refresh(prompt)

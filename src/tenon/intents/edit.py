@@ -1,23 +1,34 @@
 """The edit intent: the model answers with code blocks, which are merged into the files."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tenon.core.messages import AssistantMessage, CustomMessage, Message
 from tenon.intents.ask import AskInvocation
+from tenon.intents.attempts import Failure
 from tenon.intents.intent import Intent, Invocation, Request
 from tenon.intents.prompts import load_prompt
 from tenon.intents.response.new_problems import EditChecks
+from tenon.intents.response.setback import NOTHING_CHANGED, Setback
+from tenon.intents.wording import claims_a_change, only_asks
 
 if TYPE_CHECKING:
     from tenon.intents.response.code_blocks import CodeBlocks
+    from tenon.intents.response.rewritten_files import RewrittenFiles
 
 _BLOCK_MARKS = "`~<*"  # every kind of block opens with one, so plain prose needs no parser
+_WRITE_AGAIN = (
+    "Nothing was saved. Make the change that was asked for: give each file that changes in one code block, "
+    "which starts with its `filepath:` comment."
+)
+_USE_A_TOOL = "Nothing was saved. Make the change with a tool."
 _FIX = "Your edits were written. Fix these problems, which they brought in, and change nothing else."
 
 
 class EditInvocation(AskInvocation):
     """Adds the response stage, and the checks that follow an edit."""
 
+    edits = True
     searches_unasked = True
 
     def __init__(self, intent: Intent, request: Request) -> None:
@@ -25,12 +36,28 @@ class EditInvocation(AskInvocation):
         self.checks = EditChecks(self.conversation)
         self.response: CodeBlocks | None = None  # of the current reply, once it may hold a block
         self._unread: list[str] = []
+        self._setback: Setback | None = None
+        self._told_of_uses = False
+
+    @cached_property
+    def rewrites(self) -> "RewrittenFiles":
+        from tenon.intents.response.rewritten_files import RewrittenFiles
+
+        return RewrittenFiles(self.step)
+
+    async def system_parts(self) -> dict[str, str]:
+        parts = await super().system_parts()
+        if self.step.model_is_small:
+            instructions = parts["instructions"]
+            parts["instructions"] = instructions.replace(EditIntent.instructions, load_prompt("edit_small"))
+        return parts
 
     def applies_blocks(self) -> bool:
         return True
 
     def begin_reply(self) -> None:
-        self.response, self._unread = None, []
+        self.response = None
+        self._unread = []
 
     async def read_reply(self, text: str) -> None:
         if self.response:
@@ -40,18 +67,58 @@ class EditInvocation(AskInvocation):
         if any(mark in text for mark in _BLOCK_MARKS) and self.applies_blocks():
             from tenon.intents.response.code_blocks import CodeBlocks
 
-            self.response = CodeBlocks(self.request, self.author, has_tools=self.has_tools)
+            self.response = CodeBlocks(self)
             await self.response.read("".join(self._unread))
 
     async def process_response(self, reply: AssistantMessage) -> Message | None:
-        if not (self.response and await self.response.apply(reply)):
+        try:
+            changed = self.response is not None and await self.response.apply(reply)
+            if not changed:
+                self._check_that_none_was_meant(reply)
+        except Setback as setback:
+            return await self._correct(setback)
+        if not (changed and self.response):
             return None
-        problems = await self.checks.new_problems()
+        reports = [await self.checks.new_problems(), await self._left_behind(self.response)]
+        problems = "\n".join(filter(None, reports))
         if not problems:
             return None
         for message in await self.step.update():
             await self.conversation.record(message)
         return CustomMessage("feedback", f"{_FIX}\n\n{problems}", display=True)
+
+    def shortfall(self) -> Failure | None:
+        if self._setback and not self.request.has_acted:
+            return "edit_refused", str(self._setback)
+        return super().shortfall()
+
+    async def _left_behind(self, blocks: "CodeBlocks") -> str:
+        """With no search to go by, a weak model renames a definition and misses its uses. It is told once."""
+        if self._told_of_uses or not self.step.wants_whole_files:
+            return ""
+        uses = await self.rewrites.dangling_uses(blocks.texts)
+        self._told_of_uses = bool(uses)
+        return "\n".join(uses)
+
+    def _check_that_none_was_meant(self, reply: AssistantMessage) -> None:
+        """A reply with no edit may be an answer or a question. One that says "I have fixed it" is neither."""
+        is_settled = self.request.has_acted or self.request.outcome.error or reply.stop_reason != "stop"
+        if is_settled or not self.step.edits_by_blocks:
+            return
+        if claims_a_change(reply.text) and not only_asks(self.step.query):
+            why = f"{NOTHING_CHANGED}: the reply speaks of a change, but has no code."
+            raise Setback(why, "You gave no code.")
+
+    async def _correct(self, setback: Setback) -> Message | None:
+        is_first = self._setback is None
+        self._setback = setback
+        if not is_first:
+            self.request.outcome.fail("edit_refused", str(setback))
+            await self.conversation.record(CustomMessage("edit_result", str(setback)))
+            return None
+        await self.conversation.notify(f"{setback} Asking the model again.")
+        how = _WRITE_AGAIN if self.step.edits_by_blocks else _USE_A_TOOL
+        return CustomMessage("feedback", f"{setback.correction} {how}", display=True)
 
     async def finish(self) -> None:
         self.checks.close()

@@ -8,6 +8,7 @@ from tenon.core.callbacks import resolved
 from tenon.core.failures import describe
 from tenon.core.messages import AssistantMessage, Message, ToolCall, ToolResultMessage
 from tenon.core.outcome import Outcome
+from tenon.intents.attempts import Attempts, Failure
 from tenon.intents.conversation import Conversation
 from tenon.intents.output_schema import OutputSchema
 from tenon.intents.response.model_author import ModelAuthor
@@ -22,11 +23,17 @@ class Request(Struct):
     conversation: Conversation
     output_schema: OutputSchema | None = None
     outcome: Outcome = field(default_factory=Outcome)
+    attempts: Attempts = field(default_factory=Attempts)
     record: dict[str, Any] = {}  # JSON that is stored in the session when the request ends
 
     @property
     def text(self) -> str:
         return self.message.text
+
+    @property
+    def has_acted(self) -> bool:
+        """Whether it has changed a file, or made a call that may have."""
+        return bool(self.outcome.edits) or self.attempts.changed_something
 
 
 class Intent:
@@ -91,6 +98,10 @@ class Invocation:
         """The tools to offer in the next model call."""
         return []
 
+    def offered_tools(self) -> list[Tool]:
+        """Those of `tools` that the model is told of. It may call any."""
+        return self.tools()
+
     def build_prompt(self) -> Element:
         """The prompt of the next model call, before it is fitted to the window."""
         as_written = self.system_prompt == "\n\n".join(self._parts.values())
@@ -100,11 +111,21 @@ class Invocation:
         self._history = History(messages, request=self.request.message, earlier=self._history)
         return Group(*system, self._history)
 
+    def reply_schema(self) -> dict[str, Any] | None:
+        """A JSON Schema to hold the next reply to, where the model's server can."""
+        return None
+
     def begin_reply(self) -> None:
         """A reply starts, or starts over after a retry."""
 
     async def read_reply(self, text: str) -> None:
         """The next piece of the reply's text."""
+
+    def review_reply(self, reply: AssistantMessage) -> None:
+        """Amend a whole reply before it is stored."""
+
+    async def check_call(self, name: str, arguments: dict[str, Any]) -> None:
+        """Raise a `TenonError` to fail a call before it runs."""
 
     async def review_result(self, call: ToolCall, result: ToolResultMessage) -> None:
         """Amend a tool's result before it is stored."""
@@ -112,6 +133,10 @@ class Invocation:
     async def process_response(self, reply: AssistantMessage) -> Message | None:
         """Act on a reply that called no tool. A returned message gets the model another round."""
         return None
+
+    def shortfall(self) -> Failure | None:
+        """Why the request is not done though the model has stopped: what it attempted came to nothing."""
+        return self.request.attempts.shortfall(self.request.outcome)
 
     async def finish(self) -> None:
         """The request is over, however it ended."""

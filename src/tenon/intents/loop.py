@@ -3,7 +3,7 @@
 from time import time
 
 from tenon.core.errors import TenonError
-from tenon.core.messages import AssistantMessage, CustomMessage, Message
+from tenon.core.messages import AssistantMessage, CustomMessage, Message, UserMessage
 from tenon.events.requests import BeforeAgentEndEvent, TurnEndEvent, TurnStartEvent
 from tenon.intents.conversation import Conversation
 from tenon.intents.intent import Invocation
@@ -11,6 +11,9 @@ from tenon.intents.model_call import ModelCaller
 from tenon.intents.output_schema import MAX_RETRIES, is_json
 from tenon.intents.queues import Input
 from tenon.intents.tool_calls import ToolCalls
+
+_MOST_EMPTY_REPLIES = 2  # in a row, that are asked for again
+_EMPTY = "Your reply was empty. Go on with the request, or give your final answer."
 
 
 class Loop:
@@ -21,6 +24,7 @@ class Loop:
         self._model = ModelCaller(invocation)
         self._tools = ToolCalls(invocation)
         self._mismatches = 0
+        self._empty_replies = 0
 
     async def run(self) -> None:
         settings = self._conversation.settings
@@ -53,6 +57,11 @@ class Loop:
             outcome.text = ending.content
             outcome.output = ending.details
         has_work = bool(results) and not ending
+        stuck = self._tools.repeats.end_round()
+        if stuck and has_work and not conversation.queues.steering:
+            outcome.fail("stuck", stuck)
+            return False
+        self._empty_replies = 0 if results or reply.text.strip() else self._empty_replies + 1
         if not (has_work or feedback or conversation.queues.steering):
             feedback = await self._last_word(reply)
         if feedback:
@@ -75,6 +84,8 @@ class Loop:
             for each in await self._context_for(message) if message else ():
                 await conversation.record(each)
             queues.note_delivered()
+            if isinstance(message, UserMessage):
+                self._tools.repeats.forget()
             if message:
                 await conversation.record(message)
 
@@ -97,6 +108,12 @@ class Loop:
                 "error", f"The model refused the request{f' ({reply.error})' if reply.error else ''}."
             )
             return None
+        if self._empty_replies > _MOST_EMPTY_REPLIES:
+            outcome.fail("stuck", f"The model gave {self._empty_replies} empty replies in a row.")
+            return None
+        if self._empty_replies:
+            await self._conversation.notify("The model's reply was empty. Asking again.", "warning")
+            return CustomMessage("feedback", _EMPTY)
         if schema and (mismatch := schema.accept(outcome)):
             return self._send_back(mismatch)
         event = await self._conversation.events.emit(BeforeAgentEndEvent(reply, self._invocation.intent.name))
@@ -104,6 +121,8 @@ class Loop:
             outcome.fail("error", event.error)
         elif event.feedback:
             return CustomMessage("feedback", event.feedback, display=True)
+        elif not outcome.error and (shortfall := self._invocation.shortfall()):
+            outcome.fail(*shortfall)
         return None
 
     def _send_back(self, mismatch: str) -> Message | None:

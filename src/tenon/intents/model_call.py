@@ -32,7 +32,7 @@ class ModelCaller:
 
     def overhead(self) -> int:
         """Tokens that every request spends before the conversation."""
-        specs = [tool.spec for tool in self._invocation.tools()]
+        specs = [tool.spec for tool in self._invocation.offered_tools()]
         if specs != self._specs:
             self._specs, self.tool_tokens = specs, count_tools(specs)
         overhead = count_text(self._invocation.system_prompt) + self.tool_tokens
@@ -101,6 +101,7 @@ class ModelCaller:
             tools=self._specs,
             thinking=conversation.thinking,
             cache_key=conversation.session.id,
+            schema=invocation.reply_schema() if model.supports_schema else None,
         )
         reply = AssistantMessage()
         invocation.author.note_call(request, reply)
@@ -121,9 +122,11 @@ class ModelCaller:
         await events.emit(MessageStartEvent(reply))
         try:
             editor = edit_payload if events.wants(BeforeProviderRequestEvent) else None
-            return await conversation.models.complete(
+            await conversation.models.complete(
                 model, request, reply=reply, on_event=on_event, edit_payload=editor
             )
+            invocation.review_reply(reply)
+            return reply
         except CancelledError:
             reply.stop_reason = "aborted"
             raise

@@ -1,14 +1,13 @@
 """Running the tool calls of one reply: vetted in turn, reads side by side, results in order."""
 
 import asyncio
-from collections import Counter
 from itertools import groupby
 from time import perf_counter
 from typing import Any
 
 import msgspec
 
-from tenon.core.errors import NotApproved, TenonError
+from tenon.core.errors import Blocked, NotApproved, TenonError
 from tenon.core.failures import explain
 from tenon.core.messages import AssistantMessage, ToolCall, ToolResultMessage
 from tenon.core.spelling import did_you_mean
@@ -19,13 +18,14 @@ from tenon.events.requests import (
     ToolExecutionStartEvent,
     ToolResultEvent,
 )
+from tenon.intents.attempts import Fate
 from tenon.intents.intent import Invocation
 from tenon.intents.progress import Progress
+from tenon.intents.repeats import Repeats
 from tenon.tools.change_files import EDITING_TOOLS
 from tenon.tools.long_text import MAX_RESULT_CHARS, shorten
 from tenon.tools.tool import Tool, ToolResult, ToolRun
 
-REPEATS_BEFORE_WARNING = 3
 CUT_OFF = (
     "Not run: the arguments were cut off or are not valid JSON. "
     "If you reached the output limit, do the work in smaller pieces."
@@ -40,6 +40,7 @@ class _CallState:
         self.input: dict[str, Any] = msgspec.to_builtins(call.arguments)  # a copy, for handlers to change
         self.result: ToolResult | None = None
         self.ending: ToolResult | None = None  # the result, uncut, if it ends the request
+        self.fate: Fate = "improper"
         self.announced = False
         self.began: float | None = None
         self.seconds = 0.0
@@ -48,7 +49,7 @@ class _CallState:
 class ToolCalls:
     def __init__(self, invocation: Invocation) -> None:
         self._invocation, self._conversation = invocation, invocation.conversation
-        self._failures: Counter[bytes] = Counter()
+        self.repeats = Repeats()
         self._refusals: set[str] = set()
 
     async def run(self, reply: AssistantMessage) -> tuple[list[ToolResultMessage], ToolResult | None]:
@@ -87,13 +88,15 @@ class ToolCalls:
             job.tool.check(job.input)
             if not (job.tool.read_only or call.name in EDITING_TOOLS):  # those put the real values back
                 self._conversation.workspace.masks.check(str(job.input))
+            job.fate = "failed"
+            await self._invocation.check_call(job.tool.name, job.input)
             event = await events.emit(ToolCallEvent(call.id, call.name, job.input))
             if event.block:
-                refusal = NotApproved if event.unapproved else TenonError
+                refusal = NotApproved if event.unapproved else Blocked
                 raise refusal(event.reason or "An extension blocked this call.")
             job.input = event.input
         except Exception as error:
-            job.result = await self._failure(error)
+            job.result = await self._failure(job, error)
 
     async def _execute_all(self, jobs: list[_CallState]) -> None:
         # A task each, so that a tool can neither swallow the user's interrupt nor raise one of its own.
@@ -118,7 +121,7 @@ class ToolCalls:
                 )
                 result = await job.tool.execute(job.input, run)
         except (Exception, SystemExit) as error:
-            result = await self._failure(error)
+            result = await self._failure(job, error)
         finally:
             job.seconds = perf_counter() - job.began
         event = await conversation.events.emit(
@@ -133,7 +136,9 @@ class ToolCalls:
             content = await shorten(conversation.models.redact(content), conversation.workspace)
         job.result = ToolResult(content, event.is_error, event.images, event.details)
 
-    async def _failure(self, error: BaseException) -> ToolResult:
+    async def _failure(self, job: _CallState, error: BaseException) -> ToolResult:
+        if isinstance(error, Blocked | NotApproved) or isinstance(error.__cause__, Blocked):
+            job.fate = "forbidden"
         if isinstance(error, NotApproved):
             outcome, refusal = self._invocation.request.outcome, str(error)
             outcome.fail("not_approved", refusal)
@@ -151,7 +156,8 @@ class ToolCalls:
         )
         task = asyncio.current_task()
         if task and not task.cancelling():
-            message.content += self._repetition_warning(job, result)
+            self._note_attempt(job, message)
+            message.content += self.repeats.note(call, message)
             await self._invocation.review_result(call, message)
         results.append(message)
         try:
@@ -162,16 +168,12 @@ class ToolCalls:
         finally:
             await conversation.record(message)
 
-    def _repetition_warning(self, job: _CallState, result: ToolResult) -> str:
-        if not result.is_error:
-            if job.tool and not job.tool.read_only:  # things changed, so an old failure may now pass
-                self._failures.clear()
-            return ""
-        key = msgspec.json.encode([job.call.name, job.call.arguments], order="sorted")
-        self._failures[key] += 1
-        if self._failures[key] < REPEATS_BEFORE_WARNING:
-            return ""
-        return (
-            f"\n\nYou have repeated this same call {self._failures[key]} times and it failed each time. "
-            "Try a different approach, or tell the user what is in the way."
-        )
+    def _note_attempt(self, job: _CallState, result: ToolResultMessage) -> None:
+        request = self._invocation.request
+        fate = job.fate if result.is_error else "done"
+        request.attempts.note_call(fate, result.content, read_only=bool(job.tool and job.tool.read_only))
+        if job.tool and job.tool.name in EDITING_TOOLS and fate in ("failed", "improper"):
+            path = job.input.get("path")
+            is_path = isinstance(path, str) and path.isprintable()
+            file = self._conversation.workspace.resolve(str(path)) if is_path else None
+            request.attempts.note_failed_edit(result.content, file, request.outcome)

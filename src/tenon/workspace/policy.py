@@ -4,7 +4,7 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-from tenon.core.errors import NotApproved, TenonError
+from tenon.core.errors import Blocked, NotApproved
 from tenon.core.paths import tenon_home
 from tenon.events.dispatcher import Dispatcher
 from tenon.events.files import BeforeEditEvent, FileAccess
@@ -52,7 +52,7 @@ async def authorise(events: Dispatcher, event: FileAccess) -> None:
     await events.emit(event)
     verb = "edit" if isinstance(event, BeforeEditEvent) else "read"
     if event.block and not event.unapproved:
-        raise TenonError(f"Cannot {verb} {event.path}: {event.reason or 'an extension blocked it.'}")
+        raise Blocked(f"Cannot {verb} {event.path}: {event.reason or 'an extension blocked it.'}")
     if event.block or (objection and not event.approved):
         from shlex import quote
 

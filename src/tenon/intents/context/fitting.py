@@ -29,6 +29,7 @@ class Attachment(Struct):
     remarks: list[str] = []
     text: str | None = None  # of the file, if any of it is to be sent
     body: str = ""  # what is sent of `text`
+    diff: str = ""  # what is sent in place of any text
     image: Image | None = None
 
 
@@ -40,21 +41,27 @@ async def fit(
     `taken` tokens of the files' half of the window are spent already.
     """
     taken += IMAGE_TOKENS * sum(each.image is not None for each in attachments)
-    room, most = max(window // 2 - taken, window // 8), min(window // 6, _MOST_EXCERPT_TOKENS)
+    room = max(window // 2 - taken, window // 8)
+    most = min(window // 6, _MOST_EXCERPT_TOKENS)
     files = [each for each in attachments if each.text is not None]
     files.sort(key=lambda each: (not each.named, each.entry.origin not in ("user", "edit")))
     admitted: list[tuple[Attachment, int, int]] = []  # with its tokens, and those that it asks for
-    crowded_out, spare = [], room
+    crowded_out = []
+    spare = room
     for file in files:
         _quote(file, file.entry.ranges)
         size = count_text(file.body)
         wanted = size if size <= (most if file.entry.origin == "search" else room) else most
-        if (least := min(wanted, _LEAST_TOKENS) + _HEADER_TOKENS) <= spare or not admitted:
+        least = min(wanted, _LEAST_TOKENS) + _HEADER_TOKENS
+        if least <= spare or not admitted:
             admitted.append((file, size, wanted))
             spare -= least
         else:
-            file.body, file.sent.whole, file.sent.ranges = "", False, []
-            crowded_out += [file] * (file.holder is None)
+            file.body = ""
+            file.sent.whole = False
+            file.sent.ranges = []
+            if file.holder is None:
+                crowded_out.append(file)
     cap = level([wanted for _, _, wanted in admitted], max(room - _HEADER_TOKENS * len(admitted), 0))
     for file, size, wanted in admitted:
         if size > min(wanted, cap):
@@ -65,15 +72,18 @@ async def fit(
 def _quote(file: Attachment, ranges: list[Lines]) -> None:
     """The whole file, or those of the lines that the prompt does not hold yet."""
     file.body = quote_ranges(file.text or "", without(ranges, file.held)) if ranges else file.text or "\n"
-    file.sent.whole, file.sent.ranges = not ranges, ranges_in(file.body) if ranges else []
+    file.sent.whole = not ranges
+    file.sent.ranges = ranges_in(file.body) if ranges else []
 
 
 async def _shorten(workspace: Workspace, file: Attachment, query: str, tokens: int) -> None:
-    text, path = file.text or "", file.entry.path
+    text = file.text or ""
+    path = file.entry.path
     places = file.entry.ranges or await asyncio.to_thread(_changed_lines, workspace, file)
     query = " ".join([*(f"lines {first}-{last}" for first, last in places), query])
     file.body = await asyncio.to_thread(fitted_excerpt, text, path, query, tokens)
-    file.sent.whole, file.sent.ranges = False, ranges_in(file.body)
+    file.sent.whole = False
+    file.sent.ranges = ranges_in(file.body)
     if file.holder is None:
         with suppress(TenonError):  # it only serves to find later changes
             await workspace.journal.keep(file.sent.version or "", text)

@@ -1,5 +1,6 @@
 """A file's text, or part of it, as a prompt quotes it."""
 
+import os
 import re
 from collections.abc import Iterable
 
@@ -7,9 +8,34 @@ from tenon.core.fences import code_block
 from tenon.prompt.tokens import count_text
 from tenon.workspace.working_set import Lines
 
+_COMMENTS = {"markup": "<!-- {} -->", "prose": "<!-- {} -->", "css": "/* {} */"}
+_HASH_COMMENTED = ("python", "bash", "toml", "yaml", "make", "ini", "")
+
 
 def fenced(text: str) -> str:
     return code_block(text.removesuffix("\n"), shortest=4)
+
+
+def quote_file(name: str, text: str, *, as_an_edit: bool) -> str:
+    """Models copy the form that they are shown, so one that edits by code blocks is shown just that."""
+    from tenon.mapper.languages import language_of
+
+    language = language_of(name)
+    label = os.path.splitext(name)[1][1:] if language in ("prose", "markup", "ini") else language
+    body = text.removesuffix("\n")
+    if as_an_edit:
+        comment = _COMMENTS.get(language, "# {}" if language in _HASH_COMMENTED else "// {}")
+        return code_block(f"{comment.format(f'filepath: {name}')}\n{body}", label)
+    return f"{name}\n{code_block(body, label)}"
+
+
+def quoted_file(message: str, name: str) -> str | None:
+    """The text that `quote_file` was given."""
+    name = re.escape(name)
+    for opening in (rf"(`{{3,}})\S*\n\S+ filepath: {name}(?: \S+)?", rf"{name}\n(`{{3,}})\S*"):
+        if found := re.search(rf"(?ms)^{opening}\n(.*?)^\1$", message):
+            return found[2]
+    return None
 
 
 def fitted_excerpt(text: str, path: str, query: str, tokens: int) -> str:
@@ -43,7 +69,9 @@ def without(ranges: Iterable[Lines], held: Iterable[Lines]) -> list[Lines]:
     for first, last in sorted(ranges):
         for start, end in sorted(covered + parts):
             if start <= last and end >= first:
-                parts += [(first, start - 1)] * (start > first)
+                if start > first:
+                    parts.append((first, start - 1))
                 first = end + 1
-        parts += [(first, last)] * (first <= last)
+        if first <= last:
+            parts.append((first, last))
     return parts

@@ -6,11 +6,14 @@ import msgspec
 from msgspec import Struct
 
 from tenon.core.messages import CustomMessage, Message, ToolResultMessage
+from tenon.intents.context.quoting import quoted_file
 from tenon.prompt import RenderedPrompt
 from tenon.session.session import Session
 from tenon.workspace.working_set import Lines
 
-FILES, INSTRUCTIONS = "files", "folder instructions"  # the types of the messages that carry files
+# The types of the messages that carry files.
+FILES = "files"
+INSTRUCTIONS = "folder instructions"
 
 
 class Sent(Struct, omit_defaults=True):
@@ -21,6 +24,7 @@ class Sent(Struct, omit_defaults=True):
     whole: bool = False
     ranges: list[Lines] = []
     state: str = ""
+    base: str | None = None  # the version against which it is given as a diff
 
 
 class Shown:
@@ -41,17 +45,35 @@ class Shown:
         self._index()
         return [each for each in self._files.get(path, ()) if not self._left_out.get(id(each[1]))]
 
+    def whole(self, path: str, version: str | None) -> Message | None:
+        """The message with all of this version, or with the text from which diffs lead to it."""
+        versions = {version}
+        for sent, message in reversed(self.of(path)):
+            if sent.version in versions and sent.whole:
+                return message
+            if sent.version in versions and sent.base:
+                versions.add(sent.base)
+        return None
+
+    def text(self, path: str, name: str, version: str) -> str | None:
+        """A version's text, if a message has all of it. `name` is the path as the model sees it."""
+        for sent, message in self.of(path):
+            if sent.version == version and sent.whole:
+                is_read = isinstance(message, ToolResultMessage)
+                return message.text if is_read else quoted_file(message.text, name)
+        return None
+
     def paths(self) -> list[str]:
         self._index()
         return list(self._files)
 
     def last_read(self) -> dict[str, str]:
-        """The version of each file that the `read` tool last gave."""
+        """The version of each file that the `read` tool, or a diff, last gave."""
         return {
             path: sent.version
             for path in self.paths()
             for sent, message in self._files[path]
-            if sent.version and isinstance(message, ToolResultMessage)
+            if sent.version and (sent.base or isinstance(message, ToolResultMessage))
         }
 
     def messages(self) -> list[Message]:
@@ -63,7 +85,9 @@ class Shown:
     def _index(self) -> None:
         context = self._session.context()
         if context is not self._context:
-            self._context, self._indexed, self._files = context, 0, {}
+            self._context = context
+            self._indexed = 0
+            self._files = {}
         for message in context[self._indexed :]:
             for sent in _sent_in(message):
                 self._files.setdefault(sent.path, []).append((sent, message))

@@ -16,7 +16,8 @@ UNCLEAR_END = "It is unclear which fence closes the code block. Use a longer fen
 
 _OPENER = re.compile(r"([ \t]*(?:(?:[-*+]|\d{1,3}[.)]) +)?)(`{3,}+(?!.*`)|~{3,})(.*)")
 _REPLACE = re.compile(r">{5,9} ?REPLACE\s*")
-_BEGIN_PATCH, _END_PATCH = "*** Begin Patch", "*** End Patch"
+_BEGIN_PATCH = "*** Begin Patch"
+_END_PATCH = "*** End Patch"
 _HEREDOC = r"""<<[-~]?['"]?([A-Z_]+)\b"""
 
 
@@ -27,6 +28,7 @@ class CodeBlock(Struct, frozen=True):
     named_by: Naming | None = None
     alternative: bool = False  # the text before it offers it in place of an earlier block
     problem: str | None = None  # why it must not be applied
+    lead: str = ""  # the line of prose before it
 
     @property
     def is_code(self) -> bool:
@@ -42,7 +44,9 @@ class _Open:
     """A block that is being read. One with no `fence` is a bare patch or SEARCH/REPLACE block."""
 
     def __init__(self, fence: str, indent: int = 0, info: str = "") -> None:
-        self.fence, self.indent, self.info = fence, indent, info
+        self.fence = fence
+        self.indent = indent
+        self.info = info
         self.language = re.split(r"[\s:{]", info, maxsplit=1)[0].lower()
         self.lines: list[str] = []
         self.depth = 0
@@ -71,7 +75,8 @@ class BlockParser:
         self._partial = [rest]
         for line in lines:
             self._read(line.removesuffix("\r"))
-        closed, self._closed = self._closed, []
+        closed = self._closed
+        self._closed = []
         return closed
 
     def finish(self) -> list[CodeBlock]:
@@ -171,17 +176,18 @@ class BlockParser:
             block.language, block.info, _dedented(block.lines, block.indent)
         ):
             code = "".join(f"{line}\n" for line in lines)
-            self._give(CodeBlock(code, block.language, path, named_by, alternative, problem), lead)
+            self._give(CodeBlock(code, block.language, path, named_by, alternative, problem, lead))
         self._namer.lead.clear()
 
-    def _give(self, block: CodeBlock, lead: str) -> None:
+    def _give(self, block: CodeBlock) -> None:
         """A "before" block is no edit. With its "after" block, it makes one."""
-        if self._old and self._old.path == block.path and announces_new(lead):
-            block, self._old = _replacing(self._old, block), None
+        if self._old and self._old.path == block.path and announces_new(block.lead):
+            block = _replacing(self._old, block)
+            self._old = None
         self._give_up_old()
         if (
             block.named_by == "heading"
-            and announces_old(lead)
+            and announces_old(block.lead)
             and not (block.problem or quotes_its_place(block.code.split("\n", 2)))
         ):
             self._old = block
@@ -190,7 +196,7 @@ class BlockParser:
 
     def _give_up_old(self) -> None:
         if self._old:
-            self._closed.append(CodeBlock(self._old.code, self._old.language))
+            self._closed.append(CodeBlock(self._old.code, self._old.language, lead=self._old.lead))
             self._old = None
 
 

@@ -7,7 +7,16 @@ from typing import Literal
 
 from tenon.mapper.languages import language_of
 from tenon.mapper.reply.leads import offers_alternative, offers_example
-from tenon.mapper.reply.titles import PLAIN, Title, filepath_of, hinted_path, path_in, paths_in, title_of
+from tenon.mapper.reply.titles import (
+    PLAIN,
+    Title,
+    filepath_of,
+    hinted_path,
+    path_in,
+    paths_in,
+    tagged_path,
+    title_of,
+)
 
 Naming = Literal["comment", "heading", "patch", "hint"]
 Named = tuple[list[str], str | None, Naming | None]  # the code, its path, and what gave that
@@ -34,7 +43,9 @@ class Namer:
         return self._title.path if self._title else None
 
     def read_prose(self, text: str) -> None:
-        if text[0] in "#*-123456789" and (title := title_of(text, self._is_file)):
+        if text[0] in "</" and (path := tagged_path(text)):
+            self._entitle(Title(PLAIN, path))
+        elif text[0] in "#*-123456789" and (title := title_of(text, self._is_file)):
             if title.path or (self._title and title.level <= self._title.level):
                 self._entitle(title if title.path else None)
             if not title.path:
@@ -43,7 +54,8 @@ class Namer:
             self.lead.append(text)
 
     def _entitle(self, title: Title | None) -> None:
-        self._title, self._title_language = title, None
+        self._title = title
+        self._title_language = None
         if title and not offers_alternative("\n".join(self.lead)):
             self.lead.clear()
 
@@ -60,7 +72,8 @@ class Namer:
 
     def _headed_or_hinted(self, language: str, info: str, lines: list[str]) -> Named:
         adjacent = self._title_language is None
-        path, hint = self._heading_for(language, lines), hinted_path(info, lines[0] if lines else "")
+        path = self._heading_for(language, lines)
+        hint = hinted_path(info, lines[0] if lines else "")
         if path and (not hint or _same_file(hint, path) or (adjacent and hint not in info)):
             return lines, path, "heading"
         if hint:

@@ -5,8 +5,11 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from tenon.mapper.languages import language_of
+
 LONGEST_TITLE = 400
-BOLD, PLAIN = 7, 8  # the levels below Markdown's six
+BOLD = 7  # the levels below Markdown's six
+PLAIN = 8
 
 _SUFFIXES = frozenset(
     """adoc asm astro bash bat bazel bzl c cc cfg cjs clj cljs cmake cmd conf cpp cs csproj css csv cts cu
@@ -46,7 +49,7 @@ _LABEL = re.compile(
     r"|(?:changes|updates|edits) (?:to|in|for)|updated?|modif(?:y|ied)|created?|edit(?:ed)?):? +)?",
     re.IGNORECASE,
 )
-_REMARK = re.compile(r"(?::\d+(?:-\d+)?)?(?: +\([\w ,-]+\)| +[-–—#] .*)?:?$")
+_REMARK = re.compile(r"(?::\d+(?:-\d+)?)?(?: +\([^()]*\)| +[-–—#] .*)?:?$")
 
 
 class Title(Struct, frozen=True):
@@ -79,14 +82,32 @@ def filepath_of(line: str) -> str | None:
 
 
 def hinted_path(info: str, first_line: str) -> str | None:
-    """A path as other chats give it: after the fence's language, or alone in a first-line comment."""
+    """A path as other chats give it: after the fence's language, or alone on the first line."""
     after_fence = re.fullmatch(
         r"(?:[A-Za-z+#]+[: ] *)?(?:(?:title|file|filename|path)=)?[\"']?(\S+?)[\"']?", info
     )
     if after_fence and looks_like_path(after_fence[1]):
         return after_fence[1]
     comment = _PATH_COMMENT.fullmatch(first_line) if len(first_line) < LONGEST_TITLE else None
-    return path_in(comment[1], lambda _: False) if comment else None
+    if comment:
+        return path_in(comment[1], lambda _: False)
+    is_labelled = re.match(r"(?i)file ?(?:name|path)?: ", first_line)
+    # Alone on a line, `a.py` may begin a list of files, unless the fence says that code follows.
+    is_in_its_language = info and language_of(first_line) == (language_of(info) or info)
+    return path_in(first_line, lambda _: False) if is_labelled or is_in_its_language else None
+
+
+def tagged_path(line: str) -> str | None:
+    """The path in a line of prose such as `<file path="a.py">` or `// filepath: a.py`."""
+    tag = re.fullmatch(r"""<\w+ (?:path|name|file)=["']([^"']+)["']>""", line)
+    return tag[1] if tag and looks_like_path(tag[1]) else filepath_of(line)
+
+
+def introduced_path(sentence: str, is_file: Callable[[str], bool]) -> str | None:
+    """The one file that a sentence such as "Here is the new `a.py`:" names."""
+    words = {word.rstrip(".") for word in re.findall(r"[\w./\\-]+", sentence[-LONGEST_TITLE:])}
+    paths = [word for word in words if looks_like_path(word) and is_file(word)]
+    return paths[0] if len(paths) == 1 else None
 
 
 def title_of(line: str, is_file: Callable[[str], bool]) -> Title | None:

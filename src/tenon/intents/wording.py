@@ -1,0 +1,29 @@
+"""What the words of a request or a reply show that it is for. Only English shows anything."""
+
+import re
+
+_CHANGE = r"(?:updat|chang|fix|modifi|modify|add|remov|delet|renam|edit|correct|implement|replac|refactor)"
+_CLAIM = (
+    r"(?i)\b(?:I(?:['’]ve| have|['’]ll| will)?|(?:has|have) been|here(?:['’]s| is| are) the) "
+    rf"(?:now )?{_CHANGE}"
+)
+_COMMANDS = r"(?i)\b(?:run|execute|commit|install|git|compile|search|grep|failing|tests? (?:pass|fail))\b"
+_QUESTION = (
+    r"(?i)\W*(?:@\S+\s+)*(?:in \S+ )?(?:please |(?:can|could) you )?"
+    r"(?:what|why|how|where|which|who|does|is|are|explain|describe|show|list|summari[sz]e|review|tell)\b"
+)
+
+
+def claims_a_change(prose: str) -> bool:
+    """As "I have fixed it." and "Here is the updated file." do."""
+    return bool(re.search(_CLAIM, prose))
+
+
+def only_asks(request: str) -> bool:
+    """Whether the user wants an answer, as in "Why is it slow?", and no change."""
+    return bool(re.match(_QUESTION, request))
+
+
+def calls_for_commands(request: str) -> bool:
+    """As "Fix it and run the tests" does."""
+    return bool(re.search(_COMMANDS, request))

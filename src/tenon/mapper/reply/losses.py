@@ -1,0 +1,99 @@
+"""What a file that was written out again has lost, though nobody asked for that."""
+
+import re
+from collections.abc import Mapping
+
+from tenon.mapper import shape
+from tenon.mapper.diff import differences
+from tenon.mapper.languages import language_of
+from tenon.mapper.outline import outline
+from tenon.mapper.source import split_lines
+
+_REMOVING = r"(?i)\b(?:remov|delet|drop|renam|replac|inlin|merg|mov(?:e|ing)|rewr[io]t|from scratch|get rid)"
+
+
+def lost_definitions(old: str, new: str, path: str, request: str, account: str = "") -> list[str]:
+    """The functions, classes and constants of `old` that are gone, and whose going nobody spoke of.
+
+    The request need only name one. The model's `account` of its edit must say that it was taken out.
+    """
+    before = _defined(old, path)
+    after = _defined(new, path)
+    asked = set(shape.split_words(request))
+    said = " ".join(line for line in account.splitlines() if re.search(_REMOVING, line))
+    if re.search(_REMOVING, request) and not any(_is_among(name, asked) for name in before):
+        return []  # as in "remove the dead code", which leaves the choice to the model
+    added = [body for name, (_, body) in after.items() if name not in before]
+    lost = []
+    covered_to = 0
+    for name, (first, body) in before.items():
+        if name in after or first <= covered_to:
+            continue
+        covered_to = first + len(body)
+        is_renamed = bool(body) and body in added
+        is_needed = _first_use(name, new) and not _is_imported(name, new)
+        is_meant = is_renamed or _is_among(name, asked)
+        if not shape.uses(name, said) and (not is_meant or (is_needed and not re.search(_REMOVING, request))):
+            lost.append(name)
+    return lost
+
+
+def is_whole_file(old: str, block: str, merged: str | None, request: str) -> bool:
+    """Whether a block that was asked to be the whole file must be read so. As a snippet, it gave `merged`.
+
+    A snippet keeps what lies before and after it. That is safer, unless the request wants it gone.
+    """
+    written = [line for line in split_lines(block) if line.strip()]
+    is_long_enough = 2 * len(written) >= sum(bool(line.strip()) for line in split_lines(old))
+    if merged is None:
+        return is_long_enough
+    if not re.search(_REMOVING, request):
+        return False
+    kept = [line for line in split_lines(merged) if line.strip()]
+    extra = [kept[each.old_start : each.old_end] for each in differences(kept, written)]
+    asked = set(re.findall(r"\w+", request))
+    is_named = all(any(shape.own_names(line) & asked for line in each) for each in extra)
+    return bool(extra) and (is_named or (is_long_enough and merged == old))
+
+
+def dangling_uses(before: Mapping[str, str], after: Mapping[str, str], files: Mapping[str, str]) -> list[str]:
+    """Where `files` use a name that an edit took from the top level of a file, and that none defines now."""
+    gone: dict[str, str] = {}
+    for path, old in before.items():
+        kept = _defined(after.get(path, ""), path)
+        gone |= {each.name: path for each in outline(old, path) if not each.depth and each.name not in kept}
+    for path, text in {**files, **after}.items() if gone else ():
+        defined = _defined(text, path)
+        gone = {name: home for name, home in gone.items() if name not in defined}
+    return [
+        f"{path}:{number} still uses `{name}`, which {home} no longer defines."
+        for name, home in gone.items()
+        if not _is_imported(name, after.get(home, "")) and language_of(home) != "prose"
+        for path, text in files.items()
+        if language_of(path) == language_of(home) and (number := _first_use(name, text))
+    ]
+
+
+def _first_use(name: str, text: str) -> int | None:
+    lines = enumerate(split_lines(text), 1)
+    return next(
+        (number for number, line in lines if name in line and shape.uses(name, shape.code(line))), None
+    )
+
+
+def _is_imported(name: str, text: str) -> bool:
+    return any(shape.is_import(line.strip()) and shape.uses(name, line) for line in split_lines(text))
+
+
+def _is_among(name: str, words: set[str]) -> bool:
+    return set(shape.split_words(name)) <= words
+
+
+def _defined(text: str, path: str) -> dict[str, tuple[int, list[str]]]:
+    """The number of each definition's first line, and the lines after it. They are in the file's order."""
+    lines = split_lines(text)
+    found = {each.name: (each.line, lines[each.line : each.end_line]) for each in outline(text, path)}
+    for number, line in enumerate(lines, 1):
+        if constant := re.match(r"(?:(?:export )?const |#define |(?=[A-Z][A-Z\d_]+ *[:=]))(\w+)", line):
+            found.setdefault(constant[1], (number, []))
+    return dict(sorted(found.items(), key=lambda each: each[1][0]))
