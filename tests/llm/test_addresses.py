@@ -50,6 +50,12 @@ async def test_a_stored_key_stays_with_the_address_that_it_was_given_for(make_mo
     assert not make_models().defaults()
 
 
+async def test_one_providers_bad_address_does_not_hide_the_others(make_models, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "[nonsense")
+    monkeypatch.setenv("XAI_API_KEY", "k")
+    assert [name.split("/")[0] for name in make_models().defaults()] == ["xai"]
+
+
 async def test_a_gateway_without_responses_gets_chat_completions(make_models, model, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", model.url)
     monkeypatch.setenv("OPENAI_API_KEY", "k")

@@ -33,6 +33,7 @@ def test_the_extension_example(run_tenon, tmp_path):
 def test_the_sign_in_and_routing_examples(model, monkeypatch):
     opened = []
     monkeypatch.setattr("tenon.llm.signin.loopback._open_browser", opened.append)
+    monkeypatch.setenv("BROWSER", "unused")
     signing_in, routing = {}, {}
     exec(example("python", "login"), signing_in)
     exec(example("python", "route"), routing)

@@ -201,6 +201,13 @@ async def test_a_lasting_failure_is_not_retried(connect, model, error, advice):
     assert len(model.requests) == 1
 
 
+async def test_a_bad_sample_is_no_objection_to_the_tool_that_it_called(connect, model):
+    error = refusal("Parameters for tool 'edit' did not match the schema", code="tool_use_failed")
+    error.headers = {"retry-after": "0"}
+    await (await connect(error, "ok")).ask(tools=[ToolSpec(name, "", ANYTHING) for name in ("read", "edit")])
+    assert model.requests[0] == model.requests[1]
+
+
 async def test_the_reason_for_an_ending_is_kept(connect, sse):
     def claude(reason, **more):
         return sse({"type": "message_delta", "delta": {"stop_reason": reason, **more}})

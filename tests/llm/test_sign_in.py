@@ -150,7 +150,11 @@ class User:
     def notify(self, message):
         self.notices.append(message)
 
+    def write_escape(self, sequence):
+        self.copied = base64.b64decode(sequence.removeprefix("\x1b]52;c;")).decode()
+
     async def input(self, title):
+        assert self.notices[0].endswith(self.copied)
         if self.pastes is None:
             _, redirect = await asyncio.to_thread(visit, self.notices[0].split()[-1])
             stale = redirect.replace("state=", "state=old")

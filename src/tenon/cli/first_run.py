@@ -137,6 +137,10 @@ class _PlainPrompts:
     def notify(self, message: str) -> None:
         print(harmless(message))
 
+    def write_escape(self, sequence: str) -> None:
+        if sys.stdout.isatty():
+            print(sequence, end="")
+
     async def input(self, title: str) -> str:
         print(f"\n{title}: ", end="", flush=True)
         try:

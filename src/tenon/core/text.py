@@ -1,6 +1,7 @@
 """Keeping untrusted text from being anything but text."""
 
 import re
+from binascii import b2a_base64
 
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])?"
@@ -19,6 +20,11 @@ def as_displayed(output: str) -> str:
     if "\r" in output:
         output = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))
     return output
+
+
+def clipboard_escape(text: str) -> str:
+    """The sequence that asks a terminal to copy `text`, which works over SSH too."""
+    return f"\x1b]52;c;{b2a_base64(text.encode(errors='replace'), newline=False).decode()}\x07"
 
 
 def without_surrogates(text: str) -> str:

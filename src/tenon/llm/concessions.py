@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tenon.core.messages import AssistantMessage, ToolSpec
 from tenon.core.provider import Quirk, ThinkingLevel
 from tenon.llm.model import Model, ModelRequest
-from tenon.llm.model_errors import ContextOverflow, ModelError, OverAllowance, ToolsUnsupported
+from tenon.llm.model_errors import ModelError, OverAllowance
 
 _LEVELS: tuple[ThinkingLevel, ...] = get_args(ThinkingLevel)
 _LEAST_OUTPUT = 1024
@@ -93,8 +93,8 @@ class Concessions:
         """Give way to the objection to `request`, sent as `body`, and say how. None if nothing helps."""
         if isinstance(error, OverAllowance):
             return self._ask_for_less(error.excess, body)
-        refused = error.status in _REFUSED or (error.status == 500 and re.search(_LASTING, str(error)))
-        if not refused or isinstance(error, ContextOverflow | ToolsUnsupported):
+        refused = type(error) is ModelError and error.status in _REFUSED
+        if not refused and not (error.status == 500 and re.search(_LASTING, str(error))):
             return None
         return (
             self._withdraw_tool(error, request)
@@ -113,7 +113,8 @@ class Concessions:
 
     def _withdraw_tool(self, error: ModelError, request: ModelRequest) -> str | None:
         tools = request.tools
-        if len(tools) < 2 or not re.search(r"schema|parameters|\.name\b", error.evidence):
+        about_a_tool = re.search(r"schema|parameters|\.name\b", error.evidence)
+        if len(tools) < 2 or not about_a_tool or "eager_input" in error.evidence:  # that is on every tool
             return None
         indexes = re.findall(r"(?:tools|function_?declarations)\W{1,2}(\d+)", error.evidence)
         names = re.findall(r"(?:function|tool) ['`]([\w-]+)", str(error))

@@ -1,10 +1,10 @@
 """The commands that only the terminal has."""
 
-from base64 import b64encode
 from collections.abc import Iterable, Iterator
 
 from tenon.core.errors import TenonError
 from tenon.core.messages import AssistantMessage
+from tenon.core.text import clipboard_escape
 from tenon.extensions.components import Theme
 from tenon.extensions.context import ExtensionContext
 from tenon.extensions.registry import Keybinding
@@ -65,7 +65,7 @@ class TerminalCommands:
         text = next(filter(None, replies), "")
         if not text:
             raise TenonError("There is no reply to copy yet.")
-        self._ui.console.device.write(f"\x1b]52;c;{b64encode(text.encode(errors='replace')).decode()}\x07")
+        self._ui.console.device.write(clipboard_escape(text))
         return "Sent the last reply to the terminal's clipboard."
 
     def key_warnings(self) -> Iterator[str]:

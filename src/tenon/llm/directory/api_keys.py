@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -17,7 +18,6 @@ from tenon.llm.codec import decode_object
 from tenon.llm.custom import call_extension
 from tenon.llm.directory.providers import CUSTOM, is_redirected
 from tenon.llm.model_errors import summarise
-from tenon.llm.transport.network import Address
 
 _SHORTEST_SECRET = 8  # placeholders such as "none" are not worth mangling text for
 _COMMAND_SECONDS = 60
@@ -32,7 +32,8 @@ def _key_file(account: str) -> Path:
 def account_of(name: str, provider: Provider) -> str:
     """What a key is stored under. Where one name serves many addresses, each has a key of its own."""
     if name == CUSTOM or is_redirected(name, provider):
-        return f"{name}@{Address.parse(provider.base_url).authority}"
+        authority = re.split("[/?]", provider.base_url.strip().split("://")[-1])[0]
+        return f"{name}@{authority.rpartition('@')[2].lower()}"
     return name
 
 

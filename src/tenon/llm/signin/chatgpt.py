@@ -107,7 +107,7 @@ def _read(credentials: Credentials) -> _SignedIn:
     try:
         return msgspec.convert(credentials.read(), _SignedIn)
     except msgspec.ValidationError:
-        raise TenonError(f"{credentials.path} holds no sign-in. {_SIGN_IN_AGAIN}") from None
+        raise TenonError(f"You are not signed in to ChatGPT. {_SIGN_IN_AGAIN}") from None
 
 
 async def _refresh(old: _SignedIn, credentials: Credentials) -> None:

@@ -12,6 +12,7 @@ from typing import Protocol, Self
 from urllib.parse import parse_qsl, urlsplit
 
 from tenon.core.errors import TenonError
+from tenon.core.text import clipboard_escape
 from tenon.llm.model_errors import summarise
 
 _PATIENCE_SECONDS = 900
@@ -22,6 +23,8 @@ class SignInUI(Protocol):
     """The part of `ctx.ui` that a sign-in needs."""
 
     def notify(self, message: str) -> None: ...
+
+    def write_escape(self, sequence: str) -> None: ...
 
     async def input(self, title: str) -> str | None: ...
 
@@ -73,8 +76,14 @@ class LoopbackCallback:
         self._state = _parameters(url).get("state", "")
         if not self._state or not url.startswith(("https://", "http://")):
             raise TenonError("A sign-in needs an http or https address with a state parameter")
-        ui.notify(f"To sign in, open this address in a browser:\n{url}")
-        _open_browser(url)
+        if _has_browser():
+            _open_browser(url)
+            ui.notify(f"If no browser opens, sign in at this address:\n{url}")
+        else:  # it takes several lines, which are awkward to select
+            ui.write_escape(clipboard_escape(url))
+            ui.notify(
+                f"Sign in at this address. It is on your clipboard, if your terminal allows that:\n{url}"
+            )
         asking = asyncio.create_task(self._ask(ui))
         try:
             ways: list[asyncio.Future[object]] = [asking, self._answer]  # type: ignore[list-item]
@@ -138,13 +147,14 @@ def _page(status: HTTPStatus, text: str) -> bytes:
     return f"HTTP/1.1 {status.value} {status.phrase}\r\n{fields}\r\n\r\n{text}".encode()
 
 
+def _has_browser() -> bool:
+    on_desktop = sys.platform in ("darwin", "win32") and "SSH_CONNECTION" not in os.environ
+    return on_desktop or any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")))
+
+
 def _open_browser(url: str) -> None:
     """In a process of its own, away from the terminal, which a browser may write to or take over."""
-    on_desktop = sys.platform in ("darwin", "win32") and "SSH_CONNECTION" not in os.environ
-    if on_desktop or any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))):
-        nothing = subprocess.DEVNULL
-        command = [sys.executable, "-I", "-m", "webbrowser", url]
-        opener = subprocess.Popen(
-            command, stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True
-        )
-        Thread(target=opener.wait, daemon=True).start()
+    nothing = subprocess.DEVNULL
+    command = [sys.executable, "-I", "-m", "webbrowser", url]
+    opener = subprocess.Popen(command, stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True)
+    Thread(target=opener.wait, daemon=True).start()
