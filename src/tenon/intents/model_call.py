@@ -13,6 +13,7 @@ from tenon.events.requests import (
     RetryEvent,
 )
 from tenon.intents.intent import Invocation
+from tenon.intents.provider_taps import provider_taps
 from tenon.llm.model import Model, ModelRequest, Retrying
 from tenon.llm.model_errors import ContextOverflow
 from tenon.prompt.elements import RenderedPrompt
@@ -49,7 +50,7 @@ class ModelCaller:
     async def call(self) -> AssistantMessage:
         conversation = self._conversation
         model = await conversation.current_model()
-        if conversation.compactor.due(conversation.session, model.context_window, self.overhead()):
+        if conversation.compactor.due(conversation.session, model.working_window, self.overhead()):
             await self._compact(model, "threshold")
         overflows = 0
         while True:
@@ -66,7 +67,7 @@ class ModelCaller:
     async def _compact(self, model: Model, reason: Literal["threshold", "overflow"]) -> bool:
         conversation = self._conversation
         return conversation.settings.compaction.auto and await conversation.compactor.compact(
-            conversation.session, model.context_window, self.overhead(), reason
+            conversation.session, model.working_window, self.overhead(), reason
         )
 
     async def _prompt(self, model: Model) -> RenderedPrompt:
@@ -123,7 +124,12 @@ class ModelCaller:
         try:
             editor = edit_payload if events.wants(BeforeProviderRequestEvent) else None
             await conversation.models.complete(
-                model, request, reply=reply, on_event=on_event, edit_payload=editor
+                model,
+                request,
+                reply=reply,
+                on_event=on_event,
+                edit_payload=editor,
+                taps=provider_taps(events),
             )
             invocation.review_reply(reply)
             return reply

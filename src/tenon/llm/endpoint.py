@@ -15,7 +15,7 @@ from tenon.llm.backoff import Backoff
 from tenon.llm.codec import Json, encode
 from tenon.llm.concessions import Concessions
 from tenon.llm.custom import stream_custom
-from tenon.llm.directory.api_keys import Keys
+from tenon.llm.directory.api_keys import ApiKeys
 from tenon.llm.directory.providers import is_redirected
 from tenon.llm.encoded_history import EncodedHistory
 from tenon.llm.model import Listener, Model, ModelRequest, PayloadEditor, Retrying, Taps
@@ -55,7 +55,7 @@ class Endpoint:
     """What outlasts a request: the provider's objections, and the encoded histories."""
 
     def __init__(
-        self, model: Model, provider: Provider, settings: Settings, http: HttpClient, keys: Keys
+        self, model: Model, provider: Provider, settings: Settings, http: HttpClient, keys: ApiKeys
     ) -> None:
         self.model = model
         self.provider = provider
@@ -67,7 +67,7 @@ class Endpoint:
         self._histories: dict[str, EncodedHistory] = {}
 
     async def complete(self, exchange: Exchange) -> None:
-        await _Attempts(self, exchange).run()
+        await _Delivery(self, exchange).run()
 
     def history_for(self, request: ModelRequest) -> EncodedHistory:
         if len(request.messages) < 3:  # a side question must not displace its conversation
@@ -79,7 +79,7 @@ class Endpoint:
         return kept[request.cache_key]
 
 
-class _Attempts:
+class _Delivery:
     """The attempts at one request."""
 
     def __init__(self, endpoint: Endpoint, exchange: Exchange) -> None:

@@ -14,7 +14,7 @@ from contextlib import suppress
 
 from tenon.core.provider import Provider
 from tenon.llm.directory.providers import LOCAL
-from tenon.llm.directory.servers import ModelServer
+from tenon.llm.directory.servers import ServerProbe
 from tenon.llm.model_errors import ModelError, NoModel, summarise
 from tenon.llm.transport.http import HttpClient
 
@@ -87,7 +87,7 @@ class LlamaServer:
     async def wait_until_ready(self, http: HttpClient, progress: Callable[[str], None]) -> None:
         shown = f"Starting {PROGRAM} with {self.name}"
         progress(shown)
-        server = ModelServer(http, LOCAL, Provider(base_url=self.url), self.key)
+        server = ServerProbe(http, LOCAL, Provider(base_url=self.url), self.key)
         while not await server.is_ready():
             if not self.is_running:
                 await asyncio.to_thread(self._reader.join, 1)

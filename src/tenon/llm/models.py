@@ -11,12 +11,12 @@ from tenon.core.messages import AssistantMessage
 from tenon.core.provider import ModelSpec, Provider
 from tenon.core.settings import Settings
 from tenon.llm.custom import call_extension
-from tenon.llm.directory.api_keys import Keys
+from tenon.llm.directory.api_keys import ApiKeys
 from tenon.llm.directory.facts import CatalogueFacts, catalogue_id, make_model
 from tenon.llm.directory.offer import models_on_offer
 from tenon.llm.directory.provider_registry import ProviderRegistry
 from tenon.llm.directory.providers import CUSTOM, LOCAL
-from tenon.llm.directory.servers import ModelServer, ServedModel, is_nearby, server_kind
+from tenon.llm.directory.servers import ServedModel, ServerProbe, is_nearby, server_kind
 from tenon.llm.endpoint import Endpoint, Exchange
 from tenon.llm.model import Listener, Model, ModelRequest, PayloadEditor, Taps
 from tenon.llm.model_errors import NoModel
@@ -42,7 +42,7 @@ class Models:
         """`api_key` is for the provider of the configured model, and goes to no other."""
         self._settings = settings
         self._api_key = api_key
-        self._keys = Keys()
+        self._keys = ApiKeys()
         self._keys.note([api_key])
         self._registry = ProviderRegistry(settings, self._keys)
         self._http = HttpClient()
@@ -144,9 +144,9 @@ class Models:
             hint = f"no server at {Address.parse(provider.base_url).origin} offers one"
         raise NoModel(f"Name a model with --model {'' if owner == CUSTOM else owner + '/'}NAME: {hint}")
 
-    async def _server(self, name: str, provider: Provider) -> ModelServer:
+    async def _server(self, name: str, provider: Provider) -> ServerProbe:
         provider = replace(provider, api=self._registry.api_for(name))
-        return ModelServer(self._http, name, provider, await self._keys.find(name, provider))
+        return ServerProbe(self._http, name, provider, await self._keys.find(name, provider))
 
     async def _start_llama(self, name: str, progress: Progress) -> str:
         from tenon.llm.llama import LlamaServer

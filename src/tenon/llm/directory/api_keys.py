@@ -88,7 +88,7 @@ def key_variable(provider: Provider) -> str | None:
     return next((name for name in provider.key_variables if os.environ.get(name, "").strip()), None)
 
 
-class Keys:
+class ApiKeys:
     def __init__(self) -> None:
         self.given: dict[str, str] = {}  # by provider; these come before all others
         self._secrets: set[str] = set()

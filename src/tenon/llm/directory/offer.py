@@ -12,7 +12,7 @@ from tenon.llm.directory.catalogue import CatalogueEntry, list_all
 from tenon.llm.directory.facts import make_model
 from tenon.llm.directory.provider_registry import ProviderRegistry, default_model
 from tenon.llm.directory.providers import FAMILIES, LOCAL, family_of
-from tenon.llm.directory.servers import NOT_FOR_CHAT, ModelServer, is_nearby
+from tenon.llm.directory.servers import NOT_FOR_CHAT, ServerProbe, is_nearby
 from tenon.llm.model import DEFAULT_WINDOW, Model
 from tenon.llm.transport.http import HttpClient
 
@@ -48,7 +48,7 @@ async def _served(name: str, registry: ProviderRegistry, http: HttpClient) -> di
             return {}
         if provider.key_command and not is_nearby(name, provider):  # it may ask for a passphrase
             return {}
-        return await ModelServer(http, name, provider, await registry.keys.find(name, provider)).offer()
+        return await ServerProbe(http, name, provider, await registry.keys.find(name, provider)).offer()
     except TenonError:  # one provider's bad address or key need not hide the others
         return {}
 

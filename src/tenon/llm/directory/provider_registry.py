@@ -9,7 +9,7 @@ from tenon.core.errors import UsageError
 from tenon.core.provider import Api, Provider
 from tenon.core.settings import Settings
 from tenon.core.spelling import did_you_mean
-from tenon.llm.directory.api_keys import Keys
+from tenon.llm.directory.api_keys import ApiKeys
 from tenon.llm.directory.providers import (
     ADDRESS_VARIABLES,
     BUILT_IN,
@@ -34,7 +34,7 @@ SETUP_CHOICES = """No model is set up. Choose one:
 
 
 class ProviderRegistry:
-    def __init__(self, settings: Settings, keys: Keys) -> None:
+    def __init__(self, settings: Settings, keys: ApiKeys) -> None:
         self._settings = settings
         self.keys = keys
         self._registered: list[tuple[str, Provider]] = []

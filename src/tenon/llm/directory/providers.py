@@ -272,7 +272,8 @@ def _ollama_address(value: str) -> str:
 
 def same_host(first: str, second: str) -> bool:
     try:
-        one, other = urlsplit(first.strip()), urlsplit(second.strip())
+        one = urlsplit(first.strip())
+        other = urlsplit(second.strip())
         return bool(one.hostname) and (one.hostname, one.port or 443) == (other.hostname, other.port or 443)
     except ValueError:
         return False

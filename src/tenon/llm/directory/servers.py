@@ -71,7 +71,7 @@ def is_nearby(name: str, provider: Provider) -> bool:
     return bool(server_kind(name, provider)) or Address.parse(provider.base_url).is_local
 
 
-class ModelServer:
+class ServerProbe:
     """Whatever it cannot or will not tell is simply unknown; the first real request reports any trouble."""
 
     def __init__(self, http: HttpClient, name: str, provider: Provider, key: str | None) -> None:

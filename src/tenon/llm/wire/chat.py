@@ -163,7 +163,7 @@ class _ChatDelta(Struct, gc=False):
     tool_calls: list[_CallEntry] | None = None
 
 
-class _Choice(Struct, gc=False):
+class _ChatChoice(Struct, gc=False):
     delta: _ChatDelta | None = None
     message: _ChatDelta | None = None  # from a server that does not stream
     finish_reason: str | None = None
@@ -172,7 +172,7 @@ class _Choice(Struct, gc=False):
 
 
 class _ChatChunk(Struct, gc=False):
-    choices: list[_Choice] | None = None
+    choices: list[_ChatChoice] | None = None
     x_groq: Json | None = None
     usage: Json | None = None
     error: Any = None
@@ -213,7 +213,7 @@ class ChatReader(EventReader[_ChatChunk]):
         if choice.finish_reason or choice.usage or choice.error:
             self._read_ending(choice)
 
-    def _read_ending(self, choice: _Choice) -> None:
+    def _read_ending(self, choice: _ChatChoice) -> None:
         if choice.usage:
             self._read_usage(choice.usage)
         if choice.error:

@@ -109,12 +109,12 @@ class _Content(Struct, gc=False):
     parts: list[_GeminiPart] | None = None
 
 
-class _Candidate(Struct, rename="camel", gc=False):
+class _GeminiCandidate(Struct, rename="camel", gc=False):
     content: _Content | None = None
     finish_reason: str | None = None
 
 
-class _Usage(Struct, rename="camel", gc=False):
+class _UsageMetadata(Struct, rename="camel", gc=False):
     prompt_token_count: int = 0
     cached_content_token_count: int = 0
     candidates_token_count: int = 0
@@ -122,8 +122,8 @@ class _Usage(Struct, rename="camel", gc=False):
 
 
 class _GeminiChunk(Struct, rename="camel", gc=False):
-    candidates: list[_Candidate] | None = None
-    usage_metadata: _Usage | None = None
+    candidates: list[_GeminiCandidate] | None = None
+    usage_metadata: _UsageMetadata | None = None
     prompt_feedback: Json | None = None
     error: Any = None
 
@@ -214,7 +214,8 @@ class _StreamedCall:
                 holder.setdefault(step, empty)
             elif step == len(holder):
                 holder.append(empty)
-            parent, holder = holder, holder[step]
+            parent = holder
+            holder = holder[step]
         if "stringValue" in piece:
             parent[step] = None  # with one reference left, the string grows in place
             holder += piece["stringValue"]

@@ -61,7 +61,8 @@ class ThinkTags:
         """Whether its end was passed."""
         thought, closed, rest = self._held.partition(self._closing)
         if not closed:
-            thought, rest = thought[: -len(self._closing)], thought[-len(self._closing) :]
+            rest = thought[-len(self._closing) :]
+            thought = thought.removesuffix(rest)
         if thought:
             self._reply.add(self._reply.latest(Thinking), thought)
         self._held = rest
