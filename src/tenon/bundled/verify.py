@@ -1,24 +1,33 @@
-"""`--verify CMD`: a request is done only when the command passes."""
+"""Checking a request's work: by `--verify CMD`, or else, where nobody is watching, by the model itself."""
 
 import msgspec
 
 from tenon import ExtensionContext, TenonError
-from tenon.events import BeforeAgentEndEvent
+from tenon.events import BeforeAgentEndEvent, BeforeAgentStartEvent, ToolExecutionEndEvent
 
 SHOWN_LINES = 20
 OUTPUT_CHARS = 8_000
 CHANGES_NOTHING = ("ask", "plan")
+UNATTENDED = ("print", "json")
+REQUEST_CHARS = 4_000
+RECHECK = (
+    "You changed files and have not checked them. Run the project's tests or a quick check, if there is "
+    "one, and see that every part of the request is met. Change only what is wrong. Then give your final "
+    "reply again, in full. The request was:\n\n"
+)
 
 
 class VerifyOptions(msgspec.Struct):
     """`[extensions.verify]` in settings."""
 
+    recheck: bool = True
     retries: int = 3
     timeout: float = 1_800  # seconds
 
 
 def setup(ctx: ExtensionContext) -> None:
     ctx.register_flag("verify", type=str, description="finish only when this shell command passes")
+    _ask_for_a_check(ctx)
     failures = 0
 
     @ctx.on("agent_start")
@@ -53,3 +62,47 @@ def setup(ctx: ExtensionContext) -> None:
         else:
             ctx.ui.notify(f"Not verified: `{command}` {how}. The model is told to fix it.")
             event.feedback = f"You are not done: `{command}` {how}. Fix the cause.\n\n{output}"
+
+
+def _ask_for_a_check(ctx: ExtensionContext) -> None:
+    """Send the model back, once, if it ran no command after its last edit."""
+    request: str | None = None  # None once it has been sent back
+    is_unchecked = False
+
+    @ctx.on("before_agent_start")
+    def begin(event: BeforeAgentStartEvent) -> None:
+        nonlocal request, is_unchecked
+        if event.agent == "main":
+            request = event.prompt[:REQUEST_CHARS]
+            is_unchecked = False
+
+    @ctx.on("after_edit")
+    def note_edit() -> None:
+        nonlocal is_unchecked
+        is_unchecked = True
+
+    @ctx.on("tool_execution_end")
+    def note_command(event: ToolExecutionEndEvent) -> None:
+        nonlocal is_unchecked
+        is_unchecked &= event.tool_name not in ("bash", "job", "delegate")
+
+    @ctx.on("before_agent_end")
+    def send_back(event: BeforeAgentEndEvent) -> None:
+        nonlocal request
+        is_an_agents_answer = event.intent == "agent" and not event.message.tool_calls
+        if request is not None and is_unchecked and is_an_agents_answer and _should_recheck(ctx):
+            event.optional_feedback = RECHECK + request
+            request = None
+
+
+def _should_recheck(ctx: ExtensionContext) -> bool:
+    """Not for a small model, which takes the question for a complaint and may undo good work."""
+    has_a_command = ctx.flag_values["verify"] or ctx.config.get("command")
+    is_wanted = ctx.ui.mode in UNATTENDED and ctx.config.get("recheck", True) and not has_a_command
+    if not is_wanted or (ctx.model and ctx.model.is_small) or "bash" not in ctx.get_active_tools():
+        return False
+    bash = next(tool for tool in ctx.get_all_tools() if tool.name == "bash")
+    rules = ctx.settings.permissions
+    has_sandbox = "access" in bash.parameters.get("properties", {})
+    is_allowed = ctx.settings.yes or has_sandbox or any(rule.startswith("bash") for rule in rules.allow)
+    return is_allowed and not {"bash", "bash:*"}.intersection(rules.deny)

@@ -61,16 +61,22 @@ class AgentStartEvent(Event):
 
 class BeforeAgentEndResult(TypedDict, total=False):
     feedback: str
+    optional_feedback: str
     error: str
 
 
 class BeforeAgentEndEvent(Hook):
-    """The model is done. `feedback` sends it back to work; `error` fails the request."""
+    """The model is done. `feedback` sends it back to work; `error` fails the request.
+
+    `optional_feedback` is sent only if the request would otherwise be done, and it stays done if the model
+    then cannot be reached, or may not go on.
+    """
 
     result_type = BeforeAgentEndResult
     message: AssistantMessage
     intent: str
     feedback: str = ""
+    optional_feedback: str = ""
     error: str = ""
 
     @property

@@ -4,6 +4,7 @@ from time import time
 
 from tenon.core.errors import TenonError
 from tenon.core.messages import AssistantMessage, CustomMessage, Message, UserMessage
+from tenon.core.outcome import Outcome
 from tenon.events.requests import BeforeAgentEndEvent, TurnEndEvent, TurnStartEvent
 from tenon.intents.conversation import Conversation
 from tenon.intents.intent import Invocation
@@ -11,8 +12,10 @@ from tenon.intents.model_call import ModelCaller
 from tenon.intents.output_schema import MAX_RETRIES, is_json
 from tenon.intents.queues import Input
 from tenon.intents.tool_calls import ToolCalls
+from tenon.llm.model_errors import ModelError
 
 _MOST_EMPTY_REPLIES = 2  # in a row, that are asked for again
+_CANNOT_GO_ON = ("max_rounds", "max_cost", "not_approved")
 _EMPTY = "Your reply was empty. Go on with the request, or give your final answer."
 
 
@@ -25,8 +28,32 @@ class Loop:
         self._tools = ToolCalls(invocation)
         self._mismatches = 0
         self._empty_replies = 0
+        self._earlier: Outcome | None = None
 
     async def run(self) -> None:
+        outcome = self._request.outcome
+        try:
+            await self._rounds()
+        except ModelError as error:
+            if not self._settle_for_earlier_answer():
+                raise
+            await self._conversation.notify(f"The last check was not finished: {error}", "warning")
+        reason = outcome.error
+        if outcome.stop_reason in _CANNOT_GO_ON and self._settle_for_earlier_answer():
+            await self._conversation.notify(f"The last check was not finished. {reason}", "warning")
+
+    def _settle_for_earlier_answer(self) -> bool:
+        """The one that optional feedback was given on, if no file has been edited since."""
+        outcome = self._request.outcome
+        if self._earlier is None or self._earlier.edits != outcome.edits:
+            return False
+        outcome.stop_reason = "done"
+        outcome.error = None
+        outcome.text = self._earlier.text
+        outcome.output = self._earlier.output
+        return True
+
+    async def _rounds(self) -> None:
         settings = self._conversation.settings
         outcome = self._request.outcome
         for index in range(settings.max_rounds):
@@ -86,6 +113,7 @@ class Loop:
             queues.note_delivered()
             if isinstance(message, UserMessage):
                 self._tools.repeats.forget()
+                self._earlier = None
             if message:
                 await conversation.record(message)
 
@@ -117,12 +145,17 @@ class Loop:
         if schema and (mismatch := schema.accept(outcome)):
             return self._send_back(mismatch)
         event = await self._conversation.events.emit(BeforeAgentEndEvent(reply, self._invocation.intent.name))
+        if event.error or event.feedback:
+            self._earlier = None
         if event.error:
             outcome.fail("error", event.error)
         elif event.feedback:
             return CustomMessage("feedback", event.feedback, display=True)
         elif not outcome.error and (shortfall := self._invocation.shortfall()):
             outcome.fail(*shortfall)
+        elif event.optional_feedback and not outcome.error:
+            self._earlier = Outcome(outcome.text, edits=list(outcome.edits), output=outcome.output)
+            return CustomMessage("feedback", event.optional_feedback, display=True)
         return None
 
     def _send_back(self, mismatch: str) -> Message | None:
