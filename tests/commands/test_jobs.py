@@ -1,3 +1,4 @@
+import asyncio
 import os
 import signal
 import subprocess
@@ -11,9 +12,10 @@ UNTIL_GO = "until [ -e go ]; do sleep 0.02; done"
 
 
 def heard(model):
-    return [
-        message["content"] for message in model.requests[-1]["messages"] if message["role"] != "assistant"
-    ][2:]
+    """What the model was told after its first reply."""
+    messages = model.requests[-1]["messages"]
+    first = [message["role"] for message in messages].index("assistant")
+    return [message["content"] for message in messages[first:] if message["role"] != "assistant"]
 
 
 async def test_a_slow_command_becomes_a_job_whose_output_comes_once(start_agent, model):
@@ -126,3 +128,16 @@ def test_only_a_kept_job_outlives_tenon_and_the_user_is_told(run_tenon, model, p
         )
     finally:
         os.killpg(pid, signal.SIGKILL)
+
+
+async def test_the_model_gets_the_output_of_an_interrupted_command(start_agent, model):
+    def shout(ctx):
+        ctx.on("tool_result", lambda event: {"content": event.content.replace("begun", "BEGUN")})
+
+    agent = await start_agent(
+        call("bash", command="echo begun; sleep 60"), "Fine.", yes=True, extensions=[shout]
+    )
+    agent.events.on("tool_execution_update", lambda event: asyncio.get_running_loop().call_soon(agent.abort))
+    await agent.prompt("Go")
+    await agent.prompt("And?")
+    assert any("BEGUN\n" in each and "Interrupted" in each for each in heard(model))

@@ -88,7 +88,7 @@ async def test_harmless_forms_of_an_allowed_command_run(drive, project):
         ),
         *(
             "echo a 2>&1 >/dev/null",
-            "cd sub && echo a",
+            "(cd sub && echo a)",
             "echo a # ; touch x",
             "echo a \\\n  b",
             "echo a > out/log",

@@ -16,7 +16,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 async def workspace(folder):
-    workspace = Workspace(folder, Dispatcher(), Settings())
+    workspace = Workspace(folder, Dispatcher(), Settings(sandbox=False))
     yield workspace
     await workspace.shell.aclose()
 

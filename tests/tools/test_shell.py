@@ -149,7 +149,8 @@ async def test_a_command_may_be_of_any_length_and_bash_judges_its_syntax(use):
 async def test_a_password_in_a_value_is_withheld(use, monkeypatch):
     monkeypatch.setenv("DATABASE_URL", "postgres://app:k3j4h5g6f7@db/app")
     monkeypatch.setenv("SITE_URL", "https://example.org/a")
-    assert (await use("bash", command="echo $DATABASE_URL $SITE_URL")).content == "https://example.org/a\n"
+    shown, note = (await use("bash", command="echo $DATABASE_URL $SITE_URL")).content.splitlines()
+    assert shown == "https://example.org/a" and "DATABASE_URL" in note and "pass_env" in note
 
 
 async def test_the_folder_and_exported_variables_carry_over(use, folder, monkeypatch):

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tenon.events.lifecycle import SessionShutdownEvent
     from tenon.events.requests import ToolResultEvent
     from tenon.extensions.context import ExtensionContext
-    from tenon.workspace.shell.jobs import Job
+    from tenon.workspace.shell.job_table import Job
 
 _STOP_SECONDS = 2  # for a server to shut down by itself
 

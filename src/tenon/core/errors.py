@@ -10,7 +10,11 @@ class UsageError(TenonError):
 
 
 class NotApproved(TenonError):
-    """An action needed approval and did not get it."""
+    """An action needed approval and did not get it. `told` is for the model, if it should hear more."""
+
+    def __init__(self, *message: object, told: str = "") -> None:
+        super().__init__(*message)
+        self.told = told
 
 
 class Blocked(TenonError):

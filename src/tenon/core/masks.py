@@ -6,13 +6,15 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
+from pathlib import Path
 
 from tenon.core.errors import TenonError
 from tenon.core.paths import tenon_home, write_private
-from tenon.core.secrets import is_secret_name, looks_random, secret_values
+from tenon.core.secrets import assigned_secrets, is_secret_name, looks_random, secret_values
 
 KEY_MASK = "[redacted key]"
 _START = "[redacted "
+_LEARNED_CHARS = 2**18
 _MASK = r"\[redacted (?:key|secret [0-9a-f]{6})\]"
 
 
@@ -30,6 +32,7 @@ class Masks:
         self._passed = passed
         self._issued: dict[str, str] = {}  # the value of each mask that was given out
         self._disclosed: set[str] = set()
+        self._learned: frozenset[str] = frozenset()
 
     def hide(self, text: str) -> str:
         """`text` with a mask in place of each key and each secret value."""
@@ -39,6 +42,11 @@ class Masks:
             form = "{}" if looks_random(value) or f":{value}@" not in text else ":{}@"
             text = text.replace(form.format(value), form.format(self._mask(value)))
         return text
+
+    def learn(self, path: Path) -> None:
+        """Mask from now on whatever this secret file assigns that could be a secret. Any thread may call."""
+        with suppress(OSError), open(path, errors="replace") as file:
+            self._learned |= assigned_secrets(file.read(_LEARNED_CHARS))
 
     def disclose(self, text: str) -> None:
         """The user chose to show the model this text, so its values are not masked from now on."""
@@ -69,7 +77,9 @@ class Masks:
                 )
 
     def _values_in(self, text: str) -> set[str]:
-        return secret_values(text) | {value for value in self._in_environment if value in text}
+        return secret_values(text) | {
+            value for value in self._in_environment | self._learned if value in text
+        }
 
     def _mask(self, value: str) -> str:
         from hashlib import blake2b

@@ -10,8 +10,13 @@ def tenon_home() -> Path:
 
 
 def project_root(cwd: Path) -> Path:
-    """The git root above `cwd`, or else `cwd`."""
-    return next((folder for folder in (cwd, *cwd.parents) if os.path.exists(folder / ".git")), cwd)
+    """The git root above `cwd`, or else `cwd`. A repository of dotfiles does not make home one project."""
+    root = next((folder for folder in (cwd, *cwd.parents) if os.path.exists(folder / ".git")), cwd)
+    return cwd if str(root) == os.path.realpath(os.path.expanduser("~")) else root
+
+
+def is_in_repository(folder: Path) -> bool:
+    return os.path.exists(project_root(folder) / ".git")
 
 
 def project_state(root: Path) -> Path:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -90,7 +91,7 @@ class Rules:
 
     def __init__(self, settings: Settings, root: Path) -> None:
         self.for_session: list[str] = []  # allowed until Tenon exits
-        self.registered: Catalog[Permissions] = Catalog()  # by extensions
+        self.registered: list[tuple[str, Permissions]] = []  # each with its extension's name
         self.name_kinds: Catalog[None] = Catalog()
         self.one_question = asyncio.Lock()
         self._settings = settings
@@ -101,18 +102,26 @@ class Rules:
         """The rules for a tool, or for a kind that takes a pattern. `users_own` leaves out extensions'."""
         if effect == "ask" and self._settings.yes:
             return []
-        tables = [self._settings.permissions, *(() if users_own else self.registered.values())]
+        tables = [self._settings.permissions] if users_own else self._tables
         texts = [text for table in tables for text in getattr(table, effect)]
         if effect == "allow":
             texts += self.remembered + self.for_session
         return [rule for rule in map(self.parse, texts) if fnmatchcase(kind.lower(), rule.kind)]
+
+    def register(self, owner: str, table: Permissions) -> Callable[[], None]:
+        self.registered.append((owner, table))
+        return lambda: self.registered.remove((owner, table))
+
+    @property
+    def _tables(self) -> list[Permissions]:
+        return [self._settings.permissions, *(table for _, table in self.registered)]
 
     def parse(self, text: str) -> Rule:
         return parse_rule(text, tuple(self.name_kinds))
 
     @property
     def denies_anything(self) -> bool:
-        return any(table.deny for table in (self._settings.permissions, *self.registered.values()))
+        return any(table.deny for table in self._tables)
 
     def against(self, effect: Effect, kind: str, path: Path) -> Rule | None:
         """The first ask or deny rule that covers the path."""
@@ -129,6 +138,9 @@ class Rules:
         if self._remembered is None:
             self._remembered = self._load()
         return self._remembered
+
+    def allow_for_session(self, rules: Iterable[str]) -> None:
+        self.for_session = list(dict.fromkeys([*self.for_session, *rules]))
 
     def remember(self, rules: tuple[str, ...]) -> None:
         self._save(list(dict.fromkeys([*self._load(), *rules])))

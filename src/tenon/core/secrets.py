@@ -47,6 +47,7 @@ _PRIVATE_KEY = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:(?!-----)
 _KEY_LINE = r"(?<!\\)[A-Za-z0-9+/]{40,}=*"
 # A line of `env` or of a .env file, perhaps after the place at which `grep` found it.
 _ASSIGNMENT = r"""(?m)(?:^|:|export |declare -x )([A-Z][A-Z0-9_]{2,80})=["']?([\w+/=.~-]{12,})["']?\r?$"""
+_ANY_ASSIGNMENT = r"""(?m)^\W*(?:export )?([\w.-]+)["']?[ \t]*[=:][ \t]*["']?([^\s"']{6,})"""
 _STAND_IN = (
     r"(?i)^(?:\$.*|%.?|%\(.*|.*[{}<>\[\]()\\].*|[*x.…]+|(?:my|your|the|db)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token)"
     r"|test|bar|changeme|x-oauth-basic)$|example|x{8}"
@@ -106,6 +107,14 @@ def secret_values(text: str) -> set[str]:
     return {value for value in _candidates(text) if not re.search(_STAND_IN, value)}
 
 
+def assigned_secrets(text: str) -> set[str]:
+    """In a secret file, every value counts that has a secret's name or looks random."""
+    pairs = re.findall(_ANY_ASSIGNMENT, text)
+    return {
+        value for name, value in pairs if is_secret_name(name) or (looks_random(value) and "://" not in value)
+    }
+
+
 def _candidates(text: str) -> Iterator[str]:
     for sign, pattern in _TOKENS.items():
         if sign in text:
@@ -151,7 +160,7 @@ class Secrets:
         self._root = root
         self._own_output = _as_folder(os.path.realpath(project_state(root) / "output"))
 
-    def holds(self, path: Path) -> bool:
+    def holds(self, path: Path | str) -> bool:
         """`path` has its links resolved."""
         place = _as_folder(path)
         if place.startswith(self._own_output):

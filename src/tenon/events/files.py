@@ -5,6 +5,8 @@ from typing import Literal, TypedDict
 from tenon.core.edits import EditAction
 from tenon.events.base import Event, Gate, GateResult, Hook
 
+AccessKind = Literal["network", "git", "read", "edit", "unsaved"]
+
 
 class FileAccessResult(GateResult, total=False):
     approved: bool
@@ -34,6 +36,19 @@ class BeforeEditEvent(FileAccess, kw_only=True):
     diff: str
     old: str | None  # None: the file is new
     new: str | None  # None: it is being deleted
+
+
+class CommandAccessEvent(Gate):
+    """A sandboxed command waits, having reached for something that needs approval. Return `approved`."""
+
+    result_type = FileAccessResult
+    kind: AccessKind  # "unsaved": it is about to change what undo cannot save
+    target: str  # an absolute path; for the network HOST:PORT, or nothing when a name is looked up
+    needs_approval: str  # why, for a file
+    command: str = ""
+    tool_call_id: str = ""
+    quiet: bool = False  # decide by the rules alone, as for a search
+    approved: bool = False
 
 
 class AfterEditEvent(Event):

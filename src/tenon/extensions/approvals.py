@@ -30,7 +30,7 @@ class Approvals:
             if answer.choice == "always" and request.rules:
                 rules.remember(request.rules)
             elif answer.choice == "session":
-                rules.for_session += [rule for rule in request.session_rules if rule not in rules.for_session]
+                rules.allow_for_session(request.session_rules)
         if answer.granted:
             return None
         if answer.choice == "no":

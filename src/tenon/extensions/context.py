@@ -17,6 +17,7 @@ from tenon.core.settings import Settings
 from tenon.core.spelling import did_you_mean
 from tenon.core.threads import on_loop
 from tenon.events.base import Event
+from tenon.extensions.approvals import Approvals
 from tenon.extensions.bus import Bus
 from tenon.extensions.dialog_events import DialogEvents
 from tenon.extensions.discovery import installed_plugins
@@ -202,8 +203,12 @@ class ExtensionContext(Registration):
         intent: str = "agent",
         output_schema: Mapping[str, Any] | type | None = None,
         on_event: Callable[[Event], Any] | None = None,
+        read_only: bool = False,
     ) -> Outcome:
-        """Run a child agent with a fresh context, under this one's guards, undo step and cost limit."""
+        """Run a child agent with a fresh context, under this one's guards, undo step and cost limit.
+
+        A `read_only` one gets only the tools that change nothing, and `bash` in the read-only sandbox.
+        """
         return await self._host.spawn(
             prompt,
             name=name,
@@ -213,6 +218,7 @@ class ExtensionContext(Registration):
             intent=intent,
             output_schema=output_schema,
             on_event=on_event,
+            read_only=read_only,
         )
 
     # The conversation
@@ -336,6 +342,14 @@ class ExtensionContext(Registration):
         return await self.workspace.shell.run(
             line, timeout=timeout, stdin=stdin, cwd=cwd, env=env, for_model=for_model
         )
+
+    async def require_approval(self, rule: str, title: str, detail: str = "") -> None:
+        """Return if the rules or the user allow what `rule` names, like "fetch:example.org", or else raise.
+
+        The user can allow it once, for the session or always. Let the error reach the model: it says why.
+        """
+        approvals = Approvals(self.workspace.rules, self.ui.approve)
+        await approvals.require(rule, title, detail, unasked=self.settings.yes)
 
     def environment_without_secrets(self) -> dict[str, str]:
         """The user's environment without keys and tokens, for a program that should not see them."""

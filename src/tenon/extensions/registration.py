@@ -13,6 +13,7 @@ from tenon.core.callbacks import with_trailing
 from tenon.core.catalog import Catalog
 from tenon.core.errors import UsageError
 from tenon.core.provider import Provider
+from tenon.core.settings import Permissions
 from tenon.core.spelling import did_you_mean
 from tenon.events.dispatcher import Phase, event_type
 from tenon.extensions.extension import Extension, Undo
@@ -210,6 +211,25 @@ class Registration:
         except msgspec.ValidationError as error:
             raise UsageError(f"register_provider({name!r}): {error}") from None
         return self._extension.hold(lambda: self._conversation.models.register(name, given))
+
+    def register_rules(
+        self, *, allow: Sequence[str] = (), ask: Sequence[str] = (), deny: Sequence[str] = ()
+    ) -> Undo:
+        """Add permission rules, written as in the settings. Returns the way to take them back.
+
+        An allow rule from here spares questions, but never takes a command out of the sandbox.
+        """
+        rules = self._conversation.workspace.rules
+        for text in (*allow, *ask, *deny):
+            rules.parse(text)
+        table = Permissions(allow=list(allow), ask=list(ask), deny=list(deny))
+        return self._extension.hold(lambda: rules.register(self._extension.name, table))
+
+    def register_rule_kind(self, kind: str) -> Undo:
+        """Let rules like `KIND:PATTERN` be written, for `require_approval` to hold names against."""
+        return self._extension.hold(
+            lambda: self._conversation.workspace.rules.name_kinds.add(kind.lower(), None)
+        )
 
     def register_intent(self, intent: IntentLike) -> IntentLike:
         """Add an `Intent`, or a subclass of one. It gets `/name` and `--intent name`."""

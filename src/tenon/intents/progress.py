@@ -12,6 +12,7 @@ class Progress:
         self._events = events
         self._call = call
         self._loop = asyncio.get_running_loop()
+        self.last = ""  # what the model is told if the call is interrupted
         self._latest: str | None = None
         self._sender: asyncio.Task[None] | None = None
         self._open = events.wants(ToolExecutionUpdateEvent)
@@ -29,6 +30,7 @@ class Progress:
         await self._send()
 
     def update(self, text: str) -> None:
+        self.last = text
         if self._open:
             self._latest = text
             self._loop.call_soon_threadsafe(self._wake)

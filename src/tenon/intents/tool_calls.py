@@ -108,8 +108,9 @@ class ToolCalls:
         assert job.tool is not None
         call, conversation = job.call, self._conversation
         job.began = perf_counter()
+        progress = Progress(conversation.events, call)
         try:
-            async with Progress(conversation.events, call) as progress:
+            async with progress:
                 window = conversation.model.context_window if conversation.model else 0
                 run = ToolRun(
                     call.id,
@@ -122,8 +123,19 @@ class ToolCalls:
                 result = await job.tool.execute(job.input, run)
         except (Exception, SystemExit) as error:
             result = await self._failure(job, error)
+        except asyncio.CancelledError:
+            if progress.last:
+                await self._conclude(
+                    job, ToolResult(f"{progress.last.rstrip()}\n[{INTERRUPTED}]", is_error=True)
+                )
+            raise
         finally:
             job.seconds = perf_counter() - job.began
+        await self._conclude(job, result)
+
+    async def _conclude(self, job: _CallState, result: ToolResult) -> None:
+        call = job.call
+        conversation = self._conversation
         event = await conversation.events.emit(
             ToolResultEvent(
                 call.id, call.name, job.input, result.content, result.images, result.details, result.is_error
@@ -145,6 +157,8 @@ class ToolCalls:
             if refusal != outcome.error and refusal not in self._refusals:  # the outcome names only one
                 self._refusals.add(refusal)
                 await self._conversation.notify(refusal, "warning")
+            if error.told:
+                return ToolResult(error.told, is_error=True)
         return ToolResult(explain(error), is_error=True)
 
     async def _report(self, job: _CallState, results: list[ToolResultMessage]) -> None:

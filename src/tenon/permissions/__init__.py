@@ -2,74 +2,52 @@
 
 from __future__ import annotations
 
-import sys
 from functools import cache
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
-from tenon.tools.bash import run_command
-from tenon.tools.function import tool_from_function
-from tenon.tools.tool import ToolResult, ToolRun
-from tenon.workspace.shell.programs import find_program
+from tenon.workspace.shell.programs import sandbox_obstacle
 
 if TYPE_CHECKING:
-    from tenon.events.files import BeforeEditEvent, BeforeReadEvent
-    from tenon.events.lifecycle import SessionShutdownEvent
-    from tenon.events.requests import ToolCallEvent
+    from tenon.events import BeforeEditEvent, BeforeReadEvent, CommandAccessEvent, ToolCallEvent
     from tenon.extensions.approvals import Verdict
     from tenon.extensions.context import ExtensionContext
     from tenon.permissions.guard import Guard
 
-Access = Literal["network", "git", "unconfined"]
+_SANDBOX = "Commands run in a sandbox that writes only the project and /tmp."
+_ASKED = "The user is asked when one needs the network or .git, so just run it."
+_DECLARED = 'One that needs the network or writes .git must say so, with access=["network"] or ["git"].'
 
 
 def setup(ctx: ExtensionContext) -> None:
-    settings, sandboxed_bash = ctx.settings, None
+    settings = ctx.settings
+    rules = ctx.workspace.rules
 
     @cache
     def guard() -> Guard:
         from tenon.permissions.guard import Guard
 
-        return Guard(ctx, sandboxed_bash)
+        return Guard(ctx)
 
     def unguarded() -> bool:
-        return settings.yes and not settings.permissions.deny
+        return settings.yes and not rules.denies_anything
 
-    async def bash(
-        run: ToolRun,
-        command: str,
-        timeout: float = 0,
-        background: bool = False,
-        access: list[Access] | None = None,
-    ) -> ToolResult:
-        """Run a command in a fresh bash in the working directory, without stdin.
-
-        Args:
-            timeout: Seconds
-            background: For servers and watchers
-            access: The sandbox has no network, and writes only the project (not .git) and its own /tmp
-                (make scratch files there with bash). Ask here for more
-        """
-        sandbox = guard().sandbox
-        if settings.yes or "unconfined" in (access or ()) or not sandbox.was_ready:
-            return await run_command(run, command, timeout, "", background)
-        async with sandbox.launcher(access or (), run.workspace.shell.state.cwd) as launcher:
-            result = await run_command(
-                run, command, timeout, "", background, prefix=launcher.prefix, variables=launcher.environment
-            )
-        result.content += sandbox.explain(command, result, access or ())
-        return result
-
-    if (
-        settings.sandbox
-        and not settings.yes
-        and sys.platform == "linux"
-        and find_program("bwrap", ctx.workspace.root)
-    ):
-        sandboxed_bash = ctx.register_tool(tool_from_function(bash))
+    @ctx.register_prompt_section("sandbox")
+    def describe_shell() -> str | None:
+        if "bash" not in ctx.get_active_tools():
+            return None
+        sentences = []
+        if not settings.yes and not sandbox_obstacle(settings, ctx.workspace.root):
+            sentences += [_SANDBOX, _ASKED if ctx.workspace.journal.can_listen else _DECLARED]
+        return " ".join(sentences) or None
 
     @ctx.on("tool_call", guard=True)
     async def vet_call(event: ToolCallEvent) -> Verdict:
-        return None if unguarded() else await guard().tool_call(event)
+        is_read_only = event.tool_name == "bash" and "read_only" in (event.input.get("access") or ())
+        return None if unguarded() and not is_read_only else await guard().tool_call(event)
+
+    @ctx.on("command_access", guard=True)
+    async def vet_access(event: CommandAccessEvent) -> Verdict:
+        return await guard().commands.command_access(event)
 
     @ctx.on("before_read", guard=True)
     async def vet_read(event: BeforeReadEvent) -> Verdict:
@@ -81,25 +59,18 @@ def setup(ctx: ExtensionContext) -> None:
 
     @ctx.on("session_start")
     def check_rules() -> None:
-        if texts := settings.permissions.allow + settings.permissions.ask + settings.permissions.deny:
-            from tenon.core.rules import parse_rule
-
-            for text in texts:
-                parse_rule(text)
+        for text in settings.permissions.allow + settings.permissions.ask + settings.permissions.deny:
+            rules.parse(text)
 
     @ctx.on("agent_end")
     def end_request() -> None:
         if guard.cache_info().currsize:
-            guard().end_request()
-
-    @ctx.on("session_shutdown")
-    async def close(event: SessionShutdownEvent) -> None:
-        end_request()
-        if guard.cache_info().currsize and event.reason == "exit":  # servers in it outlive a reload
-            await guard().sandbox.close()
+            guard().files.end_request()
 
     @ctx.register_command(
-        "/permissions", args="[forget RULE|all]", description="Show the rules, or forget an answer"
+        "/permissions",
+        args="[allow|forget RULE]",
+        description="Show the rules, or allow one for this session",
     )
     async def permissions(cmd: ExtensionContext, args: str) -> str:
         return await guard().command(args)

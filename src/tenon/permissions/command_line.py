@@ -1,17 +1,21 @@
 """Taking a shell line apart into every command that it runs and every file that it redirects."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
-import tree_sitter_bash
 from msgspec import Struct
-from tree_sitter import Language, Node, Parser
 
 from tenon.permissions.heredocs import Heredoc, lifted, were_real
 
-_LONGEST = 2**17  # more than Linux passes to a shell
+if TYPE_CHECKING:
+    from tree_sitter import Node, Parser
+
+_LONGEST = 2**17
 # These only arrange commands. Any other construct can set variables or evaluate text, and counts as a part.
 _STRUCTURE = {
     *("program", "list", "pipeline", "subshell", "negated_command", "redirected_statement", "comment"),
@@ -36,7 +40,7 @@ class Word(Struct, frozen=True):
     globbed: bool = False
 
 
-class Command(Struct, frozen=True):
+class SimpleCommand(Struct, frozen=True):
     words: tuple[Word, ...]
     assignments: tuple[Word, ...] = ()
     construct: bool = False  # no command but a loop, a definition or an evaluation, in one word
@@ -53,7 +57,7 @@ class Redirect(Struct, frozen=True):
 
 
 class CommandLine(Struct, frozen=True):
-    commands: list[Command] = []
+    commands: list[SimpleCommand] = []
     redirects: list[Redirect] = []
 
 
@@ -88,6 +92,9 @@ def _read(source: bytes, documents: dict[int, Heredoc]) -> CommandLine | None:
 
 @cache
 def _parser() -> Parser:
+    import tree_sitter_bash
+    from tree_sitter import Language, Parser
+
     return Parser(Language(tree_sitter_bash.language()))
 
 
@@ -106,9 +113,9 @@ def _collect(node: Node, line: CommandLine, documents: dict[int, Heredoc]) -> No
         line.redirects.extend(_redirect(node))
     elif kind == "variable_assignment":
         if not node.parent or node.parent.type != "command":
-            line.commands.append(Command((), (_assignment(node),)))
+            line.commands.append(SimpleCommand((), (_assignment(node),)))
     elif not (kind in _STRUCTURE or kind == "heredoc_redirect" or _is_plain(node)):
-        line.commands.append(Command((Word(_text(node)[:200], dynamic=True),), construct=True))
+        line.commands.append(SimpleCommand((Word(_text(node)[:200], dynamic=True),), construct=True))
 
 
 def _is_plain(node: Node) -> bool:
@@ -117,7 +124,7 @@ def _is_plain(node: Node) -> bool:
     return node.type == "expansion" and bool(re.fullmatch(r"\s*\$\{\w+\}", _text(node)))
 
 
-def _command(node: Node, documents: dict[int, Heredoc]) -> Command:
+def _command(node: Node, documents: dict[int, Heredoc]) -> SimpleCommand:
     words = node.children_by_field_name("name") + node.children_by_field_name("argument")
     script = None
     for redirect in _redirects_of(node):
@@ -136,7 +143,7 @@ def _command(node: Node, documents: dict[int, Heredoc]) -> Command:
     if any(first.end_byte == second.start_byte for first, second in pairwise(words)):
         raise _Unsure
     assignments = [_assignment(child) for child in node.named_children if child.type == "variable_assignment"]
-    return Command(tuple(map(_word, words)), tuple(assignments), script=script)
+    return SimpleCommand(tuple(map(_word, words)), tuple(assignments), script=script)
 
 
 def _redirects_of(command: Node) -> list[Node]:

@@ -5,7 +5,7 @@ import os
 from itertools import islice
 from pathlib import Path
 
-from tenon.permissions.command_line import Command, CommandLine, Word
+from tenon.permissions.command_line import CommandLine, SimpleCommand, Word
 
 _MOST_FOLDERS = 16
 _MOST_MATCHES = 2_000
@@ -23,7 +23,7 @@ def folders_of(line: CommandLine, cwd: Path) -> list[Path] | None:
     return folders
 
 
-def destination(cd: Command) -> Word | None:
+def destination(cd: SimpleCommand) -> Word | None:
     plain = len(cd.words) == 2 and not cd.words[1].dynamic and not cd.words[1].text.startswith(("-", "+"))
     return cd.words[1] if plain else None
 

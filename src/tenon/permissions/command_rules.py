@@ -8,7 +8,7 @@ from typing import Literal
 
 from tenon.core.errors import TenonError
 from tenon.core.rules import Rule
-from tenon.permissions.command_line import Command, Word
+from tenon.permissions.command_line import SimpleCommand, Word
 from tenon.permissions.wrappers import is_wrapper
 
 Likelihood = Literal["no", "maybe", "yes"]
@@ -26,7 +26,7 @@ _RUNS_NEXT_WORD = {"run", "exec", "dlx", "x", "tool"}
 _SAME_OPTION = {"--force": "-f", "--recursive": "-r", "-R": "-r"}
 
 
-def allows(rule: Rule, command: Command) -> bool:
+def allows(rule: Rule, command: SimpleCommand) -> bool:
     """Word for word. A lone `*` stands for any words, even those known only at run time, or for none."""
     if not rule.pattern or command.construct:
         return not rule.pattern
@@ -48,7 +48,7 @@ def _is(word: Word, part: str) -> bool:
     return not word.dynamic and not climbs and fnmatchcase(word.text, part)
 
 
-def catches(rule: Rule, command: Command) -> Likelihood:
+def catches(rule: Rule, command: SimpleCommand) -> Likelihood:
     """Whatever the program's path, the order and grouping of options, and any further arguments."""
     if not rule.pattern:
         return "yes"
@@ -106,7 +106,7 @@ def _operands_match(parts: list[str], arguments: tuple[Word, ...]) -> Likelihood
     return "yes" if set(remaining) <= {"*"} else "no"
 
 
-def narrow_pattern(command: Command) -> str | None:
+def narrow_pattern(command: SimpleCommand) -> str | None:
     """What "always" remembers for a command, or None if no rule short of `bash` would match it."""
     words = command.assignments + command.words
     texts = [word.text for word in command.words]

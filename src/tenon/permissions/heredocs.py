@@ -1,9 +1,14 @@
 """Lifting here-documents out of a command line: the grammar trips on many that models write every day."""
 
+from __future__ import annotations
+
 import re
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
-from tree_sitter import Node
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _STAND_IN = b"</dev/stdin"
 _OPERATOR = re.compile(rb"""(?<![<\d\\])<<(-?)[ \t]*(['"]?)([\w.-]+)\2(?=[ \t\n;&|>])([^\n]*\n)""")

@@ -2,7 +2,7 @@
 
 import re
 
-from tenon.permissions.command_line import Command, parse
+from tenon.permissions.command_line import SimpleCommand, parse
 
 _WITH_ANY_ARGUMENTS = (
     r"basename|cat|cd|cmp|column|comm|cut|df|diff|dirname|du|echo|egrep|false|fgrep|fold|grep|head|id|jq"
@@ -39,7 +39,7 @@ def is_read_only(command: str) -> bool:
     )
 
 
-def only_looks(command: Command) -> bool:
+def only_looks(command: SimpleCommand) -> bool:
     if command.assignments or command.construct or not command.words or command.words[0].dynamic:
         return False
     program, *arguments = (word.text for word in command.words)

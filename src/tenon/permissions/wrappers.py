@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tenon.permissions.command_line import Command, CommandLine, Word, parse
+from tenon.permissions.command_line import CommandLine, SimpleCommand, Word, parse
 
 UNKNOWN = Word("…", dynamic=True)
 
@@ -28,11 +28,11 @@ def unwrapped(line: CommandLine) -> CommandLine:
     """The line with all that its wrappers may run added. What cannot be told becomes an unknown command."""
     whole = CommandLine([], list(line.redirects))
     pending = [(command, 0) for command in reversed(line.commands)]
-    seen: set[Command] = set()
+    seen: set[SimpleCommand] = set()
     while pending:
         command, depth = pending.pop()
         if depth > _DEEPEST or len(seen) > _MOST_COMMANDS:
-            command = Command((UNKNOWN,))
+            command = SimpleCommand((UNKNOWN,))
         if command in seen and command.program != "cd":
             continue
         seen.add(command)
@@ -40,26 +40,26 @@ def unwrapped(line: CommandLine) -> CommandLine:
         inner = list(_inner_commands(command))
         for script in _inner_scripts(command):
             parsed = None if script.dynamic else parse(script.text)
-            inner += parsed.commands if parsed else [Command((UNKNOWN,))]
+            inner += parsed.commands if parsed else [SimpleCommand((UNKNOWN,))]
             whole.redirects.extend(parsed.redirects if parsed else ())
         pending += [(each, depth + 1) for each in reversed(inner)]
     return whole
 
 
-def _inner_commands(command: Command) -> Iterator[Command]:
+def _inner_commands(command: SimpleCommand) -> Iterator[SimpleCommand]:
     program, arguments = command.program, command.words[1:]
     texts = [word.text for word in arguments]
     if program == "find":
         for index in (index for index, text in enumerate(texts) if text in _FIND_ACTIONS):
             end = next((n for n in range(index, len(texts)) if texts[n] in (";", "+")), len(texts))
-            yield Command(
+            yield SimpleCommand(
                 tuple(UNKNOWN if "{}" in word.text else word for word in arguments[index + 1 : end])
             )
     elif program in _TAKE_COMMANDS and not (program == "command" and texts[:1] in (["-v"], ["-V"])):
         more = (UNKNOWN,) if program in ("xargs", "parallel") else ()
-        yield from (Command(words + more, script=command.script) for words in _after_options(arguments))
+        yield from (SimpleCommand(words + more, script=command.script) for words in _after_options(arguments))
     elif program in _RUNNERS and texts[:1] in (["run"], ["exec"], ["dlx"]):
-        yield from (Command(words, script=command.script) for words in _after_options(arguments[1:]))
+        yield from (SimpleCommand(words, script=command.script) for words in _after_options(arguments[1:]))
 
 
 def _after_options(arguments: tuple[Word, ...]) -> Iterator[tuple[Word, ...]]:
@@ -75,7 +75,7 @@ def _after_options(arguments: tuple[Word, ...]) -> Iterator[tuple[Word, ...]]:
         may_be_value = False
 
 
-def _inner_scripts(command: Command) -> Iterator[Word]:
+def _inner_scripts(command: SimpleCommand) -> Iterator[Word]:
     program, arguments = command.program, command.words[1:]
     operands = [word for word in arguments if not word.text.startswith(("-", "+"))]
     if program in _SHELLS:

@@ -8,7 +8,8 @@ from typing import Any
 from tenon.core.errors import TenonError
 from tenon.core.messages import UserMessage
 from tenon.core.outcome import Outcome
-from tenon.events.base import Event
+from tenon.events import Event, ToolCallEvent
+from tenon.events.dispatcher import Phase
 from tenon.intents.conversation import Conversation
 from tenon.intents.handler import RequestHandler
 from tenon.intents.intent import Intent, Request
@@ -30,12 +31,18 @@ async def run_child(
     intent: str = "agent",
     output_schema: Mapping[str, Any] | type | None = None,
     on_event: Callable[[Event], Any] | None = None,
+    read_only: bool = False,
 ) -> Outcome:
     depth = _depth.get() + 1
     if depth > MAX_DEPTH:
         raise TenonError(f"Child agents nest at most {MAX_DEPTH} deep")
     schema = None if output_schema is None else OutputSchema(output_schema)
+    if read_only:
+        looking = [tool.name for tool in parent.tools.values() if tool.read_only or tool.name == "bash"]
+        tools = [name for name in looking if tools is None or name in tools]
     child = await parent.make_child(name, instructions=instructions, tools=tools, model=model)
+    if read_only:
+        child.events.on("tool_call", _keep_from_writing, phase=Phase.FIRST)
     if on_event:
         child.events.subscribe(on_event)
     token = _depth.set(depth)
@@ -49,3 +56,8 @@ async def run_child(
     if outcome.stop_reason == "not_approved":
         parent.note_unapproved(str(outcome.error))
     return outcome
+
+
+def _keep_from_writing(call: ToolCallEvent) -> None:
+    if call.tool_name == "bash":
+        call.input["access"] = ["read_only"]

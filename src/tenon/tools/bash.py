@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from tenon.core.errors import TenonError
-from tenon.tools.tool import ToolResult, ToolRun
+from tenon.core.errors import NotApproved, TenonError
+from tenon.tools.function import tool_from_function
+from tenon.tools.tool import Tool, ToolResult, ToolRun
 
 if TYPE_CHECKING:
-    from tenon.workspace.shell.jobs import Job
+    from tenon.workspace.shell.job_table import Job
+
+Access = Literal["network", "git", "offline", "read_only", "unconfined"]
 
 _MOST_NAMED = 10
 _UPDATE_SECONDS = 0.08
@@ -32,6 +36,7 @@ async def bash(
     tty: bool = False,
     until: str = "",
     keep: bool = False,
+    access: list[Access] | None = None,
 ) -> ToolResult:
     """Run a command in bash. cd and export carry over.
 
@@ -41,22 +46,8 @@ async def bash(
         tty: As a job that takes input
         until: Return once output matches this regex
         keep: Leave it running after Tenon exits
+        access: Only when told to
     """
-    return await run_command(run, command, timeout, workdir, background, tty, until, keep)
-
-
-async def run_command(
-    run: ToolRun,
-    command: str,
-    timeout: float = 0,
-    workdir: str = "",
-    background: bool = False,
-    tty: bool = False,
-    until: str = "",
-    keep: bool = False,
-    prefix: Sequence[str] = (),
-    variables: Mapping[str, str] = {},
-) -> ToolResult:
     workspace = run.workspace
     shell = workspace.shell
     as_job = background or tty or keep or bool(until)
@@ -72,8 +63,9 @@ async def run_command(
         command,
         connection="terminal" if tty else "log" if keep else "pipe",
         cwd=workspace.resolve(workdir) if workdir else None,
-        prefix=prefix,
-        variables=variables,
+        access=access or (),
+        call_id=run.id,
+        in_background=as_job,
     )
     seconds = _seconds(run, timeout)
     try:
@@ -96,7 +88,15 @@ async def run_command(
         f"The shell is now in {workspace.name(shell.state.cwd)}" if shell.state.cwd != folder else "",
         await _outdated(run, stamps),
     )
+    if code and started.unapproved:
+        raise NotApproved(started.unapproved, told=content)
     return ToolResult(content or "(no output)", is_error=bool(code), details={"exit_code": code})
+
+
+@cache
+def bash_tool() -> Tool:
+    """Always the same object, so that the guards can tell it from an extension's tool of that name."""
+    return tool_from_function(bash)
 
 
 async def job(

@@ -1,6 +1,6 @@
 """The tools that every agent starts with."""
 
-from tenon.tools.bash import bash, job
+from tenon.tools.bash import bash_tool, job
 from tenon.tools.change_files import apply_patch, edit, write
 from tenon.tools.function import tool_from_function
 from tenon.tools.grep import grep
@@ -10,7 +10,8 @@ from tenon.tools.tool import Tool
 
 
 def builtin_tools() -> list[Tool]:
-    return [
+    tools = [
         tool_from_function(function, read_only=function in (read, grep, find, ls))
-        for function in (read, write, edit, bash, grep, find, ls, apply_patch, job)
+        for function in (read, write, edit, grep, find, ls, apply_patch, job)
     ]
+    return [*tools[:3], bash_tool(), *tools[3:]]

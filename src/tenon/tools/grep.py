@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, TextIO
 from msgspec import Struct
 
 from tenon.core.errors import TenonError
+from tenon.core.paths import is_in_repository
 from tenon.core.threads import in_thread
 from tenon.tools.listing import existing, glob_filter, readable, sorted_paths
 from tenon.tools.tool import ToolRun
@@ -97,7 +98,7 @@ async def _scan(report: "GrepReport", paths: list[Path], named: bool = False) ->
 async def _ripgrep(pattern: str, ignore_case: bool, folder: Path, root: Path) -> list[str] | None:
     """The files that may match, or None if ripgrep is absent or cannot do this search."""
     program = find_program("rg", root)
-    in_repository = any((parent / ".git").exists() for parent in (folder, *folder.parents))
+    in_repository = is_in_repository(folder)
     if not program or "\0" in pattern or (not in_repository and root in folder.parents):
         return None
     options = ["--no-config", "--files-with-matches", "--null", "--hidden", "--no-ignore-dot", "--crlf"]

@@ -1,6 +1,7 @@
 """Which paths need the user's approval, and the asking."""
 
 import os
+import re
 from functools import cached_property
 from pathlib import Path
 
@@ -10,6 +11,24 @@ from tenon.events.dispatcher import Dispatcher
 from tenon.events.files import BeforeEditEvent, FileAccess
 
 _GUARDED = (".git", ".tenon")  # what is written there gets run: hooks, extensions, settings
+# Other agents run what these name, and so does Tenon.
+POWER_FILES = (
+    *(".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".mcp.json"),
+    *(
+        ".codex/config.toml",
+        ".codex/hooks.json",
+        ".cursor/mcp.json",
+        ".cursor/hooks.json",
+        ".gemini/settings.json",
+    ),
+)
+POWER_FOLDERS = {name.partition("/")[0] for name in POWER_FILES if "/" in name}
+GUARDED_NAMES = {*_GUARDED, *POWER_FOLDERS, ".mcp.json"}
+INSTALLED = {"node_modules", "site-packages"}  # packages ship such files, and no agent is started in there
+
+_POWERFUL = re.compile(
+    rf"/(\.tenon|\.claude/settings[^/]*\.json|{'|'.join(map(re.escape, POWER_FILES))})/", re.IGNORECASE
+)
 
 
 class PathPolicy:
@@ -22,10 +41,30 @@ class PathPolicy:
             self._readable.append(prefix)
 
     def objection_to_reading(self, path: Path) -> str | None:
-        return None if _as_folder(path).startswith(tuple(self._readable)) else self.objection(path)
+        return None if _as_folder(path).startswith(tuple(self._readable)) else self._place(path)
 
     def objection(self, path: Path) -> str | None:
-        """Why this path, whose links are resolved, needs approval."""
+        """Why a change to this path, whose links are resolved, needs approval."""
+        return self._place(path) or self.why_powerful(path.as_posix())
+
+    def why_powerful(self, path: str) -> str | None:
+        """Whether a file of the project, git's aside, says what an agent runs or may do unasked."""
+        place = f"{path}/"
+        found = _POWERFUL.search(place, len(self._root) - 1 if place.startswith(self._root) else 0)
+        if found and INSTALLED.isdisjoint(place[: found.start()].removeprefix(self._root).split("/")):
+            return (
+                "is inside .tenon/"
+                if found[1] == ".tenon"
+                else f"can make an agent run programs ({found[1]})"
+            )
+        return "is linked to an agent's settings" if place.startswith(self._linked_powers) else None
+
+    @cached_property
+    def _linked_powers(self) -> tuple[str, ...]:
+        places = [self._root + name for name in (*_GUARDED, *POWER_FILES)]
+        return tuple(f"{real}/" for place in places if (real := os.path.realpath(place)) != place)
+
+    def _place(self, path: Path) -> str | None:
         place = _as_folder(path)
         if not place.startswith(self._root):
             return "is outside the project"

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from tenon.core.paths import is_in_repository
+
 
 def walk(folder: Path, root: Path) -> Iterator[Path]:
     """The files under `folder` that no `.gitignore` excludes, in no set order.
@@ -14,7 +16,7 @@ def walk(folder: Path, root: Path) -> Iterator[Path]:
 
 def entries(folder: Path, root: Path, depth: int | None = None) -> Iterator[Path]:
     """Like `walk`, but with folders, links and special files too, for callers that stat each path anyway."""
-    in_repository = any((parent / ".git").exists() for parent in (folder, *folder.parents))
+    in_repository = is_in_repository(folder)
     if not in_repository and root in folder.parents:
         # The project's rules apply but none from above it, so the walk starts at its root.
         way = set(folder.parents)

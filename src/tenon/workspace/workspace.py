@@ -75,10 +75,7 @@ class Workspace:
     def shell(self) -> Shell:
         from tenon.workspace.shell.shell import Shell
 
-        parent = self._parent.shell if self._parent else None
-        shell = Shell(
-            self.cwd, self.root, self.settings, self.journal, lambda: self.hidden_variables(), parent
-        )
+        shell = Shell(self, self._parent.shell if self._parent else None)
         self.allow_reading(shell.spill_folder)
         return shell
 

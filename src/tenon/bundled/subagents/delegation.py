@@ -46,6 +46,7 @@ async def run_tasks(
                     tools=_tools(ctx, kind),
                     model=kind.model,
                     on_event=follow,
+                    read_only=kind.read_only,
                 )
             except TenonError as error:
                 outcome = Outcome(stop_reason="error", error=str(error))
@@ -65,8 +66,7 @@ def _tools(ctx: ExtensionContext, kind: Definition) -> list[str]:
     return [
         tool.name
         for tool in offered
-        if (tool.read_only or not kind.read_only)
-        and (kind.tools is None or _is_among(tool.name, kind.tools))
+        if (kind.tools is None or _is_among(tool.name, kind.tools))
         and not _is_among(tool.name, kind.withheld_tools)
     ]
 

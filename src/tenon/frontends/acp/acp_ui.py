@@ -1,7 +1,7 @@
 """Approvals and dialogs, as permission requests and elicitations."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Final
 
 from acp import schema
 
@@ -11,6 +11,7 @@ from tenon.frontends.acp.calls import Calls, new_id
 from tenon.frontends.acp.content_blocks import fenced, text_content
 from tenon.frontends.acp.peer import CLIENT_FAILURES, Peer
 
+_GRANTS: Final = ("once", "session", "always")
 _LANGUAGES = {"command": "sh", "diff": "diff", "text": ""}
 _FIELD = "answer"
 
@@ -57,12 +58,13 @@ class AcpUI(UI):
         return None
 
     async def approve(self, request: ApprovalRequest) -> Approval:
-        options = [
-            _option("once", "Allow once", "allow_once"),
-            *[_option("always", f"Always allow {', '.join(request.rules)}", "allow_always")]
-            * bool(request.rules),
-            _option("no", "Reject", "reject_once"),
-        ]
+        options = [_option("once", "Allow once", "allow_once")]
+        if request.rules:
+            options.append(_option("always", f"Always allow {', '.join(request.rules)}", "allow_always"))
+        if request.session_rules:
+            label = f"Allow {', '.join(request.session_rules)} for this session"
+            options.append(_option("session", label, "allow_always"))
+        options.append(_option("no", "Reject", "reject_once"))
         diff = self._calls.proposed_diff(request.detail)
         content: list[Any] = [diff or text_content(fenced(request.detail, _LANGUAGES[request.kind]))]
         if call := self._calls.running(request.tool_call_id):
@@ -78,7 +80,7 @@ class AcpUI(UI):
             chosen = await self._ask_apart(request.title, content, options, kinds.get(request.kind, "other"))
         if chosen is None:
             return Approval("unanswered")
-        return Approval("once" if chosen == "once" else "always" if chosen == "always" else "no")
+        return next((Approval(each) for each in _GRANTS if each == chosen), Approval("no"))
 
     def notify(self, message: str, level: Level) -> None:
         if self._has_notices and "\n" not in message:

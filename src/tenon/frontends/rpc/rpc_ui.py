@@ -90,6 +90,8 @@ class RpcUI(UI):
         answer = await self._ask("approve", **msgspec.structs.asdict(request))
         if answer is None:
             return Approval("unanswered")
+        if answer.value == "session":
+            return Approval("session")
         if answer.value == "always":
             return Approval("always")
         return (

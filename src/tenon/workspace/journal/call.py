@@ -72,6 +72,10 @@ class Call:
             return self._walk(path)
         return path if self._is_real(folder) else f"{self._walk(folder)}/{name}"
 
+    def resolve(self, path: str) -> str:
+        """What a path that the caller gives stands for, without links."""
+        return self._walk(path if path.startswith("/") else f"{self._folder(None)}/{path}")
+
     def _fill(self, buffer: "ctypes.Array[ctypes.c_char]", address: int, size: int) -> int:
         self._here[0] = ctypes.addressof(buffer)
         self._there[0] = address

@@ -20,7 +20,7 @@ from tenon.workspace.journal import seccomp
 from tenon.workspace.journal.call import Call
 from tenon.workspace.journal.ledger import Effect, Ledger, Unsavable
 from tenon.workspace.journal.lock import HEARTBEAT_SECONDS
-from tenon.workspace.journal.recording import Recording, Supervisor
+from tenon.workspace.journal.recording import Done, Recording, Supervisor
 from tenon.workspace.journal.syscalls import NO_CONTENT_FLAGS, WRITE_FLAGS, Action, Syscall, filter_program
 
 T = TypeVar("T")
@@ -145,6 +145,8 @@ class Listener(Recording):
             if syscall.action == "connect":
                 return self._supervisor.connecting(call)
             self._file_call(call, syscall)
+        except Done:
+            return 0
         except OSError as error:
             return -(error.errno or errno.EPERM)
         except Exception as error:  # the call must get an answer, and nothing was saved

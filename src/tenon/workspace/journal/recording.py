@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+class Done(Exception):
+    """Raised by a supervisor that has done a call's work itself, so that the call succeeds unmade."""
+
+
 class Supervisor:
     """Judges a command's calls while they wait, where there is a listener.
 

@@ -20,7 +20,7 @@ _DRAIN_SECONDS = 0.05  # for children that hold the pipe open when the shell exi
 _GRACE_SECONDS = 0.05  # between SIGTERM and SIGKILL
 
 
-class Launch(Struct, frozen=True):
+class ProgramStart(Struct, frozen=True):
     """All that starting a program takes."""
 
     argv: Sequence[str]
@@ -104,7 +104,7 @@ class Process:
         await asyncio.wait(endings, timeout=_GRACE_SECONDS)
 
 
-def popen(launch: Launch) -> subprocess.Popen[bytes]:
+def popen(launch: ProgramStart) -> subprocess.Popen[bytes]:
     # A session of its own has no controlling terminal, so password prompts fail at once.
     return subprocess.Popen(
         launch.argv,

@@ -1,7 +1,10 @@
 """Finding the programs that Tenon itself runs."""
 
 import os
+import sys
 from pathlib import Path
+
+from tenon.core.settings import Settings
 
 
 def find_program(name: str, root: Path) -> str | None:
@@ -13,4 +16,17 @@ def find_program(name: str, root: Path) -> str | None:
         usable = os.path.isabs(path) and os.access(path, os.X_OK) and os.path.isfile(path)
         if usable and not (project and os.path.join(os.path.realpath(folder), "").startswith(project)):
             return path
+    return None
+
+
+def sandbox_obstacle(settings: Settings, root: Path) -> str | None:
+    """Why there can be no sandbox, as far as that can be told without starting one."""
+    if not settings.sandbox:
+        return "it is turned off in the settings"
+    if sys.platform != "linux":
+        return "it needs Linux"
+    if not find_program("bwrap", root):
+        return "bubblewrap is not installed"
+    if Path.home().resolve().is_relative_to(root) or Path("/tmp").is_relative_to(root):
+        return "the project takes in the home folder or /tmp"
     return None

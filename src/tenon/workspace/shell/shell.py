@@ -4,33 +4,46 @@ import asyncio
 import codecs
 import errno
 import os
+import re
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from msgspec import Struct
 
 from tenon.core.errors import TenonError
+from tenon.core.masks import Masks
 from tenon.core.paths import project_state
+from tenon.core.rules import Rules
 from tenon.core.settings import Settings
+from tenon.events.dispatcher import Dispatcher
 from tenon.workspace.journal import Journal
 from tenon.workspace.journal.recording import Recording
-from tenon.workspace.shell.environment import command_environment
-from tenon.workspace.shell.jobs import Job, Jobs
+from tenon.workspace.policy import PathPolicy
+from tenon.workspace.shell.environment import command_environment, withheld_variables
+from tenon.workspace.shell.job_table import Job, Jobs
 from tenon.workspace.shell.output import Output, new_log_path
-from tenon.workspace.shell.process import Launch, LocalChild, Process, popen
-from tenon.workspace.shell.programs import find_program
+from tenon.workspace.shell.process import LocalChild, Process, ProgramStart, popen
+from tenon.workspace.shell.programs import find_program, sandbox_obstacle
+from tenon.workspace.shell.scratch import Scratch
 from tenon.workspace.shell.state import Script, ShellState
 from tenon.workspace.shell.streams import LogFile, Pipes, PseudoTerminal, Streams
+
+if TYPE_CHECKING:
+    from tenon.workspace.shell.sandbox.confinement import Confinement
+    from tenon.workspace.shell.sandbox.sandbox import Sandbox
 
 # Given a shell line and its working directory, the local program and arguments that run it elsewhere.
 RemoteShell = Callable[[str, Path], Sequence[str]]
 Connection = Literal["pipe", "terminal", "log"]
 
 _MOST_CAPTURED = 2**28
+_MISSES_SECRET = (
+    r"(?i)\b(not set|unauthori[sz]ed|unauthenticated|401|(missing|no) (api.?key|token|credentials))\b"
+)
 
 
 class ShellResult(Struct):
@@ -43,26 +56,37 @@ class ShellResult(Struct):
     stderr: str = ""
 
 
+class ShellOwner(Protocol):
+    """The parts of a workspace that its shell works with."""
+
+    cwd: Path
+    root: Path
+    settings: Settings
+    events: Dispatcher
+    journal: Journal
+    policy: PathPolicy
+    rules: Rules
+    masks: Masks
+    hidden_variables: Callable[[], set[str]]
+
+
 class Shell:
-    def __init__(
-        self,
-        cwd: Path,
-        root: Path,
-        settings: Settings,
-        journal: Journal,
-        hidden_variables: Callable[[], set[str]],
-        parent: "Shell | None" = None,
-    ) -> None:
-        self.cwd = cwd
-        self.state = ShellState(cwd)
+    def __init__(self, owner: ShellOwner, parent: "Shell | None" = None) -> None:
+        """A child agent's shell has a state of its own, and shares the rest with its `parent`."""
+        self.cwd = owner.cwd
+        self.state = ShellState(owner.cwd)
         self.jobs = Jobs()
+        self.scratch: Scratch = parent.scratch if parent else Scratch(owner.root)
         self.keeps_jobs = parent is None  # a child agent is gone before it could hear of their end
-        self._root = root
-        self._settings = settings
-        self._journal = journal
-        self._hidden_variables = hidden_variables
+        self._owner = owner
+        self._top: Shell = parent._top if parent else self
+        self._root = owner.root
+        self._settings = owner.settings
+        self._journal = owner.journal
         self._remotes: list[RemoteShell] = parent._remotes if parent else []
+        self._sandbox: Sandbox | None = None
         self._live: set[Process] = set()
+        self._named_as_withheld: set[str] = set()
 
     @cached_property
     def spill_folder(self) -> Path:
@@ -86,7 +110,7 @@ class Shell:
 
     def environment(self, *, secrets: bool = False) -> dict[str, str]:
         passed = ["*"] if secrets else self._settings.pass_env
-        return command_environment(self._root, self._hidden_variables(), passed)
+        return command_environment(self._root, self._owner.hidden_variables(), passed)
 
     async def run(
         self,
@@ -107,9 +131,9 @@ class Shell:
         streams = Pipes(partial(capture.add, "stdout"), partial(capture.add, "stderr"), data)
         if for_model and self._remotes:
             exports = "".join(f"export {name}={shlex.quote(value or '')}; " for name, value in env.items())
-            launch = self._remote_launch(exports + command, folder, streams)
+            launch = self._remote_start(exports + command, folder, streams)
         else:
-            launch = Launch([self.program, "-c", command], folder, environment, streams)
+            launch = ProgramStart([self.program, "-c", command], folder, environment, streams)
         process = await self._start(command, launch)
         capture.on_overflow = partial(process.child.send_signal, 9)
         finished = await _see_out(process, timeout)
@@ -127,10 +151,10 @@ class Shell:
 
         streams = Pipes(receive)
         if self._remotes:
-            launch = self._remote_launch(command, self.cwd, streams)
+            launch = self._remote_start(command, self.cwd, streams)
         else:
             environment = self.environment() | {"PWD": str(self.cwd)}
-            launch = Launch([self.program, "-c", command], self.cwd, environment, streams)
+            launch = ProgramStart([self.program, "-c", command], self.cwd, environment, streams)
         process = await self._start(command, launch, recorded=False)
         try:
             await _see_out(process, None)
@@ -138,43 +162,83 @@ class Shell:
             on_output = None  # what it left running may print on
         return ShellResult(output.text(), process.exit_code)
 
+    async def sandbox_obstacle(self) -> str | None:
+        """Get the sandbox ready, and say why it cannot be used, if so."""
+        top = self._top
+        if self._remotes:
+            return "an extension runs the commands elsewhere"
+        if not top._sandbox:
+            if obstacle := sandbox_obstacle(self._settings, self._root):
+                return obstacle
+            from tenon.workspace.shell.sandbox.sandbox import Sandbox
+
+            owner = top._owner
+            top._sandbox = Sandbox(
+                [owner.root],
+                owner.events,
+                owner.policy,
+                owner.rules,
+                owner.masks,
+                self.scratch,
+                owner.journal.can_listen,
+            )
+        return await top._sandbox.obstacle()
+
+    async def shows_to_commands(self, path: str) -> bool:
+        """Whether the model's commands can read at this real path unasked, unless it is a secret."""
+        if self.scratch.owns(path):
+            return True
+        sandbox = None if await self.sandbox_obstacle() else self._top._sandbox
+        return bool(sandbox and sandbox.shows(path))
+
     async def start_job(
         self,
         command: str,
         *,
         connection: Connection = "pipe",
         cwd: Path | None = None,
-        prefix: Sequence[str] = (),
-        variables: Mapping[str, str] = {},
+        access: Collection[str] = (),
+        call_id: str = "",
+        in_background: bool = False,
     ) -> Job:
-        """Start a command of the model's, where the last one left off, or in `cwd` for this one only."""
+        """Start a command of the model's, where the last one left off, or in `cwd` for this one only.
+
+        It runs in the sandbox if there is one, with the `access` that the guards have let it keep.
+        """
         if "\0" in command:
             raise TenonError("The command could not start: it holds a null byte.")
         self.state.leave_missing_folder()
         folder = cwd or self.state.cwd
-        environment = self.state.applied_to(self.environment() | dict(variables)) | {"PWD": str(folder)}
+        confinement = await self._confine(command, access, connection, call_id, in_background)
+        base = self.environment() | (confinement.variables() if confinement else {})
+        environment = self.state.applied_to(base) | {"PWD": str(folder)}
         output = Output(self.spill_folder)
-        streams = self._connect(connection, output)
+        streams = self._connect(connection, output, confinement)
+        script = None
         if self._remotes:
-            return Job(await self._start(command, self._remote_launch(command, folder, streams)), output)
-        if os.path.basename(self.program) != "bash":
-            launch = Launch([*prefix, self.program, "-c", command], folder, environment, streams)
-            return Job(await self._start(command, launch), output)
-        script = Script(command)
-        argv = [*prefix, self.program, "-c", script.wrapper, "bash"]
+            start = self._remote_start(command, folder, streams)
+        elif os.path.basename(self.program) == "bash":
+            script = Script(command)
+            argv = [self.program, "-c", script.wrapper, "bash"]
+            start = ProgramStart(argv, folder, environment, streams, (script.descriptor,))
+        else:
+            start = ProgramStart([self.program, "-c", command], folder, environment, streams)
         try:
-            process = await self._start(
-                command, Launch(argv, folder, environment, streams, (script.descriptor,))
-            )
+            process = await self._start(command, start, confinement=confinement)
         except BaseException:
-            script.close()
+            if script:
+                script.close()
             raise
-        job = Job(process, output, sandboxed=bool(prefix))
+        job = Job(process, output, sandboxed=confinement is not None)
+        job.explainers.append(partial(self._name_withheld, job))
+        if confinement:
+            confinement.attach(job)
 
         def take_state(_: object) -> None:
-            if job.number is None:
-                self.state.update(script.read_state(), environment, vetted=not job.sandboxed, moves=not cwd)
-            script.close()
+            if script and job.number is None:
+                self.state.update(script.read_state(), base, vetted=not job.sandboxed, moves=not cwd)
+            if script:
+                script.close()
 
         process.child.exited.add_done_callback(take_state)
         return job
@@ -183,25 +247,66 @@ class Shell:
         """End what still runs, but for jobs that are to be left running, and processes that detached."""
         await self.jobs.stop_all()
         await asyncio.gather(*(each.stop() for each in self._live if not isinstance(each.streams, LogFile)))
+        if self._sandbox:
+            await self._sandbox.aclose()
+        self.scratch.settle()
         await self._journal.aclose()
 
-    def _connect(self, connection: Connection, output: Output) -> Streams:
+    async def _confine(
+        self, command: str, access: Collection[str], connection: Connection, call_id: str, in_background: bool
+    ) -> "Confinement | None":
+        if "read_only" in access:
+            if obstacle := await self.sandbox_obstacle():
+                raise TenonError(f"Not run, because it has to be read-only and {obstacle}.")
+        elif (
+            self._settings.yes
+            or "unconfined" in access
+            or connection == "log"
+            or await self.sandbox_obstacle()
+        ):
+            return None
+        assert self._top._sandbox
+        return await self._top._sandbox.confine(command, access, call_id, in_background)
+
+    def _name_withheld(self, job: Job, output: str) -> None:
+        """A script that misses a variable rarely knows why."""
+        command = job.process.command
+        withheld = set(withheld_variables(self._settings.pass_env)) - self.state.variables.keys()
+        missed = {name for name in withheld if name in command or name in output}
+        if job.process.exit_code and re.search(_MISSES_SECRET, output):
+            missed = missed or withheld
+        if names := sorted(missed - self._named_as_withheld):
+            self._named_as_withheld.update(names)
+            advice = "The user can pass one with the pass_env setting."
+            job.notes.append(f"Withheld from commands as secret: {', '.join(names)}. {advice}")
+
+    def _connect(self, connection: Connection, output: Output, confinement: "Confinement | None") -> Streams:
         if connection == "terminal":
-            return PseudoTerminal(output.add, *os.openpty())
+            return PseudoTerminal(output.add, *(confinement.open_terminal() if confinement else os.openpty()))
         if connection == "log":
             return LogFile(output.add, new_log_path(self.spill_folder))
         return Pipes(output.add)
 
-    def _remote_launch(self, command: str, folder: Path, streams: Streams) -> Launch:
-        return Launch(self._remotes[-1](command, folder), self.cwd, self.environment(), streams)
+    def _remote_start(self, command: str, folder: Path, streams: Streams) -> ProgramStart:
+        return ProgramStart(self._remotes[-1](command, folder), self.cwd, self.environment(), streams)
 
-    async def _start(self, command: str, launch: Launch, *, recorded: bool = True) -> Process:
+    async def _start(
+        self,
+        command: str,
+        launch: ProgramStart,
+        *,
+        confinement: "Confinement | None" = None,
+        recorded: bool = True,
+    ) -> Process:
         recording = Recording()
         try:
-            if recorded:
-                with suppress(TenonError):  # where undo is required, the guard has already asked
-                    recording = await self._journal.record(confined=False)
-            child = LocalChild(recording.spawn(partial(popen, launch)))
+            if confinement:  # it runs unasked, so it does not run unless it can be undone
+                recording = await self._journal.record(confined=True, supervisor=confinement.supervisor)
+                child = confinement.spawn(launch, recording)
+            else:
+                with suppress(TenonError):
+                    recording = await self._journal.record(confined=False) if recorded else recording
+                child = LocalChild(recording.spawn(partial(popen, launch)))
         except BaseException as error:
             launch.streams.abandon()
             recording.close()
@@ -225,7 +330,7 @@ async def _see_out(process: Process, timeout: float | None) -> bool:
     return finished
 
 
-def _why(error: OSError | ValueError, launch: Launch) -> str:
+def _why(error: OSError | ValueError, launch: ProgramStart) -> str:
     if not launch.cwd.is_dir():
         return f"the working directory {launch.cwd} does not exist"
     if isinstance(error, OSError) and error.errno == errno.E2BIG:

@@ -11,7 +11,7 @@ from tenon.workspace.shell.streams import nameless_file
 # Bash reads the command from a file, so it may be of any length, and `pkill -f` never matches the shell.
 # At its exit it adds its state to that file. Scripts leave so high a descriptor alone.
 _WRAPPER = (
-    "exec 251<&{0} {0}<&-; IFS= read -rd '' -u 251 _command; "
+    "exec 251<&{0}-; IFS= read -rd '' -u 251 _command; "
     """trap '{{ set +aeuvx; builtin printf "%s\\0" "$PWD"; builtin export -p; }} >&251 2>&-' EXIT; """
     'eval "$_command"'
 )
@@ -57,20 +57,20 @@ class ShellState:
         if not os.path.isdir(self.cwd):
             self.cwd = self._start
 
-    def update(self, report: bytes, given: Mapping[str, str], *, vetted: bool, moves: bool) -> None:
-        """Take in what bash reported at its exit, having started with the `given` environment."""
+    def update(self, report: bytes, base: Mapping[str, str], *, vetted: bool, moves: bool) -> None:
+        """Take in what bash reported at its exit. `base` is its environment before any command changed it."""
         folder, complete, declarations = report.partition(b"\0")
         if not complete:  # it was killed, replaced itself, or set a trap of its own
             return
         if moves and os.path.isabs(folder):
             self.cwd = Path(os.path.realpath(os.fsdecode(folder)))
         now = _exported(declarations)
-        for name in (now.keys() | given.keys()) - _BASHS_OWN:
-            # Bash passes on, but does not list, a name that it could not have set.
-            if now.get(name) != given.get(name) and name.isidentifier():
-                self.variables[name] = now.get(name)
-                if not vetted and name != "OLDPWD":
-                    self.unvetted.add(name)
+        # Bash passes on, but does not list, a name that it could not have set.
+        names = filter(str.isidentifier, (now.keys() | base.keys()) - _BASHS_OWN)
+        variables = {name: now.get(name) for name in names if now.get(name) != base.get(name)}
+        changed = {name for name, _ in variables.items() - self.variables.items()} - {"OLDPWD"}
+        self.unvetted = (self.unvetted - changed if vetted else self.unvetted | changed) & variables.keys()
+        self.variables = variables
 
 
 def _exported(declarations: bytes) -> dict[str, str]:

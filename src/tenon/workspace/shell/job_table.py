@@ -1,6 +1,7 @@
 """The model's commands. One that is started in the background, or outlives its timeout, gets a number."""
 
 import asyncio
+from collections.abc import Callable
 from pathlib import Path
 
 from tenon.core.errors import TenonError
@@ -21,6 +22,8 @@ class Job:
         self.sandboxed = sandboxed
         self.number: int | None = None
         self.notes: list[str] = []  # for the model, with its next output
+        self.explainers: list[Callable[[str], None]] = []  # given that output, each may add notes
+        self.unapproved = ""  # the refusal of something that it needed, if nobody was there to ask
         self.watched = False  # somebody waits for it or has stopped it, so its end is no news
         self._told = 0  # bytes of output that the model has had
 
@@ -42,6 +45,8 @@ class Job:
         """The output that the model has not had yet, and then a line for each note."""
         text = self.output.text(since=self._told)
         self._told = self.output.size
+        for explain in self.explainers:
+            explain(text)
         lines = "\n".join(f"[{note}]" for note in (*self.notes, *notes) if note)
         self.notes.clear()
         return text + "\n" * bool(lines and text and not text.endswith("\n")) + lines

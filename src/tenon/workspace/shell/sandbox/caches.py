@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tenon.core.paths import make_private, project_state
 from tenon.workspace.journal.lock import try_lock
@@ -14,27 +15,18 @@ _IF_PRESENT = (
     *(".local/share/pnpm/store", ".local/share/virtualenvs"),
 )
 _REFILLED = {
-    "pip",
-    "uv",
-    "go-build",
-    "yarn",
-    "ccache",
-    "sccache",
-    "node-gyp",
-    "pnpm",
-    "deno",
-    "composer",
-    "zig",
+    *("pip", "uv", "go-build", "yarn", "ccache", "sccache", "node-gyp", "pnpm", "deno", "composer", "zig"),
 }
 
 
 class Caches:
     """Each is an overlay: the user's cache shows through, and writes go to the project's state."""
 
-    def __init__(self, root: Path, spare: Path, programs: Iterable[str], cleanup: ExitStack) -> None:
+    def __init__(self, root: Path, programs: Iterable[str], cleanup: ExitStack) -> None:
         self._store = make_private(project_state(root) / "caches")
         if (lock := try_lock(self._store / "lock")) is None:
-            self._store = spare  # another Tenon has them mounted
+            spare = TemporaryDirectory(dir=self._store, ignore_cleanup_errors=True)
+            self._store = Path(cleanup.enter_context(spare))  # another Tenon has them mounted
         else:
             cleanup.callback(os.close, lock)
         self._overlaid = True
@@ -53,35 +45,29 @@ class Caches:
             if not (place.is_relative_to(root) or any(each.is_relative_to(place) for each in keep_out))
         }
 
-    def overlays(self) -> list[str]:
-        """bubblewrap's options for the process that holds the sandbox."""
+    @property
+    def places(self) -> list[str]:
+        """Those that commands can write to."""
+        return [str(place) for name, place in self._places.items() if self._overlaid or name in _ALWAYS]
+
+    def options(self) -> list[str]:
+        """For bubblewrap."""
         options = []
-        for name, place in self._places.items() if self._overlaid else ():
-            options += [
-                "--overlay-src",
-                str(place),
-                "--overlay",
-                self._own(name, "upper"),
-                self._own(name, "work"),
-            ]
-            options.append(str(place))
+        for name, place in self._places.items():
+            if self._overlaid:
+                layers = [self._own(name, "upper"), self._own(name, "work")]
+                options += ["--overlay-src", str(place), "--overlay", *layers, str(place)]
+            elif name in _ALWAYS:
+                options += ["--bind", self._own(name, "plain"), str(place)]
+        # Without overlays, download caches start empty. The others stay, as builds need what is in them.
+        if not self._overlaid and ".cache" in self._places:
+            for child in self._places[".cache"].iterdir():
+                if child.name not in _REFILLED and child.is_dir():
+                    options += ["--ro-bind", str(child), str(child)]
         return options
 
     def give_up_overlays(self) -> None:
         self._overlaid = False
-
-    def binds(self) -> list[str]:
-        """bubblewrap's options for a command."""
-        if self._overlaid:
-            return [word for place in map(str, self._places.values()) for word in ("--bind", place, place)]
-        # Download caches start empty. The others stay read-only, as builds need what is in them.
-        options = []
-        for name in self._places.keys() & _ALWAYS:
-            options += ["--bind", self._own(name, "plain"), str(self._places[name])]
-        for child in self._places[".cache"].iterdir() if ".cache" in self._places else ():
-            if child.name not in _REFILLED and child.is_dir():
-                options += ["--ro-bind", str(child), str(child)]
-        return options
 
     def _own(self, name: str, purpose: str) -> str:
         return str(make_private(self._store / name.strip(".").replace("/", "-") / purpose))
