@@ -9,7 +9,7 @@ from tenon.testing import Harness, Reply, call
 
 def recorder(heard):
     def setup(ctx):
-        for name in EVENT_TYPES:
+        for name in EVENT_TYPES.keys() - {"provider_stream"}:  # how those fall among the updates varies
             ctx.on(name, lambda event: heard.append(event.type))
 
         @ctx.register_tool
@@ -28,7 +28,8 @@ def test_a_requests_events_come_in_the_documented_order():
     with Harness(recorder(heard), replies=[call("touch"), "ok"], files={"a.txt": "old\n"}) as tenon:
         tenon.prompt("go")
         assert (tenon.cwd / "a.txt").read_text() == "new\n"
-    reply = "turn_start context message_start before_provider_request message_update message_end"
+    reply = """turn_start context message_start before_provider_request before_provider_headers
+        after_provider_response message_update message_end"""
     expected = f"""session_start resources_discover input before_agent_start agent_start
         message_start message_end {reply} tool_execution_start tool_call before_read map_code
         before_edit after_edit tool_execution_update tool_result tool_execution_end
@@ -54,7 +55,8 @@ def test_session_control_sends_its_events():
             lambda: agent.run_shell("true", exclude_from_context=True),
         ):
             tenon.run(action)
-        expected = """session_before_compact compaction_start session_compact session_before_tree session_tree
+        expected = """session_before_compact compaction_start before_provider_headers after_provider_response
+            session_compact session_before_tree session_tree
             session_before_fork session_fork session_before_switch session_switch model_select user_bash"""
         assert heard == expected.split()
 

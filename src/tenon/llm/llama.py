@@ -13,6 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from tenon.core.provider import Provider
+from tenon.core.text import as_displayed
 from tenon.llm.directory.providers import LOCAL
 from tenon.llm.directory.servers import ServerProbe
 from tenon.llm.model_errors import ModelError, NoModel, summarise
@@ -77,8 +78,8 @@ class LlamaServer:
     def _read_output(self, descriptor: int) -> None:
         with suppress(OSError), open(descriptor, encoding="utf-8", errors="replace") as output:
             for line in output:  # a carriage return ends one too
-                if line := re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", line).strip():
-                    self._lines.append(line)
+                if text := as_displayed(line).strip():
+                    self._lines.append(text)
 
     @property
     def is_running(self) -> bool:
