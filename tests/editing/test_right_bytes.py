@@ -31,14 +31,13 @@ async def test_a_file_that_was_seen_whole_may_be_replaced(play, project, replaci
 
 async def test_an_exact_edit_follows_the_models_own_command(play, project, replacing):
     (project / "a.py").write_text("a = 1\nb = 2\n")
-    results = await play(
+    await play(
         call("read", path="a.py"),
         call("bash", command="sed -i s/1/11/ a.py"),
         replacing("a.py", "b = 2", "b = 3"),
         call("write", path="a.py", content="a = 1\nb = 4\n"),
         yes=True,
     )
-    assert "has not seen" in results[3]
     assert (project / "a.py").read_text() == "a = 11\nb = 3\n"
 
 

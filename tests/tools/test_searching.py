@@ -1,6 +1,7 @@
 import asyncio
 import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -119,3 +120,15 @@ async def test_guards_keep_files_out_of_results(use, grep, workspace):
     workspace.events.on("before_read", lambda event: {"block": event.path.endswith("a.py")})
     assert await grep("Needle") == ["No matches."]
     assert "a.py" not in (await use("find", pattern="*")).content + (await use("ls", path="src")).content
+
+
+async def test_a_tracked_file_is_found_whatever_the_ignore_patterns(use, grep, folder, monkeypatch):
+    (folder / "build/kept.py").write_text("Tracked\n")
+    (folder / "build/made.py").write_text("Tracked\n")
+    git = shutil.which("git", path=os.defpath)
+    subprocess.run(f"{git} init -q && {git} add -f build/kept.py", shell=True, check=True, cwd=folder)
+    monkeypatch.setenv("PATH", str(folder.parent), prepend=os.pathsep)
+    (folder.parent / "git").symlink_to(git)
+    assert await grep("Tracked") == ["build/kept.py:1:Tracked"]
+    assert (await use("find", pattern="build/*")).content == "build/kept.py"
+    assert (await use("ls", path="build")).content.startswith("kept.py\n")

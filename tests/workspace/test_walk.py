@@ -1,6 +1,9 @@
 import pytest
 
-from tenon.workspace.walk import entries, walk
+from tenon.workspace.file_system import LOCAL_FILES
+from tenon.workspace.walk import entries
+
+walk = LOCAL_FILES.files_in
 
 
 @pytest.fixture(params=["with git", "without git"])

@@ -136,7 +136,7 @@ def _typed_line() -> str:
 async def _apply(workspace: Workspace, text: str, options: Namespace) -> str:
     """Returns the diff."""
     target = options.file
-    blocks = pasted_blocks(text, target, await _text_of(workspace, target), os.path.isfile)
+    blocks = pasted_blocks(text, target, await _text_of(workspace, target), workspace.names_file)
     edits = Targets(workspace).of_reply(blocks, target)
     texts = {edit.path: await _text_of(workspace, edit.path if edit.text else None) for edit in edits}
     edits = as_pasted(edits, text, texts)
@@ -156,7 +156,7 @@ async def _apply(workspace: Workspace, text: str, options: Namespace) -> str:
 
 
 async def _text_of(workspace: Workspace, path: str | None) -> str:
-    exists = path and os.path.exists(workspace.resolve(path))
+    exists = path and workspace.files.exists(workspace.resolve(path))
     return (await workspace.read(path, "user")).text if path and exists else ""
 
 

@@ -1,7 +1,5 @@
 """What `/apply` does: it writes the code blocks that a reply only showed."""
 
-import os
-
 from tenon.commands.attach import split_words
 from tenon.core.entries import CustomEntry, MessageEntry
 from tenon.core.errors import TenonError
@@ -47,7 +45,7 @@ def _last_blocks(cmd: ExtensionContext) -> tuple[list[CodeBlock], set[str]]:
         if isinstance(entry, CustomEntry) and entry.custom_type == "tenon.request":
             written = {each["path"] for each in entry.data.get("mapper", ()) if each.get("written")}
         elif isinstance(entry, MessageEntry) and isinstance(entry.message, AssistantMessage):
-            blocks = parse_blocks(entry.message.text, lambda path: os.path.isfile(cmd.cwd / path))
+            blocks = parse_blocks(entry.message.text, cmd.workspace.names_file)
             if blocks:
                 return blocks, written
     raise TenonError("No reply has a code block.")

@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Callable
-from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
 
 from tenon.core.errors import TenonError, UsageError
+from tenon.core.globs import compile_glob
+from tenon.core.threads import in_thread
 from tenon.extensions.context import ExtensionContext
-from tenon.workspace.working_set import Entry
+from tenon.workspace.working_set import WorkingFile
+from tenon.workspace.workspace import Workspace
 
 
 def setup(ctx: ExtensionContext) -> None:
@@ -25,7 +29,7 @@ def setup(ctx: ExtensionContext) -> None:
     ctx.register_command("context", _context, description="Show where the next request's tokens go")
 
 
-def name_of(ctx: ExtensionContext, entry: Entry) -> str:
+def name_of(ctx: ExtensionContext, entry: WorkingFile) -> str:
     return ctx.workspace.name(ctx.workspace.root / entry.path)
 
 
@@ -44,21 +48,33 @@ def is_named_by(ctx: ExtensionContext, word: str) -> Callable[[str], bool]:
     def is_named(path: str) -> bool:
         file = workspace.root / path
         name = workspace.name(file)
-        return any(map(file.is_relative_to, places)) or any(fnmatchcase(name, each) for each in spellings)
+        return any(map(file.is_relative_to, places)) or any(
+            compile_glob(each).fullmatch(name) for each in spellings
+        )
 
     return is_named
 
 
-def entries_named(ctx: ExtensionContext, word: str) -> list[Entry]:
+def entries_named(ctx: ExtensionContext, word: str) -> list[WorkingFile]:
     is_named = is_named_by(ctx, word)
     if found := [entry for entry in ctx.working_set if is_named(entry.path)]:
         return found
     raise TenonError(f"{word} is not in the working set. /files lists it.")
 
 
-async def _add(cmd: ExtensionContext, args: str) -> str:
-    from glob import glob
+def _matching(workspace: Workspace, pattern: str) -> list[Path]:
+    """As in a shell, the pattern starts at the working directory."""
+    start, slash, _ = pattern.partition("*")[0].rpartition("/")
+    start = start.partition("{")[0].rpartition("/")[0] if "{" in start else start
+    folder = workspace.resolve(start or slash)
+    matches = compile_glob("./" + pattern.removeprefix(start).lstrip("/")).fullmatch
+    files = workspace.files.files_in(folder, workspace.root) if workspace.files.is_folder(folder) else ()
+    return sorted(
+        workspace.resolve(str(path)) for path in files if matches(path.relative_to(folder).as_posix())
+    )
 
+
+async def _add(cmd: ExtensionContext, args: str) -> str:
     from tenon.workspace.mentions import Mention, add_mentions, mention_of
 
     if not args:
@@ -66,9 +82,8 @@ async def _add(cmd: ExtensionContext, args: str) -> str:
     await cmd.wait_for_idle()
     workspace = cmd.workspace
     mentions = []
-    for word in [args] if workspace.resolve(args).exists() else split_words(args):
-        matches = sorted(glob(word, root_dir=cmd.cwd, recursive=True)) if "*" in word else []
-        paths = [path for path in map(workspace.resolve, matches) if path.is_file()]
+    for word in [args] if workspace.files.exists(workspace.resolve(args)) else split_words(args):
+        paths = await in_thread(partial(_matching, workspace, word)) if "*" in word else []
         # Nobody looked at each name that a pattern matches, so secrets stay out.
         mentions += [Mention(path) for path in paths if await workspace.may_read(path)]
         mentions += [] if paths else [mention_of(workspace, word)]
@@ -96,7 +111,7 @@ async def _files(cmd: ExtensionContext) -> str:
     lines = []
     for entry in cmd.working_set:
         ranges = ",".join(f"{first}-{last}" for first, last in entry.ranges)
-        missing = "" if (cmd.workspace.root / entry.path).exists() else " (deleted)"
+        missing = "" if cmd.workspace.files.exists(cmd.workspace.root / entry.path) else " (deleted)"
         lines.append(f"{entry.state:<10} {name_of(cmd, entry)}{ranges and ':'}{ranges}{missing}")
     return "\n".join(lines) or "The working set is empty. Add to it with /add, or @path in a prompt."
 

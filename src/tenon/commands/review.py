@@ -97,6 +97,8 @@ async def _apply(cmd: ExtensionContext, args: str) -> str:
 
 
 async def _unreviewed(cmd: ExtensionContext, words: Sequence[str]) -> list[Unreviewed]:
+    if cmd.workspace.remote:
+        raise TenonError("Review does not reach a remote machine. Use `!git diff` there, or /undo.")
     await cmd.wait_for_idle()
     files = (await cmd.working_set.review()).files
     if not words or list(words) == ["all"]:

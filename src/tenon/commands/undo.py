@@ -18,6 +18,8 @@ def setup(ctx: ExtensionContext) -> None:
 async def _undo(cmd: ExtensionContext, args: str) -> str:
     force = _is_forced("undo", args)
     await cmd.wait_for_idle()
+    if remote := cmd.workspace.remote:
+        return _told(cmd, await remote.travel(back=True))
     report = await cmd.workspace.journal.undo(cmd.session.id, force=force)
     _tell_model(
         cmd, "The user undid the file changes of a request.", report.heading, report.lines(_LISTED_FILES)
@@ -28,6 +30,8 @@ async def _undo(cmd: ExtensionContext, args: str) -> str:
 async def _redo(cmd: ExtensionContext, args: str) -> str:
     force = _is_forced("redo", args)
     await cmd.wait_for_idle()
+    if remote := cmd.workspace.remote:
+        return _told(cmd, await remote.travel(back=False))
     report = await cmd.workspace.journal.redo(cmd.session.id, force=force)
     _tell_model(cmd, "The user brought back file changes.", report.heading, report.lines(_LISTED_FILES))
     return report.text("/", _LISTED_FILES)
@@ -37,6 +41,11 @@ def _is_forced(verb: str, args: str) -> bool:
     if args.strip() not in ("", "--force", "-f", "force"):
         raise UsageError(f"Use /{verb}, or /{verb} --force to overwrite what has changed since.")
     return bool(args.strip())
+
+
+def _told(cmd: ExtensionContext, news: str) -> str:
+    _tell_model(cmd, "The user ran /undo or /redo.", news, [])
+    return news
 
 
 def _tell_model(cmd: ExtensionContext, news: str, heading: str, lines: list[str]) -> None:

@@ -1,6 +1,5 @@
 """Edits on their way to disk: each is mapped, any doubt is settled, and all are written or none."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,10 +16,9 @@ from tenon.editing.doubt import Doubt, Option, doubt_between
 from tenon.editing.forms import Edit, Patch, Replacements, Snippet
 from tenon.events.files import EditPreviewEvent, MapCodeEvent
 from tenon.mapper.checks import check_merge
-from tenon.mapper.diff import unified_diff
+from tenon.mapper.diff import unified_diff, with_line_endings
 from tenon.mapper.refusal import Alternatives, MergeRefused, quote
 from tenon.mapper.source import split_lines
-from tenon.workspace.document import with_line_endings
 from tenon.workspace.workspace import Workspace
 
 Placing = Literal["merged", "unchanged", "map_code", "chosen", "repaired", "refused"]
@@ -42,6 +40,7 @@ class Changeset:
 
     def __init__(self, workspace: Workspace, author: Author | None = None, *, by_user: bool = False) -> None:
         self.texts: dict[str, Texts] = {}  # of each file that is staged, by its path in the project
+        self.staged: list[Edit] = []  # each with the path that its author meant
         self.outcomes: list[dict[str, Any]] = []  # how each edit that was staged fared
         self._workspace = workspace
         self._author = author or AbsentAuthor()
@@ -68,7 +67,7 @@ class Changeset:
             if edit.rivals:
                 raise TenonError(f"The path could also mean {' or '.join(edit.rivals)}.")
             if path not in self._previewed:
-                exists = os.path.exists(path)
+                exists = workspace.files.exists(path)
                 if exists and not await workspace.may_read(path):
                     return EditPreviewEvent(name)
                 text = (await workspace.peek(path)).text if exists else None
@@ -101,7 +100,9 @@ class Changeset:
             placing: Placing = "refused"
             earlier = self._seconds.get(edit, 0)
             try:
-                placing = await self._stage(await self._with_one_path(edit))
+                settled = await self._with_one_path(edit)
+                placing = await self._stage(settled)
+                self.staged.append(settled)
             except (NotApproved, UsageError, EditRefused):
                 raise
             except TenonError as error:
@@ -122,8 +123,7 @@ class Changeset:
             return edit
         paths = [*edit.rivals, edit.path]
         choices = [
-            Option(f"{'change' if os.path.exists(self._workspace.resolve(path)) else 'create'} {path}.")
-            for path in paths
+            Option(f"{'change' if self._transaction.has(path) else 'create'} {path}.") for path in paths
         ]
         index = await self._author.choose(Doubt(f"It is unclear which file {edit.path} is.", choices))
         if index is None:

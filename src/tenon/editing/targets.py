@@ -1,6 +1,5 @@
 """Which files a reply's code blocks are for."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -91,11 +90,11 @@ class Targets:
         """One block's paths all start at the working directory or, like git's, at the project's root."""
         workspace = self._workspace
         existing = [edit.path for edit in edits if not edit.may_create]
-        fits_here = all(os.path.exists(workspace.resolve(path)) for path in existing)
-        fits_root = all(os.path.exists(workspace.root / path) for path in existing)
+        fits_here = all(workspace.files.exists(workspace.resolve(path)) for path in existing)
+        fits_root = all(workspace.files.exists(workspace.root / path) for path in existing)
         way_here = workspace.project_path(workspace.cwd)
         repeats_the_way = any(edit.path.startswith(f"{way_here}/") for edit in edits)
-        if repeats_the_way and not os.path.isdir(workspace.cwd / way_here):
+        if repeats_the_way and not workspace.files.is_folder(workspace.cwd / way_here):
             fits_here = False
         if fits_root and not fits_here:
             return [self._from_root(edit) for edit in edits]
@@ -120,17 +119,21 @@ class Targets:
             self._spelled_out.add(typed)
             return edit
         longer = [path for path in self._known if path.as_posix().endswith(f"/{bare}")]
-        if os.path.exists(typed) or (edit.may_create and os.path.isdir(typed.parent)):
+        if workspace.files.exists(typed) or (edit.may_create and workspace.files.is_folder(typed.parent)):
             rivals = (path for path in longer if path not in self._spelled_out)
             return replace(edit, rivals=tuple(map(workspace.name, rivals)))
-        found = [workspace.name(path) for path in longer or [workspace.root / bare] if os.path.isfile(path)]
+        found = [
+            workspace.name(path)
+            for path in longer or [workspace.root / bare]
+            if workspace.files.is_file(path)
+        ]
         return replace(edit, path=found[0], rivals=tuple(found[1:])) if found else edit
 
     def _stands_for(self, edit: Edit, target: str) -> bool:
         """The same file by another name: in a patch made from a copy, or a reply that knew no folder."""
         named = self._workspace.resolve(edit.path)
         is_namesake = named.name == self._workspace.resolve(target).name
-        return not os.path.exists(named) and (is_namesake or not edit.may_create)
+        return not self._workspace.files.exists(named) and (is_namesake or not edit.may_create)
 
 
 def _redirected(edit: Snippet, target: str) -> Snippet:

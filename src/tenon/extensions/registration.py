@@ -231,6 +231,17 @@ class Registration:
             lambda: self._conversation.workspace.rules.name_kinds.add(kind.lower(), None)
         )
 
+    def use_remote(self, transport: Callable[[str], Sequence[str]], folder: str) -> Undo:
+        """Make `folder` on another machine the project, for every tool, `@file`, search and code block.
+
+        `transport(line)` gives the local program and arguments that run a POSIX shell line there, with its
+        stdin and stdout passed through: `["ssh", host, line]`, or `["docker", "exec", "-i", name, "sh", "-c",
+        line]`. Returns the way back to the local project.
+        """
+        return self._extension.hold(
+            lambda: self._conversation.workspace.use_remote(transport, folder), "remote"
+        )
+
     def register_intent(self, intent: IntentLike) -> IntentLike:
         """Add an `Intent`, or a subclass of one. It gets `/name` and `--intent name`."""
         made = intent() if isinstance(intent, type) else intent

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tenon.core.outcome import Outcome, RunStop
-from tenon.workspace.file_system import version_on_disk
+from tenon.workspace.file_system import FileSystem
 
 Failure = tuple[RunStop, str]
 # An "improper" call could not be run as it was written. A "forbidden" one met a rule, which is no failure.
@@ -18,6 +18,7 @@ _LONGEST_ERROR = 300
 class _FailedEdit(Struct):
     error: str
     path: Path | None
+    files: FileSystem
     version: str | None
     edits_before: int
 
@@ -37,9 +38,9 @@ class Attempts:
             if self._failed_edit and self._failed_edit.path is None:
                 self._failed_edit = None
 
-    def note_failed_edit(self, error: str, path: Path | None, outcome: Outcome) -> None:
-        version = version_on_disk(path) if path else None
-        self._failed_edit = _FailedEdit(_one_line(error), path, version, len(outcome.edits))
+    def note_failed_edit(self, error: str, path: Path | None, files: FileSystem, outcome: Outcome) -> None:
+        version = files.version(path) if path else None
+        self._failed_edit = _FailedEdit(_one_line(error), path, files, version, len(outcome.edits))
 
     def shortfall(self, outcome: Outcome) -> Failure | None:
         edit = self._failed_edit
@@ -58,7 +59,7 @@ def _was_changed(edit: _FailedEdit, outcome: Outcome) -> bool:
     if edit.path is None:
         return False
     was_edited = any(edit.path.as_posix().endswith(each.path) for each in outcome.edits)
-    return was_edited or version_on_disk(edit.path) != edit.version
+    return was_edited or edit.files.version(edit.path) != edit.version
 
 
 def _one_line(error: str) -> str:

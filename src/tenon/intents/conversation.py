@@ -55,7 +55,7 @@ class Conversation:
         self.queues: Final = Queues()
         self.compactor: Final = Compactor(events, settings, self._summarise)
         self.workspace: Final[Workspace] = Workspace(
-            cwd, events, settings, parent.workspace if parent else None
+            cwd, events, settings, parent.workspace if parent else None, models.known_keys
         )
         self.workspace.hidden_variables = models.key_variables
         if parent is None:

@@ -190,4 +190,6 @@ class ToolCalls:
             path = job.input.get("path")
             is_path = isinstance(path, str) and path.isprintable()
             file = self._conversation.workspace.resolve(str(path)) if is_path else None
-            request.attempts.note_failed_edit(result.content, file, request.outcome)
+            request.attempts.note_failed_edit(
+                result.content, file, self._conversation.workspace.files, request.outcome
+            )

@@ -15,7 +15,7 @@ from tenon.core.messages import (
     ToolCallDelta,
 )
 from tenon.core.text import without_surrogates
-from tenon.llm.codec import decode_object
+from tenon.llm.codec import decode_leniently, decode_object
 
 
 class Draft:
@@ -116,6 +116,8 @@ def _parse_arguments(call: ToolCall, draft: Draft, cut_off: bool) -> None:
     arguments = {} if raw.strip() in ("", "null") and not cut_off else decode_object(raw)
     if arguments is None and not cut_off and _last_restates(draft.fragments):
         arguments = decode_object(draft.fragments[-1])
+    if arguments is None and isinstance(inner := decode_leniently(raw), str):  # they were encoded twice
+        arguments = decode_object(inner)
     call.arguments = arguments or {}
     call.malformed = raw if arguments is None else None
 

@@ -58,6 +58,27 @@ def revert_hunks(old: str, new: str, chosen: Collection[Hunk]) -> str:
     return "".join(lines)
 
 
+def with_line_endings(old: str, new: str) -> str:
+    """Give text that was typed with plain newlines the line endings of the text that it replaces."""
+    if "\r" in old and "\n" not in old and "\r" not in new:
+        return new.replace("\n", "\r")
+    if "\r\n" not in old or "\r\n" in new:
+        return new
+    originals = split_lines(old)
+    plain = split_lines(old.replace("\r\n", "\n"))
+    lines = split_lines(new)
+    endings = ["\r\n" if line.endswith("\r\n") else "\n" for line in originals if line.endswith("\n")]
+    result = []
+    done = 0
+    for each in differences(plain, lines):
+        result += originals[done : each.old_start]
+        for offset, line in enumerate(lines[each.new_start : each.new_end]):
+            replaced = max(0, min(each.old_start + offset, each.old_end - 1, len(endings) - 1))
+            result.append(line.replace("\n", endings[replaced]))
+        done = each.old_end
+    return "".join(result + originals[done:])
+
+
 def merge_three(base: str, ours: str, theirs: str) -> str | None:
     """`base` with the changes of both sides, or None if they disagree about the same lines."""
     lines = split_lines(base)

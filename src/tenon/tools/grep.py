@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -21,7 +21,7 @@ from tenon.tools.listing import existing, glob_filter, readable, sorted_paths
 from tenon.tools.tool import ToolRun
 from tenon.workspace.document import open_text
 from tenon.workspace.shell.programs import find_program
-from tenon.workspace.walk import walk
+from tenon.workspace.walk import tracked_though_ignored
 from tenon.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -70,13 +70,13 @@ async def grep(
     )
     report = GrepReport(query, workspace)
     target = await existing(workspace, path)
-    if not target.is_dir():
+    if not workspace.files.is_folder(target):
         await _scan(report, [target], named=True)
         return report.text()
     in_glob = glob_filter(glob, target, workspace) if glob else lambda _: True
-    narrowed = await _ripgrep(report.expression.pattern, query.ignore_case, target, workspace.root)
+    narrowed = await _narrowed(workspace, report.expression.pattern, ignore_case, target)
     paths = await sorted_paths(
-        lambda: walk(target, workspace.root) if narrowed is None else narrowed, in_glob
+        lambda: workspace.files.files_in(target, workspace.root) if narrowed is None else narrowed, in_glob
     )
     for start in range(0, len(paths), _FILES_AT_ONCE):
         names = paths[start : start + _FILES_AT_ONCE]
@@ -95,15 +95,30 @@ async def _scan(report: "GrepReport", paths: list[Path], named: bool = False) ->
     await in_thread(partial(report.scan, paths, abandoned, named), abandoned)
 
 
+async def _narrowed(
+    workspace: Workspace, pattern: str, ignore_case: bool, folder: Path
+) -> Sequence[str | Path] | None:
+    """The files that may match, or None if only reading them all can tell."""
+    if remote := workspace.remote:
+        return await in_thread(lambda: remote.files_matching(folder, pattern, ignore_case))
+    found, tracked = await asyncio.gather(
+        _ripgrep(pattern, ignore_case, folder, workspace.root),
+        in_thread(lambda: tracked_though_ignored(folder, workspace.root)),
+    )
+    return (
+        None if found is None else list({*found, *(str(path) for path in tracked if not path.is_symlink())})
+    )
+
+
 async def _ripgrep(pattern: str, ignore_case: bool, folder: Path, root: Path) -> list[str] | None:
     """The files that may match, or None if ripgrep is absent or cannot do this search."""
     program = find_program("rg", root)
-    in_repository = is_in_repository(folder)
-    if not program or "\0" in pattern or (not in_repository and root in folder.parents):
+    uses_git = is_in_repository(folder)
+    if not program or "\0" in pattern or (not uses_git and root in folder.parents):
         return None
     options = ["--no-config", "--files-with-matches", "--null", "--hidden", "--no-ignore-dot", "--crlf"]
     options += ["--glob=!.git", f"--regexp={_OTHER_ENCODING}", f"--regexp=(?{'i' * ignore_case}:{pattern})"]
-    options += [] if in_repository else ["--no-require-git", "--no-ignore-parent"]
+    options += [] if uses_git else ["--no-require-git", "--no-ignore-parent"]
     process = await asyncio.create_subprocess_exec(
         program,
         *options,
@@ -162,7 +177,9 @@ class GrepReport:
                 return
             name = self._workspace.name(path)
             try:
-                with open_text(path, name, self._workspace.stated_encoding(path)) as file:
+                with open_text(
+                    self._workspace.files, path, name, self._workspace.stated_encoding(path)
+                ) as file:
                     self._scan_file(name, file, abandoned)
             except TimeoutError:
                 raise TenonError(f"The pattern is too slow on {name}. Simplify it.") from None

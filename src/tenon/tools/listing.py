@@ -9,7 +9,6 @@ from threading import Event
 from tenon.core.errors import TenonError
 from tenon.core.globs import compile_glob
 from tenon.core.threads import in_thread
-from tenon.workspace.walk import walk
 from tenon.workspace.workspace import Workspace
 
 _MOST_PLACES = 4
@@ -18,7 +17,7 @@ _MOST_NAMES = 2000
 
 async def existing(workspace: Workspace, path: str) -> Path:
     resolved = await workspace.authorise_read(path or ".")
-    if not resolved.exists():
+    if not workspace.files.exists(resolved):
         raise TenonError(f"{path} does not exist.")
     return resolved
 
@@ -75,18 +74,19 @@ async def meant_instead(workspace: Workspace, missing: Path) -> str:
     if not missing.is_relative_to(workspace.root):
         return ""
     ending = os.sep + missing.name.lower()
-    paths = _like_names(missing) or await sorted_paths(
-        lambda: walk(workspace.root, workspace.root), lambda path: path.lower().endswith(ending)
+    paths = _like_names(workspace, missing) or await sorted_paths(
+        lambda: workspace.files.files_in(workspace.root, workspace.root),
+        lambda path: path.lower().endswith(ending),
     )
     found, _ = await readable(workspace, paths, _MOST_PLACES)
     return f" Did you mean {' or '.join(map(workspace.name, found))}?" if found else ""
 
 
-def _like_names(missing: Path) -> list[str]:
+def _like_names(workspace: Workspace, missing: Path) -> list[str]:
     from difflib import get_close_matches
 
     try:
-        names = {name.lower(): name for name in os.listdir(missing.parent)[:_MOST_NAMES]}
+        names = {name.lower(): name for name in workspace.files.names(missing.parent)[:_MOST_NAMES]}
     except OSError:
         return []
     nearest = get_close_matches(missing.name.lower(), names, n=1, cutoff=0.75)

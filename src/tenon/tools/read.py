@@ -1,7 +1,6 @@
 """The `read` tool."""
 
 import io
-import os
 from threading import Event
 
 from tenon.core.errors import TenonError
@@ -10,7 +9,7 @@ from tenon.tools.listing import meant_instead
 from tenon.tools.paging import PAGE_BYTES, PAGE_LINES, Page, read_page
 from tenon.tools.tool import ToolResult, ToolRun
 from tenon.workspace.document import open_text
-from tenon.workspace.file_system import MAX_FILE_BYTES, MissingFile, read_bytes
+from tenon.workspace.file_system import MAX_FILE_BYTES, MissingFile
 
 _STREAMED_BYTES = 2**20  # a larger file is never held whole
 
@@ -28,7 +27,7 @@ async def read(run: ToolRun, path: str, offset: int = 0, limit: int = 0, column:
     file = await workspace.authorise_read(path)
     name = workspace.name(file)
     if is_image(file):
-        image = await in_thread(lambda: load_image(read_bytes(file, name), name))
+        image = await in_thread(lambda: load_image(workspace.files.read(file, name), name))
         return ToolResult(
             f"The image {name}.", images=[image], details={"path": workspace.project_path(file)}
         )
@@ -41,10 +40,10 @@ async def read(run: ToolRun, path: str, offset: int = 0, limit: int = 0, column:
     def stream() -> tuple[Page, str | None]:
         # The version is taken first, so that a change in between makes it stale, not wrongly fresh.
         version = workspace.version(file) if size <= MAX_FILE_BYTES else None
-        with open_text(file, name, workspace.stated_encoding(file)) as text:
+        with open_text(workspace.files, file, name, workspace.stated_encoding(file)) as text:
             return read_page(text, *place), version
 
-    size = os.path.getsize(file) if os.path.isfile(file) else 0
+    size = workspace.files.status(file).st_size if workspace.files.is_file(file) else 0
     if size > _STREAMED_BYTES and file.suffix.lower() not in (".ipynb", ".pdf"):
         page, version = await in_thread(stream, abandoned)
     else:
@@ -52,7 +51,8 @@ async def read(run: ToolRun, path: str, offset: int = 0, limit: int = 0, column:
             snapshot = await workspace.peek(file)
         except MissingFile as error:
             raise TenonError(f"{error}{await meant_instead(workspace, file)}") from None
-        page, version = read_page(io.StringIO(snapshot.text, newline=None), *place), snapshot.version
+        page = read_page(io.StringIO(snapshot.text, newline=None), *place)
+        version = snapshot.version
     if version:
         workspace.mark_seen(file, version)
     details = {

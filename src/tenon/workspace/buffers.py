@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Protocol
 
 from tenon.core.errors import TenonError
-from tenon.mapper.diff import merge_three
-from tenon.workspace.document import Document, decode, with_line_endings
-from tenon.workspace.file_system import MissingFile, read_bytes
+from tenon.mapper.diff import merge_three, with_line_endings
+from tenon.workspace.document import Document, decode
+from tenon.workspace.file_system import LOCAL_FILES, MissingFile
 
 MAX_BUFFER_BYTES = 2**20  # a larger file is read in pieces, from the disk
 
 
-class Editor(Protocol):
+class HostEditor(Protocol):
     async def read(self, path: Path) -> str | None:
         """The text as the user sees it, or None if the editor cannot say."""
 
@@ -22,7 +22,7 @@ class Editor(Protocol):
 
 
 class Buffers:
-    def __init__(self, editor: Editor) -> None:
+    def __init__(self, editor: HostEditor) -> None:
         self._editor = editor
         self._bases: dict[Path, Document | None] = {}  # what was on disk when the editor was last asked
         self._outdated: dict[Path, str] = {}  # what the editor still shows, though the disk has superseded it
@@ -59,11 +59,13 @@ class Buffers:
                 self._bases[path] = await asyncio.to_thread(_saved, path, base)
 
     async def _catch_up(self, path: Path, saved: Document | None) -> None:
-        base, self._bases[path] = self._bases.get(path, saved), saved
+        base = self._bases.get(path, saved)
+        self._bases[path] = saved
         if base == saved or (text := await self._editor.read(path)) is None or _shows(text, saved):
             return
         if _shows(text, base) or text == self._outdated.get(path):
-            merged, self._outdated[path] = saved and _plain(saved.source), text
+            merged = saved and _plain(saved.source)
+            self._outdated[path] = text
         else:  # if the typing and the change collide, the buffer stays as it is
             merged = base and saved and merge_three(_plain(base.source), _plain(text), _plain(saved.source))
         if not isinstance(merged, str) or merged == _plain(text):
@@ -74,7 +76,7 @@ class Buffers:
 
 def _saved(path: Path, known: Document | None = None) -> Document | None:
     try:
-        data = read_bytes(path, path.name)
+        data = LOCAL_FILES.read(path, path.name)
     except MissingFile:
         return None
     if len(data) > MAX_BUFFER_BYTES:

@@ -10,9 +10,8 @@ from typing import TextIO
 from msgspec import Struct
 
 from tenon.core.errors import TenonError
-from tenon.mapper.diff import differences, split_lines
 from tenon.workspace.encoding import Encoding, encoding_of
-from tenon.workspace.file_system import check_size
+from tenon.workspace.file_system import FileSystem, check_size
 from tenon.workspace.notebook import cells_text, with_cells
 
 # Python's codecs for these write the machine's byte order, whatever order the file had.
@@ -77,12 +76,12 @@ def decode(data: bytes, name: str, stated: Encoding | None = None) -> Document:
 
 
 @contextmanager
-def open_text(path: Path, name: str, stated: Encoding | None = None) -> Iterator[TextIO]:
+def open_text(files: FileSystem, path: Path, name: str, stated: Encoding | None = None) -> Iterator[TextIO]:
     """For a file of any size. Line endings read as plain newlines, and its start decides its encoding."""
-    if not path.is_file():
+    if not files.is_file(path):
         raise TenonError(f"{name} is not a regular file.")
     try:
-        with open(path, "rb") as raw:
+        with files.open(path) as raw:
             encoding = stated or _detected(raw.read(_SAMPLE_BYTES), name)
             raw.seek(0)
             yield TextIOWrapper(raw, encoding.name, errors="replace")
@@ -97,27 +96,6 @@ def _detected(data: bytes, name: str) -> Encoding:
     if encoding is None:
         raise BinaryFile(f"{name} is a binary file, not text.")
     return encoding
-
-
-def with_line_endings(old: str, new: str) -> str:
-    """Give text that was typed with plain newlines the line endings of the text that it replaces."""
-    if "\r" in old and "\n" not in old and "\r" not in new:
-        return new.replace("\n", "\r")
-    if "\r\n" not in old or "\r\n" in new:
-        return new
-    originals = split_lines(old)
-    plain = split_lines(old.replace("\r\n", "\n"))
-    lines = split_lines(new)
-    endings = ["\r\n" if line.endswith("\r\n") else "\n" for line in originals if line.endswith("\n")]
-    result = []
-    done = 0
-    for each in differences(plain, lines):
-        result += originals[done : each.old_start]
-        for offset, line in enumerate(lines[each.new_start : each.new_end]):
-            replaced = max(0, min(each.old_start + offset, each.old_end - 1, len(endings) - 1))
-            result.append(line.replace("\n", endings[replaced]))
-        done = each.old_end
-    return "".join(result + originals[done:])
 
 
 def _is_notebook(name: str) -> bool:

@@ -14,7 +14,6 @@ from tenon.core.spelling import did_you_mean
 from tenon.core.text import FENCED
 from tenon.llm.images import is_image, load_image
 from tenon.mapper.reply.titles import looks_like_path
-from tenon.workspace.file_system import read_bytes
 from tenon.workspace.instructions import is_instruction_file
 from tenon.workspace.working_set import Lines, Origin, WorkingSet
 from tenon.workspace.workspace import Workspace
@@ -53,7 +52,7 @@ def find_mentions(workspace: Workspace, text: str, *, strict: bool = True) -> It
         spellings = [word] if found["quoted"] else list(_trimmed(word.replace("\\ ", " ")))
         if mention := next(filter(None, (_existing(workspace, each) for each in spellings)), None):
             # In prose, `@cache` is no folder, even if there is one of that name.
-            if leading or "/" in word or not mention.path.is_dir():
+            if leading or "/" in word or not workspace.files.is_folder(mention.path):
                 yield mention
         elif strict and spellings and not text.endswith(("`", "'", '"'), 0, found.start()):
             name = _split_range(spellings[-1])[0]
@@ -72,16 +71,18 @@ async def add_mentions(
     working_set: WorkingSet, mentions: Sequence[Mention], origin: Origin = "user"
 ) -> Added:
     """Add all the files, or raise if one cannot be sent and add none."""
-    workspace, added = working_set.workspace, Added()
+    workspace = working_set.workspace
+    added = Added()
     files: dict[Path, list[Lines | None]] = {}
     contents: list[Path] = []
     for mention in mentions:
         path = await workspace.authorise_read(str(mention.path), "tool" if mention.linked else "user")
-        if not path.is_dir():
+        if not workspace.files.is_folder(path):
             await _check(workspace, mention)
             files.setdefault(path, []).append(mention.lines)
             continue
-        found, name = await _files_in(workspace, path), workspace.name(path)
+        found = await _files_in(workspace, path)
+        name = workspace.name(path)
         if 0 < len(found) <= MAX_FOLDER_FILES:
             contents += [each for each in found if await _is_content(workspace, each)]
             continue
@@ -96,9 +97,10 @@ async def add_mentions(
 
 
 async def _check(workspace: Workspace, mention: Mention) -> None:
-    path, name = mention.path, workspace.name(mention.path)
+    path = mention.path
+    name = workspace.name(path)
     if is_image(path):
-        await asyncio.to_thread(lambda: load_image(read_bytes(path, name), name))
+        await asyncio.to_thread(lambda: load_image(workspace.files.read(path, name), name))
         return
     text = (await workspace.peek(path)).text
     count = text.count("\n") + (not text.endswith("\n"))
@@ -119,14 +121,16 @@ async def _is_content(workspace: Workspace, path: Path) -> bool:
 
 async def _files_in(workspace: Workspace, folder: Path) -> list[Path]:
     """A folder's files that may be read unasked: all of them, or one more than `MAX_FOLDER_FILES`."""
-    from tenon.workspace.walk import walk
-
     found = await asyncio.to_thread(
-        lambda: sorted(islice(walk(folder, workspace.root), 50 * MAX_FOLDER_FILES))
+        lambda: sorted(islice(workspace.files.files_in(folder, workspace.root), 50 * MAX_FOLDER_FILES))
     )
     files: list[Path] = []
     for path in found:
-        if len(files) <= MAX_FOLDER_FILES and not path.is_symlink() and await workspace.may_read(path):
+        if (
+            len(files) <= MAX_FOLDER_FILES
+            and not workspace.files.is_link(path)
+            and await workspace.may_read(path)
+        ):
             files.append(path)
     return files
 
@@ -147,7 +151,7 @@ def _split_range(word: str) -> tuple[str, Lines | None]:
 
 def _existing(workspace: Workspace, word: str) -> Mention | None:
     for name, lines in ((word, None), _split_range(word)):
-        if name and "\0" not in name and os.path.exists(path := workspace.resolve(name)):
+        if name and "\0" not in name and workspace.files.exists(path := workspace.resolve(name)):
             if lines and not 0 < lines[0] <= lines[1]:
                 raise TenonError(f"{word} is not a range of lines. Write it like {name}:10-40.")
             typed = Path(os.path.normpath(workspace.cwd / os.path.expanduser(name)))
@@ -160,14 +164,16 @@ def _meant_as_path(workspace: Workspace, name: str) -> bool:
     folder, slash, _ = name.partition("/")
     if "(" in folder or (not slash and re.search(_DECORATOR, name)):
         return False
-    in_project = bool(slash and folder and os.path.isdir(workspace.resolve(folder)))
+    in_project = bool(slash and folder and workspace.files.is_folder(workspace.resolve(folder)))
     return looks_like_path(name) or name.endswith("/") or in_project
 
 
 def _missing(workspace: Workspace, name: str, advice: str = "") -> TenonError:
     folder, base = os.path.split(name)
     try:
-        neighbours = [os.path.join(folder, each) for each in os.listdir(workspace.resolve(folder))[:2_000]]
+        neighbours = [
+            os.path.join(folder, each) for each in workspace.files.names(workspace.resolve(folder))[:2_000]
+        ]
     except OSError:
         neighbours = []
     return TenonError(f"{name} does not exist.{(base and did_you_mean(name, neighbours)) or advice}")

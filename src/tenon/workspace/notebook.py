@@ -6,12 +6,12 @@ Cells that an edit leaves alone are copied back character for character, so no n
 import json
 import os
 import re
+from io import StringIO
 from typing import Any
 
 from msgspec import Struct
 
 from tenon.core.errors import TenonError
-from tenon.mapper.diff import split_lines
 
 _HEADER = r"(?m)^# %%(?: \[(code|markdown|raw)\])?(?: id=(\S+))?[ \t]*$"
 _LOOKALIKE = r"(?m)^(?=\\*# %%)"
@@ -59,7 +59,7 @@ def with_cells(source: str, text: str, name: str) -> str:
         (kind, cell_id, re.sub(_ESCAPE, "", body[1:]).rstrip("\n"))
         for kind, cell_id, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True)
     ]
-    style = _Style(source)
+    style = _JsonLayout(source)
     cells = []
     for (kind, _, body), old in zip(written, _originals(written, notebook.cells), strict=True):
         if old and body == old.text and kind in (None, old.fields["cell_type"]):
@@ -92,7 +92,7 @@ def _changed(old: _Cell | None, kind: str | None, text: str, has_ids: bool) -> d
     if has_ids:
         fields.setdefault("id", os.urandom(4).hex())
     fields["cell_type"] = kind or fields["cell_type"]
-    fields["source"] = text if isinstance(fields.get("source"), str) else split_lines(text)
+    fields["source"] = text if isinstance(fields.get("source"), str) else list(StringIO(text))
     is_code = fields["cell_type"] == "code"
     if is_code:
         fields.update(execution_count=None, outputs=[])  # they came from other code
@@ -101,7 +101,7 @@ def _changed(old: _Cell | None, kind: str | None, text: str, has_ids: bool) -> d
     return fields if old else dict(sorted(fields.items()))
 
 
-class _Style:
+class _JsonLayout:
     """How the file's JSON is laid out."""
 
     def __init__(self, source: str) -> None:

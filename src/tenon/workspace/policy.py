@@ -40,6 +40,11 @@ class PathPolicy:
         if (prefix := _as_folder(os.path.realpath(folder))) not in self._readable:
             self._readable.append(prefix)
 
+    def is_tenons_own(self, path: Path) -> bool:
+        """Whether Tenon or an extension keeps the file for the model, as it does long output and skills."""
+        place = _as_folder(path)
+        return place.startswith(tuple(self._readable)) and not place.startswith(self._root)
+
     def objection_to_reading(self, path: Path) -> str | None:
         return None if _as_folder(path).startswith(tuple(self._readable)) else self._place(path)
 

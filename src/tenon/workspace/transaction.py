@@ -15,10 +15,10 @@ from msgspec.structs import replace
 from tenon.core.edits import FileEdit
 from tenon.core.errors import TenonError
 from tenon.events.files import AfterEditEvent, BeforeEditEvent
-from tenon.mapper.diff import unified_diff
-from tenon.workspace.document import BinaryFile, Document, decode, with_line_endings
+from tenon.mapper.diff import unified_diff, with_line_endings
+from tenon.workspace.document import BinaryFile, Document, decode
 from tenon.workspace.encoding import Encoding
-from tenon.workspace.file_system import MissingFile, read_bytes, version_of
+from tenon.workspace.file_system import MissingFile, version_of
 from tenon.workspace.journal.states import Change, StaleFile, State, link_state, new_state, state_from
 from tenon.workspace.policy import authorise
 
@@ -60,7 +60,7 @@ class Transaction:
         if resolved in self._files:
             return self._files[resolved].new is not None
         is_in_editor = self._workspace.buffers is not None and resolved in self._workspace.seen
-        return is_in_editor or os.path.exists(resolved)
+        return is_in_editor or self._workspace.files.exists(resolved)
 
     async def read(self, path: str) -> str | None:
         """The text as staged so far, or None if there is no such file."""
@@ -108,7 +108,7 @@ class Transaction:
             raise MissingFile(f"{moved.name} does not exist.")
         if file is moved:
             return
-        if file.new and moved.name.casefold() == file.name.casefold() and moved.path.samefile(file.path):
+        if moved.name.casefold() == file.name.casefold() and file.before and file.before == moved.before:
             raise TenonError(f"This disk takes {moved.name} and {file.name} for one file. Rename it with mv.")
         if file.new:
             raise TenonError(f"Cannot move {moved.name} to {file.name}, which already exists.")
@@ -138,12 +138,14 @@ class Transaction:
         written = Event()
         try:
             if changes:
-                await self._workspace.journal.commit(changes, contents, written.set)
+                await (self._workspace.remote or self._workspace.journal).commit(
+                    changes, contents, written.set
+                )
         finally:
             if written.is_set():  # even if the task was cancelled meanwhile
                 self._files.clear()
                 self._mark_seen(changes)
-                if buffers := self._workspace.buffers:
+                if (buffers := self._workspace.buffers) and not self._workspace.remote:
                     for file in files:
                         await buffers.written(file.path, file.old, file.new)
                 for file, edit in made:
@@ -163,7 +165,8 @@ class Transaction:
             if file.unsaved:
                 change = self._change(replace(file, new=file.unsaved, origin=None, mode=None))
                 await self._workspace.journal.save_for_user([change], [file.unsaved.data])
-                file.before, file.unsaved = change.after, None
+                file.before = change.after
+                file.unsaved = None
 
     async def _open_to_read(self, path: str) -> _StagedFile:
         resolved = self._workspace.resolve(path)
@@ -175,9 +178,7 @@ class Transaction:
     async def _open(self, path: Path) -> _StagedFile:
         if path not in self._files:
             await self._workspace.journal.recover()
-            file = await asyncio.to_thread(
-                _load, path, self._workspace.name(path), self._workspace.stated_encoding(path)
-            )
+            file = await asyncio.to_thread(_load, self._workspace, path)
             version = file.before and file.before.content
             if unsaved := await self._workspace.unsaved(path):
                 file.old = file.new = file.unsaved = unsaved
@@ -191,8 +192,10 @@ class Transaction:
     def _open_link(self, path: str) -> _StagedFile | None:
         folder, name = os.path.split(path)
         link = self._workspace.resolve(folder) / name
-        if not os.path.islink(link):
+        if not self._workspace.files.is_link(link):
             return None
+        if self._workspace.remote:
+            raise TenonError(f"{path} is a symbolic link on the remote machine. Use a shell command on it.")
         state = link_state(link)
         shown = Document(os.fsencode(state.content), text=f"link to {state.content}\n")
         return self._files.setdefault(
@@ -200,7 +203,8 @@ class Transaction:
         )
 
     def _describe(self, file: _StagedFile) -> FileEdit:
-        path, new = self._workspace.project_path(file.path), _text(file.new)
+        path = self._workspace.project_path(file.path)
+        new = _text(file.new)
         if file.origin and not file.old and not file.origin.new:
             diff = unified_diff(_text(file.origin.old), new, path)
             return FileEdit(path, "move", diff, self._workspace.project_path(file.origin.path))
@@ -244,11 +248,13 @@ class Transaction:
                 self._workspace.seen.pop(path, None)
 
 
-def _load(path: Path, name: str, stated: Encoding | None) -> _StagedFile:
+def _load(workspace: Workspace, path: Path) -> _StagedFile:
+    name = workspace.name(path)
+    stated = workspace.stated_encoding(path)
     file = _StagedFile(path, name, stated or Encoding())
     with suppress(MissingFile, FileNotFoundError):
-        data = read_bytes(path, name)
-        file.before = state_from(path.stat(), version_of([data]))
+        data = workspace.files.read(path, name)
+        file.before = state_from(workspace.files.status(path), version_of([data]))
         try:
             file.old = file.new = decode(data, name, stated)
         except BinaryFile as error:  # it can still be moved or deleted

@@ -25,7 +25,7 @@ Origin = Literal["user", "folder", "search", "edit"]
 Lines = tuple[int, int]  # from 1, both ends included
 
 
-class Entry(Struct, omit_defaults=True):
+class WorkingFile(Struct, omit_defaults=True):
     path: str  # as in events: from the project's root
     origin: Origin
     ranges: list[Lines] = []  # none means the whole file
@@ -51,11 +51,11 @@ class Entry(Struct, omit_defaults=True):
         self.proposals = []
 
 
-class _Record(Struct, omit_defaults=True):
+class _SetChanges(Struct, omit_defaults=True):
     """What changed since the last record."""
 
     version: int
-    files: list[Entry] = []
+    files: list[WorkingFile] = []
     dropped: list[str] = []
 
 
@@ -72,25 +72,25 @@ class WorkingSet:
     ) -> None:
         self.workspace = workspace
         self._load, self._save = load, save
-        self._loaded: dict[str, Entry] | None = None
+        self._loaded: dict[str, WorkingFile] | None = None
         self._stored: dict[str, bytes] = {}
         events.on("after_edit", self._note_edit)
         events.on("session_shutdown", lambda _: self.save())
         for name in ("session_switch", "session_fork", "session_tree"):
             events.on(name, self._reset)
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[WorkingFile]:
         return iter(list(self._entries.values()))
 
     def __len__(self) -> int:
         return len(self._entries)
 
-    def get(self, path: str) -> Entry | None:
+    def get(self, path: str) -> WorkingFile | None:
         return self._entries.get(path)
 
-    def add(self, path: str, origin: Origin = "user", ranges: Sequence[Lines] = ()) -> Entry:
+    def add(self, path: str, origin: Origin = "user", ranges: Sequence[Lines] = ()) -> WorkingFile:
         """Add a file by its path from the project's root. The next request reads it."""
-        entry = self._entries.setdefault(path, Entry(path, origin))
+        entry = self._entries.setdefault(path, WorkingFile(path, origin))
         if origin == "user" or (origin == "folder" and entry.origin != "user"):
             entry.origin, entry.ranges = origin, list(ranges)
         return entry
@@ -132,10 +132,10 @@ class WorkingSet:
         changed = [self._loaded[path] for path, data in self._stored.items() if data != before.get(path)]
         dropped = [path for path in before if path not in self._stored]
         if changed or dropped:
-            self._save(msgspec.to_builtins(_Record(1, changed, dropped)))
+            self._save(msgspec.to_builtins(_SetChanges(1, changed, dropped)))
 
     @property
-    def _entries(self) -> dict[str, Entry]:
+    def _entries(self) -> dict[str, WorkingFile]:
         if self._loaded is None:
             self._loaded = _replay(self._load())
             self._stored = self._encoded()
@@ -176,11 +176,11 @@ def _moved(lines: Lines, diff: str) -> Lines:
     return max(first + start, 1), max(last + end, first + start, 1)
 
 
-def _replay(records: list[Any]) -> dict[str, Entry]:
-    entries: dict[str, Entry] = {}
+def _replay(records: list[Any]) -> dict[str, WorkingFile]:
+    entries: dict[str, WorkingFile] = {}
     for data in records:
         with suppress(msgspec.ValidationError):  # a damaged record costs only its own changes
-            record = msgspec.convert(data, _Record)
+            record = msgspec.convert(data, _SetChanges)
             entries |= {entry.path: entry for entry in record.files}
             for path in record.dropped:
                 entries.pop(path, None)

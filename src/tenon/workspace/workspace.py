@@ -24,17 +24,18 @@ from tenon.events.dispatcher import Dispatcher
 from tenon.events.files import BeforeReadEvent
 from tenon.workspace.document import Document, decode
 from tenon.workspace.encoding import Encoding, stated_encoding
-from tenon.workspace.file_system import lookalike_of, read_bytes, relative_to, version_of, version_on_disk
+from tenon.workspace.file_system import LOCAL_FILES, FileSystem, relative_to, version_of
 from tenon.workspace.journal import Journal
 from tenon.workspace.pdf import is_pdf, pdf_text
 from tenon.workspace.policy import PathPolicy, authorise
 
 if TYPE_CHECKING:
     from tenon.workspace.buffers import Buffers
+    from tenon.workspace.remote import RemoteMachine, Transport
     from tenon.workspace.shell.shell import Shell
     from tenon.workspace.transaction import Transaction
 
-Source = Literal["tool", "user", "search"]
+ReadSource = Literal["tool", "user", "search"]
 
 
 class Snapshot(Struct, frozen=True):
@@ -66,6 +67,38 @@ class Workspace:
         self.seen: dict[Path, str] = {}  # the version of each file that the model last saw
         self.changed_by_commands: set[Path] = set()  # the model's own, in ways that it was not shown
         self.masks: Masks = parent.masks if parent else Masks(keys, settings.pass_env)
+        self._remotes: list[RemoteMachine] = parent._remotes if parent else []
+
+    @property
+    def remote(self) -> RemoteMachine | None:
+        """The other machine that holds the project, if an extension has supplied one."""
+        return self._remotes[-1] if self._remotes else None
+
+    @property
+    def files(self) -> FileSystem:
+        """The way to look at the project's files, wherever they are. It asks for no approval."""
+        return self.remote or LOCAL_FILES
+
+    def use_remote(self, transport: Transport, folder: str) -> Callable[[], None]:
+        """`ExtensionContext.use_remote` says what this does. Returns its undoing."""
+        from tenon.workspace.remote import RemoteMachine
+
+        remote = RemoteMachine(transport, folder, self.cwd, self.root, self.policy.is_tenons_own)
+        self._remotes.append(remote)
+        self.seen.clear()
+        undoers = [
+            lambda: self._remotes.remove(remote),
+            self.shell.use_remote(remote.command),
+            self.events.on("tool_result", lambda _: remote.forget()),
+            self.events.on("agent_start", lambda _: remote.end_step()),
+            self.events.on("agent_end", lambda _: remote.end_step()),
+        ]
+
+        def undo() -> None:
+            for undoer in undoers:
+                undoer()
+
+        return undo
 
     @cached_property
     def _secrets(self) -> Secrets:
@@ -91,8 +124,9 @@ class Workspace:
         A name that does not exist, but looks just like one that does, means that one.
         """
         try:
-            resolved = Path(os.path.realpath(self.cwd / os.path.expanduser(path)))
-            return resolved if os.path.lexists(resolved) else Path(os.path.realpath(lookalike_of(resolved)))
+            resolved = self.files.real_path(path, self.cwd)
+            meant = self.files.lookalike_of(resolved)
+            return resolved if meant == resolved else self.files.real_path(str(meant), self.cwd)
         except (ValueError, OSError):
             raise TenonError(f"{path[:200]!r} is not a valid path.") from None
 
@@ -105,6 +139,10 @@ class Workspace:
     def project_path(self, path: Path) -> str:
         return relative_to(self.root, path)
 
+    def names_file(self, path: str) -> bool:
+        """Whether a word, which may be anything, is the path of a file."""
+        return "\0" not in path and self.files.is_file(self.cwd / path)
+
     def stated_encoding(self, path: Path) -> Encoding | None:
         """What the `encodings` setting says of the file. The last glob that matches wins."""
         for pattern, name in reversed(self.settings.encodings.items()):
@@ -116,7 +154,7 @@ class Workspace:
         """Let the files under `folder` be read unasked, wherever it is. Guards still hear of each read."""
         self.policy.allow_reading(folder)
 
-    async def authorise_read(self, path: str, source: Source = "tool") -> Path:
+    async def authorise_read(self, path: str, source: ReadSource = "tool") -> Path:
         resolved = self.resolve(path)
         unasked = source == "user" or self.settings.yes
         event = BeforeReadEvent(
@@ -141,7 +179,7 @@ class Workspace:
             return False
         return True
 
-    async def read(self, path: str, source: Source = "tool") -> Snapshot:
+    async def read(self, path: str, source: ReadSource = "tool") -> Snapshot:
         """Read a file for the model, which may then edit it for as long as it stays the same."""
         snapshot = await self.peek(await self.authorise_read(path, source))
         self.mark_seen(snapshot.path, snapshot.version)
@@ -152,20 +190,20 @@ class Workspace:
         name = self.name(path)
 
         def load() -> Snapshot:
-            data = read_bytes(path, name)
+            data = self.files.read(path, name)
             text = (
                 pdf_text(data, name) if is_pdf(data) else decode(data, name, self.stated_encoding(path)).text
             )
             return Snapshot(path, name, text, version_of([data]))
 
-        if self.buffers and (unsaved := await self.buffers.unsaved(path)):
+        if self.buffers and not self.remote and (unsaved := await self.buffers.unsaved(path)):
             return Snapshot(path, name, unsaved.text, version_of([unsaved.data]))
         return await in_thread(load)
 
     async def unsaved(self, path: Path) -> Document | None:
         """The file as the user's editor has it, if that is not what is on disk."""
         # Editors report a missing file as an error, so only a read asks about one that was never saved.
-        if self.buffers and (path in self.seen or os.path.exists(path)):
+        if self.buffers and not self.remote and (path in self.seen or os.path.exists(path)):
             return await self.buffers.unsaved(path)
         return None
 
@@ -190,4 +228,4 @@ class Workspace:
 
     def version(self, path: Path) -> str | None:
         """The version now on disk, or None if there is no readable file."""
-        return version_on_disk(path)
+        return self.files.version(path)

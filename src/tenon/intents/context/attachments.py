@@ -1,7 +1,6 @@
 """The message that brings the model up to date with the working set."""
 
 import asyncio
-import os
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -15,8 +14,7 @@ from tenon.llm.images import is_image, load_image
 from tenon.prompt.cutting import cut_text
 from tenon.prompt.tokens import count_message, count_text
 from tenon.session.branch_context import is_attachment
-from tenon.workspace.file_system import read_bytes
-from tenon.workspace.working_set import Entry
+from tenon.workspace.working_set import WorkingFile
 from tenon.workspace.workspace import Snapshot
 
 if TYPE_CHECKING:
@@ -47,7 +45,7 @@ class Attachments:
         self._workspace = step.conversation.workspace
 
     async def message(
-        self, entries: list[Entry], listings: Sequence[str], *, complete: bool
+        self, entries: list[WorkingFile], listings: Sequence[str], *, complete: bool
     ) -> list[Message]:
         """If `complete`, `entries` is the whole set: any other file that was sent has left it."""
         examined = [await self._examine(entry) for entry in entries]
@@ -72,7 +70,7 @@ class Attachments:
                 self._rely_on(holder, each)
         return [message] if sections else []
 
-    async def _examine(self, entry: Entry) -> Attachment | None:
+    async def _examine(self, entry: WorkingFile) -> Attachment | None:
         try:
             return await self._attachment(entry)
         except TenonError as error:
@@ -80,7 +78,7 @@ class Attachments:
             await self._conversation.notify(f"{error} It has left the working set.", "warning")
             return None
 
-    async def _attachment(self, entry: Entry) -> Attachment:
+    async def _attachment(self, entry: WorkingFile) -> Attachment:
         workspace = self._workspace
         step = self._step
         path = workspace.root / entry.path
@@ -94,7 +92,7 @@ class Attachments:
         held = [each for each in earlier if each[0].version == version]
         file = Attachment(entry, sent, entry.path in step.named, [n for each, _ in held for n in each.ranges])
         is_news = (told.version, told.state) != (version, sent.state)
-        if version is None and not os.path.exists(path):
+        if version is None and not self._workspace.files.exists(path):
             workspace.seen.pop(path, None)
             if is_news:
                 file.remarks.append("no longer exists")
@@ -116,7 +114,7 @@ class Attachments:
             file.remarks.append("its text is as given above")
         return file
 
-    async def _state(self, entry: Entry, changed: bool) -> str:
+    async def _state(self, entry: WorkingFile, changed: bool) -> str:
         if entry.awaits_review and (changed or entry.undone):
             await self._conversation.working_set.review([entry.path])
         is_partly_rejected = entry.state != "rejected" and "rejected" in entry.verdicts
@@ -129,7 +127,9 @@ class Attachments:
         await workspace.authorise_read(str(path), "user" if entry.origin == "user" else "search")
         if is_image(path):
             name = workspace.name(path)
-            file.image = await asyncio.to_thread(lambda: load_image(read_bytes(path, name), name))
+            file.image = await asyncio.to_thread(
+                lambda: load_image(self._workspace.files.read(path, name), name)
+            )
             file.sent.whole = True
             return
         snapshot = await workspace.peek(path)

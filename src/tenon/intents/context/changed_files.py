@@ -30,7 +30,7 @@ class ChangedFiles:
     async def keep(self, path: Path) -> None:
         """Store the text of a file that the conversation has only a part of, to compare it later."""
         with suppress(TenonError, OSError):
-            if os.path.getsize(path) <= _LARGEST_KEPT:
+            if self._workspace.files.status(path).st_size <= _LARGEST_KEPT:
                 await self._keep(await self._workspace.peek(path))
 
     async def diff(self, base: str, now: Snapshot, most: int) -> str | None:

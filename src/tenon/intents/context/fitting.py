@@ -11,7 +11,7 @@ from tenon.intents.context.quoting import fitted_excerpt, quote_ranges, ranges_i
 from tenon.intents.context.shown import Sent
 from tenon.prompt.cutting import cut_text, level
 from tenon.prompt.tokens import IMAGE_TOKENS, count_text
-from tenon.workspace.working_set import Entry, Lines
+from tenon.workspace.working_set import Lines, WorkingFile
 from tenon.workspace.workspace import Workspace
 
 _MOST_EXCERPT_TOKENS = 8_000  # also the most for a file that a search found
@@ -21,7 +21,7 @@ _CHANGES_SHOWN = 3
 
 
 class Attachment(Struct):
-    entry: Entry
+    entry: WorkingFile
     sent: Sent
     named: bool  # by the latest message
     held: list[Lines]  # of this version, in the prompt already

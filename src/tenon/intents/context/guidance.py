@@ -11,6 +11,7 @@ from tenon.core.findings import Finding
 from tenon.core.messages import CustomMessage, Message
 from tenon.core.paths import tenon_home
 from tenon.core.setup_files import read_text
+from tenon.core.threads import in_thread
 from tenon.intents.context.shown import INSTRUCTIONS, Sent, Shown, files_message
 from tenon.intents.conversation import Conversation
 from tenon.prompt.cutting import cut_text
@@ -45,6 +46,8 @@ class Guidance:
         self._compared = False
 
     async def environment(self) -> str:
+        if remote := self._workspace.remote:
+            return f"Working directory: {await in_thread(lambda: remote.folder)} (on another machine)"
         place = f"Working directory: {self._workspace.cwd} ({sys.platform})"
         venv = (await self._opening()).virtualenv
         return place + (f"\nIts Python environment, which commands do not start in: {venv}" if venv else "")
@@ -100,7 +103,9 @@ class Guidance:
         return messages
 
     async def _collect(self, path: Path) -> None:
-        for folder in folders_to(self._workspace, path if path.is_dir() else path.parent):
+        for folder in folders_to(
+            self._workspace, path if self._workspace.files.is_folder(path) else path.parent
+        ):
             if folder not in self._visited:
                 self._visited.add(folder)
                 found = await self._reader.of_folder(folder)

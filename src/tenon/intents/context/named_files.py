@@ -10,7 +10,6 @@ from tenon.core.errors import TenonError
 from tenon.core.secrets import Secrets
 from tenon.mapper.reply.titles import looks_like_path
 from tenon.workspace.instructions import is_instruction_file
-from tenon.workspace.walk import entries
 from tenon.workspace.workspace import Workspace
 
 _MOST_FILES = 5  # a prompt that names more is a list or a log
@@ -35,9 +34,11 @@ def _locate(workspace: Workspace, names: list[str]) -> list[Path]:
     elsewhere: list[str] = []
     for name in names:
         path = Path(os.path.normpath(workspace.cwd / name))
-        if not os.path.isfile(path):
+        if not workspace.files.is_file(path):
             elsewhere += filter(looks_like_path, [name])
-        elif path.is_relative_to(workspace.root) and path in entries(path.parent, workspace.root, depth=1):
+        elif path.is_relative_to(workspace.root) and path in workspace.files.entries(
+            path.parent, workspace.root, depth=1
+        ):
             found.append(path)
     return list(dict.fromkeys(found + _only_matches(workspace, elsewhere)))
 
@@ -46,7 +47,7 @@ def _only_matches(workspace: Workspace, names: list[str]) -> list[Path]:
     """For each name, the file whose path ends so, if there is known to be just one."""
     if not names:
         return []
-    paths = list(islice(entries(workspace.cwd, workspace.root), _ENTRIES_WALKED))
+    paths = list(islice(workspace.files.entries(workspace.cwd, workspace.root), _ENTRIES_WALKED))
     if len(paths) == _ENTRIES_WALKED:
         return []
     matches = ([path for path in paths if path.as_posix().endswith(f"/{name}")] for name in names)
@@ -61,7 +62,7 @@ async def _may_be_sent(workspace: Workspace, path: Path, short_only: bool) -> bo
     if not await workspace.may_read(path):
         return False
     try:
-        if short_only and os.path.getsize(path) > _SHORT_BYTES:
+        if short_only and workspace.files.status(path).st_size > _SHORT_BYTES:
             return False
         await workspace.peek(path)
     except (TenonError, OSError):

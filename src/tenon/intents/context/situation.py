@@ -14,6 +14,7 @@ from pathlib import Path
 from tenon.core.messages import CustomMessage, Message
 from tenon.intents.conversation import Conversation
 from tenon.workspace.shell.programs import find_program
+from tenon.workspace.workspace import Workspace
 
 SITUATION = "situation"
 _TOOLCHAINS = (
@@ -43,14 +44,15 @@ class Situation:
 
     async def at_start(self) -> list[Message]:
         told = self._told()
-        git_folder = _git_folder(self._workspace.root)
+        is_local = not self._workspace.remote
+        git_folder = _git_folder(self._workspace.root) if is_local else None
         facts = {"Date": time.strftime("%Y-%m-%d"), "Git branch": _branch(git_folder) if git_folder else ""}
         if not told:
             if git_folder:
                 self._changes = asyncio.create_task(asyncio.to_thread(self._changed_files, git_folder))
                 await asyncio.sleep(0)  # git works while the rest is found
-            facts["In the working directory"] = _listing(self._workspace.cwd)
-            facts["Programs found"] = " ".join(_programs())
+            facts["In the working directory"] = _listing(self._workspace)
+            facts["Programs found"] = " ".join(_programs()) if is_local else ""
             if self._changes and git_folder and _size(git_folder / "index") < _QUICK_INDEX_BYTES:
                 await asyncio.wait([self._changes], timeout=_PATIENCE_SECONDS)
         facts |= self._arrived() | self._limits()
@@ -125,10 +127,14 @@ def _branch(git_folder: Path) -> str:
     return branch[1] if branch else ""
 
 
-def _listing(folder: Path) -> str:
+def _listing(workspace: Workspace) -> str:
+    files = workspace.files
     try:
-        with os.scandir(folder) as found:
-            names = [each.name + "/" * each.is_dir() for each in found if each.name != ".git"]
+        names = [
+            name + "/" * files.is_folder(workspace.cwd / name)
+            for name in files.names(workspace.cwd)
+            if name != ".git"
+        ]
     except OSError:
         return ""
     names.sort(key=lambda name: (name.startswith("."), not name.endswith("/"), name))

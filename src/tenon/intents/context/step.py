@@ -13,7 +13,7 @@ from tenon.intents.context.shown import FILES, Shown, files_message
 from tenon.intents.conversation import Conversation
 from tenon.prompt import RenderedPrompt
 from tenon.workspace.instructions import is_instruction_file
-from tenon.workspace.working_set import Entry
+from tenon.workspace.working_set import WorkingFile
 
 _CODEBASE = r"(?i)(?<![^\s(])#codebase\b(?![-/]) ?"
 _MAY_NAME_A_FILE = r"\w[./]\w|[a-z]file\b"
@@ -105,7 +105,7 @@ class EditCodeStep:
             return await self.guidance.missing()
         present = set(map(id, self.shown.messages()))
         lost = [
-            self.working_set.get(path) or Entry(path, "search")
+            self.working_set.get(path) or WorkingFile(path, "search")
             for path, message in needed.items()
             if path not in self._restored and id(message) not in present
         ]
@@ -156,7 +156,7 @@ class EditCodeStep:
                 return
 
     async def _attach(
-        self, entries: list[Entry], listings: Sequence[str], *, complete: bool
+        self, entries: list[WorkingFile], listings: Sequence[str], *, complete: bool
     ) -> list[Message]:
         from tenon.intents.context.attachments import Attachments
 

@@ -35,7 +35,7 @@ class CodeBlocks:
         self._conversation = invocation.conversation
         self._workspace = invocation.conversation.workspace
         self._step = step = invocation.step
-        self._parser = BlockParser(self._is_file)
+        self._parser = BlockParser(self._workspace.names_file)
         self._unnamed: list[CodeBlock] = []
         self._deliberate: list[Edit] = []
         self._incidental: list[Snippet] = []  # an agent also quotes code under a heading, to explain it
@@ -83,9 +83,6 @@ class CodeBlocks:
 
         return Targets(self._workspace, [entry.path for entry in self._conversation.working_set])
 
-    def _is_file(self, path: str) -> bool:
-        return os.path.isfile(os.path.join(self._workspace.cwd, path))
-
     async def _take(self, blocks: list[CodeBlock]) -> None:
         for block in blocks:
             if not block.named_by or (block.named_by == "hint" and not self._is_meant_for_its_file(block)):
@@ -112,7 +109,9 @@ class CodeBlocks:
         if not (self._takes_any_naming and self._wants_a_change) or offers_example(block.lead):
             return False
         is_asked_for = os.path.basename(block.path or "") in self._step.query
-        return is_asked_for or all(self._is_file(edit.path) for edit in self._targets.of_block(block))
+        return is_asked_for or all(
+            self._workspace.names_file(edit.path) for edit in self._targets.of_block(block)
+        )
 
     async def _name_the_evident(self) -> None:
         """Beside a block that names its file, one that names none is taken for an example."""
@@ -138,7 +137,7 @@ class CodeBlocks:
         made: list[FileEdit] = []
         try:
             await self._changeset.stage(edits)
-            await self._check_losses(edits, reply)
+            await self._check_losses(self._changeset.staged, reply)
             made = await self._changeset.commit()
         except Setback:
             raise
@@ -160,8 +159,8 @@ class CodeBlocks:
             return
         account = "\n".join(reply.text.split("```")[::2])
         for edit in edits:
-            if edit.may_create or self._step.model_is_small:
-                path = self._workspace.project_path(self._workspace.resolve(edit.path))
+            path = self._workspace.project_path(self._workspace.resolve(edit.path))
+            if path in self.texts and (edit.may_create or self._step.model_is_small):  # unless it moved
                 await self._invocation.rewrites.check_losses(edit.path, self.texts[path], account)
 
     async def _approved(self) -> list["Snippet"]:

@@ -76,7 +76,7 @@ class RewrittenFiles:
 
     async def check_write(self, path: Path, content: str) -> None:
         """The same for the `write` tool, whose error goes to the model."""
-        old = await self._text(path) if path.is_file() else None
+        old = await self._text(path) if self._workspace.files.is_file(path) else None
         try:
             await self.check_losses(self._workspace.name(path), (old, content))
         except Setback as setback:

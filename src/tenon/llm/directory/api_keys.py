@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 from tenon.core.credentials import Credentials
 from tenon.core.errors import TenonError
+from tenon.core.masks import without_keys
 from tenon.core.paths import tenon_home, write_private
 from tenon.core.provider import Provider
 from tenon.llm.codec import decode_object
@@ -175,9 +176,7 @@ class ApiKeys:
         return set(self._secrets)
 
     def redact(self, text: str) -> str:
-        for secret in sorted(self.known(), key=len, reverse=True):
-            text = text.replace(secret, "[redacted key]")
-        return text
+        return without_keys(text, self.known())
 
 
 def _stored_keys() -> Iterator[str | None]:

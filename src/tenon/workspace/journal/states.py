@@ -22,6 +22,7 @@ Stamp = tuple[int, int, int]  # a file's inode, change time and size
 class StaleFile(TenonError):
     def __init__(self, name: str) -> None:
         super().__init__(f"{name} has changed since it was last read. Read it again, then redo the edit.")
+        self.name = name
 
 
 class State(Struct, frozen=True, array_like=True, gc=False):

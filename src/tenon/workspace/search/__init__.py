@@ -19,48 +19,54 @@ _REREAD_BYTES = 1_500_000
 _PASSAGES = 4  # a file
 
 
-class Match(Struct):
+class CodeMatch(Struct):
     path: Path
     score: float  # orders the matches of one search; it means nothing across searches
     ranges: list[tuple[int, int]]  # the most relevant lines, from 1, both ends included
     symbols: list[str]  # the definitions that those lines are in, the most relevant first
 
 
-async def search_code(workspace: Workspace, query: str, limit: int = 5) -> list[Match]:
+async def search_code(workspace: Workspace, query: str, limit: int = 5) -> list[CodeMatch]:
     """The project's readable files that best match `query`, the best first."""
     wanted = terms(query)
     if not wanted or limit < 1:
         return []
-    root, stop = workspace.root, Event()
+    stop = Event()
     try:
-        found = await asyncio.to_thread(shortlist, root, query, wanted, stop)
+        found = await asyncio.to_thread(shortlist, workspace, query, wanted, stop)
         allowed = []
         for candidate in found.candidates:
-            if await workspace.may_read(root / candidate.name):
+            if await workspace.may_read(workspace.root / candidate.name):
                 allowed.append(candidate)
             if len(allowed) == max(limit, _REREAD_FILES):
                 break
-        return await asyncio.to_thread(_best, root, Shortlist(allowed, found.weights), wanted, limit, stop)
+        return await asyncio.to_thread(
+            _best, workspace, Shortlist(allowed, found.weights), wanted, limit, stop
+        )
     finally:
         stop.set()  # a cancelled search leaves no thread at work
 
 
-def _best(root: Path, found: Shortlist, wanted: Sequence[Term], limit: int, stop: Event) -> list[Match]:
+def _best(
+    workspace: Workspace, found: Shortlist, wanted: Sequence[Term], limit: int, stop: Event
+) -> list[CodeMatch]:
     texts: dict[str, bytes] = {}
     for candidate in found.candidates:
         if stop.is_set() or (len(texts) >= limit and sum(map(len, texts.values())) > _REREAD_BYTES):
             break
-        if (data := reread(root, candidate, wanted, found.weights)) is not None:
+        if (data := reread(workspace, candidate, wanted, found.weights)) is not None:
             texts[candidate.name] = data
     best = best_first([candidate for candidate in found.candidates if candidate.name in texts])[:limit]
     return [
-        _match(root / each.name, each.score, texts[each.name], wanted) for each in best if not stop.is_set()
+        _match(workspace.root / each.name, each.score, texts[each.name], wanted)
+        for each in best
+        if not stop.is_set()
     ]
 
 
-def _match(path: Path, score: float, data: bytes, wanted: Sequence[Term]) -> Match:
+def _match(path: Path, score: float, data: bytes, wanted: Sequence[Term]) -> CodeMatch:
     text = data.decode()
     ranked = passages(split_lines(text), outline(text, path.name), wanted)[:_PASSAGES]
     close = [each for each in ranked if each.score > ranked[0].score / 2] or ranked[:1]
     symbols = dict.fromkeys(each.symbol.name for each in close if each.symbol and each.score)
-    return Match(path, score, merged((each.first, each.last) for each in close), list(symbols))
+    return CodeMatch(path, score, merged((each.first, each.last) for each in close), list(symbols))

@@ -8,14 +8,14 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 from threading import Event
 
 from msgspec import Struct
 
 from tenon.workspace.search.index import segments
-from tenon.workspace.search.sources import list_sources, read_source
+from tenon.workspace.search.sources import list_sources, may_be_source, read_source
 from tenon.workspace.search.words import Term, lines_with, spell
+from tenon.workspace.workspace import Workspace
 
 _SHORTLIST = 400
 _WINDOW = 15  # lines; terms count as close within two neighbouring windows
@@ -42,24 +42,29 @@ _SIDELINES = (  # files that are seldom the ones to edit; words with which a que
 )
 
 
-class Candidate(Struct):
+_Holdings = tuple[dict[str, int], list[dict[str, int]]]
+
+
+class RankedFile(Struct):
     name: str
     score: float
     length: float  # BM25's allowance for its size
 
 
 class Shortlist(Struct):
-    candidates: list[Candidate]  # the best first
+    candidates: list[RankedFile]  # the best first
     weights: list[float]  # each term's rarity, scaled so that the best file's words are worth 1
 
 
-def shortlist(root: Path, query: str, terms: Sequence[Term], stop: Event) -> Shortlist:
-    lengths, counts = _look_up(root, terms, stop)
+def shortlist(workspace: Workspace, query: str, terms: Sequence[Term], stop: Event) -> Shortlist:
+    look_up = _look_up_remotely if workspace.remote else _look_up
+    lengths, counts = look_up(workspace, terms, stop)
     names = list(lengths)
     average = sum(lengths.values()) / max(len(names), 1) or 1
     allowance = {name: 0.2 + 0.8 * length / average for name, length in lengths.items()}
     paths = spell("\n".join(name.replace("\n", " ") for name in names).encode(errors="replace"))
-    weights, path_weights = [], []
+    weights = []
+    path_weights = []
     by_text: defaultdict[str, float] = defaultdict(float)
     by_path: defaultdict[str, float] = defaultdict(float)
     for term, holders in zip(terms, counts, strict=True):
@@ -86,16 +91,17 @@ def shortlist(root: Path, query: str, terms: Sequence[Term], stop: Event) -> Sho
         if name in by_path:
             score += _path_score(name, terms, path_weights) / scale
         score += mentioned.get(name) or -sum(cost for files, cost in sidelines if files.search(f"/{name}"))
-        candidates.append(Candidate(name, score, allowance[name]))
+        candidates.append(RankedFile(name, score, allowance[name]))
     return Shortlist(best_first(candidates), [weight / scale for weight in weights])
 
 
-def best_first(candidates: Sequence[Candidate]) -> list[Candidate]:
+def best_first(candidates: Sequence[RankedFile]) -> list[RankedFile]:
     return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.name))
 
 
-def _look_up(root: Path, terms: Sequence[Term], stop: Event) -> tuple[dict[str, int], list[dict[str, int]]]:
+def _look_up(workspace: Workspace, terms: Sequence[Term], stop: Event) -> _Holdings:
     """Each text file's length, and for each term how many of each file's identifiers hold it."""
+    root = workspace.root
     stamps = {}
     for name, stamp in list_sources(root):
         if stop.is_set():
@@ -112,6 +118,20 @@ def _look_up(root: Path, terms: Sequence[Term], stop: Event) -> tuple[dict[str, 
                 {names[at]: count for at, count in segment.count(term.needle).items() if at in current}
             )
     return {name: length for name, length in lengths.items() if length >= 0}, counts
+
+
+def _look_up_remotely(workspace: Workspace, terms: Sequence[Term], stop: Event) -> _Holdings:
+    """With no index, the other machine's grep tells only which files hold each term."""
+    remote = workspace.remote
+    assert remote
+    every = (path for path in remote.files_in(workspace.root, workspace.root) if not remote.is_link(path))
+    lengths = dict.fromkeys(filter(may_be_source, map(workspace.project_path, every)), 1)
+    counts = []
+    for term in terms:
+        pattern = "[_-]?".join(map(re.escape, term.needle.decode().split()))
+        found = [] if stop.is_set() else remote.files_matching(workspace.root, pattern, ignore_case=True)
+        counts.append({name: 1 for name in map(workspace.project_path, found) if name in lengths})
+    return lengths, counts
 
 
 def _mentioned(names: Sequence[str], query: str) -> dict[str, float]:
@@ -144,9 +164,11 @@ def _path_score(name: str, terms: Sequence[Term], weights: Sequence[float]) -> f
     )
 
 
-def reread(root: Path, candidate: Candidate, terms: Sequence[Term], weights: Sequence[float]) -> bytes | None:
+def reread(
+    workspace: Workspace, candidate: RankedFile, terms: Sequence[Term], weights: Sequence[float]
+) -> bytes | None:
     """Add what only the text tells: how often the terms occur, how close together, and in definitions."""
-    if (data := read_source(root, candidate.name)) is None:
+    if (data := read_source(workspace.root, candidate.name, workspace.files)) is None:
         return None
     text = spell(data)
     defined = spell(b"\n".join(_DEFINITION.findall(b"\n" + data)))

@@ -12,6 +12,7 @@ from tenon.core.errors import TenonError
 from tenon.core.paths import tenon_home
 from tenon.core.secrets import Secrets
 from tenon.workspace.document import decode
+from tenon.workspace.file_system import LOCAL_FILES, FileSystem
 from tenon.workspace.walk import entries
 
 MOST_BYTES = 1_500_000
@@ -27,18 +28,18 @@ _GENERATED = re.compile(rb"(?m)^\W*(?:@generated|Code generated .* DO NOT EDIT|G
 _secrets = lru_cache(4)(Secrets)
 
 
+def may_be_source(name: str) -> bool:
+    lowered = f"/{name.lower()}"
+    return not (lowered.endswith(_SKIPPED_ENDINGS) or _SKIPPED_FOLDERS.search(lowered))
+
+
 def list_sources(root: Path) -> Iterator[tuple[str, int]]:
     """Each file's path from `root`, and a number that changes when the file does. Links are left out."""
     start = len(os.path.join(root, ""))
     own = os.path.join(os.path.realpath(tenon_home()), "")
     for path in map(str, islice(entries(root, root), MOST_ENTRIES)):
         name = path[start:].replace(os.sep, "/")
-        lowered = f"/{name.lower()}"
-        if (
-            lowered.endswith(_SKIPPED_ENDINGS)
-            or _SKIPPED_FOLDERS.search(lowered)
-            or (len(own) > start and path.startswith(own))
-        ):
+        if not may_be_source(name) or (len(own) > start and path.startswith(own)):
             continue
         try:
             found = os.lstat(path)
@@ -48,14 +49,14 @@ def list_sources(root: Path) -> Iterator[tuple[str, int]]:
             yield name, hash((found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino))
 
 
-def read_source(root: Path, name: str) -> bytes | None:
+def read_source(root: Path, name: str, files: FileSystem = LOCAL_FILES) -> bytes | None:
     """The file as UTF-8, or None if it is secret, unreadable, binary or generated."""
     path = root / name
     if _secrets(root).holds(path):
         return None
     try:
-        with open(path, "rb", buffering=0) as file:
-            data = file.readall()
+        with files.open(path) as file:
+            data = file.read()
         if not data.isascii() or b"\0" in data or name.endswith(".ipynb"):
             data = decode(data, name).text.encode(errors="replace")
     except (OSError, TenonError):

@@ -174,7 +174,7 @@ class Completion:
     async def _files(self, query: str) -> list[Suggestion]:
         cwd = self._agent.workspace.cwd
         if query.startswith(("/", "~/", "../")):
-            names = await in_thread(partial(list_folder, cwd, query, _MOST))
+            names = await in_thread(partial(list_folder, cwd, query, _MOST, self._agent.workspace.files))
         else:
             index = await self._files_index()
             names = await in_thread(partial(index.search, query, _MOST)) if index else []
@@ -192,7 +192,7 @@ class Completion:
     async def _list(self) -> None:
         workspace = self._agent.workspace
         began = monotonic()
-        self._index = await in_thread(partial(FileIndex, workspace.cwd, workspace.root))
+        self._index = await in_thread(partial(FileIndex, workspace.cwd, workspace.root, workspace.files))
         self._fresh_until = began + (monotonic() - began) / _LISTING_SHARE
 
     def render(self, width: int, height: int) -> list[str]:

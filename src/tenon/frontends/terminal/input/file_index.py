@@ -5,7 +5,8 @@ from heapq import nsmallest
 from itertools import islice
 from pathlib import Path
 
-from tenon.workspace.walk import entries
+from tenon.core.errors import TenonError
+from tenon.workspace.file_system import LOCAL_FILES, FileSystem
 
 _MOST_FILES = 500_000
 _CANDIDATES = 500  # of each kind of match; the shortest paths come first, and are the ones ranked
@@ -14,12 +15,15 @@ _CANDIDATES = 500  # of each kind of match; the shortest paths come first, and a
 class FileIndex:
     """Folders end in a slash."""
 
-    def __init__(self, cwd: Path, root: Path) -> None:
+    def __init__(self, cwd: Path, root: Path, files: FileSystem = LOCAL_FILES) -> None:
         skip = len(os.path.join(cwd, ""))
-        names = {str(path)[skip:].replace(os.sep, "/") for path in islice(entries(cwd, root), _MOST_FILES)}
+        names = {
+            str(path)[skip:].replace(os.sep, "/") for path in islice(files.entries(cwd, root), _MOST_FILES)
+        }
         folders = {name.rpartition("/")[0] for name in names}
         marked = (f"{name}/" if name in folders else name for name in names if name and name.isprintable())
         self._cwd = cwd
+        self._files = files
         self._folders = folders
         self._names = sorted(sorted(marked), key=len)
         self._folded = [name.lower() for name in self._names]
@@ -28,8 +32,8 @@ class FileIndex:
     def search(self, query: str, limit: int) -> list[str]:
         """Best first. What is ignored is offered too, but only to a query that spells out its path."""
         folder = query.removeprefix("./").rpartition("/")[0]
-        inside = list_folder(self._cwd, query, limit) if folder not in self._folders else []
-        return inside or self._matches(query, limit) or list_folder(self._cwd, query, limit)
+        inside = list_folder(self._cwd, query, limit, self._files) if folder not in self._folders else []
+        return inside or self._matches(query, limit) or list_folder(self._cwd, query, limit, self._files)
 
     def _matches(self, query: str, limit: int) -> list[str]:
         """Those that hold the query's letters in order."""
@@ -61,13 +65,13 @@ class FileIndex:
         return [self._names[index] for index in nsmallest(limit, candidates, key=rank)]
 
 
-def list_folder(cwd: Path, query: str, limit: int) -> list[str]:
+def list_folder(cwd: Path, query: str, limit: int, files: FileSystem = LOCAL_FILES) -> list[str]:
     """As a shell would, for a path that the index does not hold."""
     folder, slash, start = query.rpartition("/")
     try:
-        with os.scandir(cwd / os.path.expanduser(folder + slash)) as listing:
-            found = [e for e in islice(listing, 10_000) if e.name.lower().startswith(start.lower())]
-            names = [each.name + "/" * each.is_dir() for each in found if each.name.isprintable()]
-    except (OSError, ValueError):
+        place = files.real_path(folder + slash, cwd)
+        found = [name for name in files.names(place)[:10_000] if name.lower().startswith(start.lower())]
+        names = [name + "/" * files.is_folder(place / name) for name in found if name.isprintable()]
+    except (OSError, ValueError, TenonError):
         return []
     return [folder + slash + name for name in nsmallest(limit, names, key=lambda n: (n.startswith("."), n))]
