@@ -1,6 +1,7 @@
 import pytest
 
 from tenon.testing import Harness, call
+from tenon.workspace.shell.programs import sandbox_obstacle
 
 PLAN = "Do it so.\n\n1. Write `a`\n   1. carefully\n2. **Check** it\n"
 
@@ -133,3 +134,25 @@ def test_an_approved_plan_and_its_checklist_survive_compaction_until_dismissed()
         for text in ("/todo clear", "next", "/compact", "go on"):
             tenon.prompt(text)
         assert "checklist" not in tenon.ui.widgets and "carefully" not in str(tenon.model.requests[-1])
+
+
+def test_commands_run_while_planning_but_cannot_write():
+    code = "print(6 * 7); open('made', 'w')"
+    replies = [call("bash", command=f'python3 -c "{code}"', access=["unconfined"]), "I looked"]
+    with Harness(replies=replies, intent="plan", yes=True) as tenon:
+        if obstacle := sandbox_obstacle(tenon.agent.settings, tenon.cwd):
+            pytest.skip(obstacle)
+        tenon.prompt("a change")
+        assert "42\n" in tenon.model.requests[1]["messages"][-1]["content"]
+        assert not (tenon.cwd / "made").exists()
+
+
+def test_without_a_sandbox_only_commands_known_to_look_run():
+    replies = [
+        [call("bash", command="python3 -c \"open('made', 'w')\""), call("bash", command="cat seen")],
+        "No",
+    ]
+    with Harness(replies=replies, intent="plan", yes=True, sandbox=False, files={"seen": "visible"}) as tenon:
+        tenon.prompt("a change")
+        assert "visible" in tenon.model.requests[1]["messages"][-1]["content"]
+        assert not (tenon.cwd / "made").exists()

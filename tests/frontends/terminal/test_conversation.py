@@ -159,10 +159,12 @@ def test_a_long_line_of_code_is_left_for_the_terminal_to_wrap(terminal, model):
 
 def test_a_request_ends_with_the_files_that_it_changed_and_what_it_broke(terminal, model, project):
     (project / "a.py").write_text("x = 1\n")
-    writes = [call("write", path="a.py", content="def f(:\n"), call("write", path="b.txt", content="b\n")]
+    writes = [call("write", path="a.py", content="def f(:\n"), call("bash", command="echo b > b.txt")]
     model.add(call("read", file_path="a.py"), writes, "Over", "Only talk")
-    tty = terminal("go", ready="Changed 2 files: a.py, b.txt · /diff to see, /undo to take back", rows=40)
-    order = ("Read a.py", "Edited a.py", "! a.py: syntax error", "Created b.txt", "Over", "Changed 2")
+    tty = terminal(
+        "--yes", "go", ready="Changed 2 files: a.py, b.txt · /diff to see, /undo to take back", rows=40
+    )
+    order = ("Read a.py", "Edited a.py", "! a.py: syntax error", "$ echo b", "Over", "Changed 2")
     assert sorted(order, key=tty.text.index) == list(order)
     tty.send("thanks")
     tty.expect("Only talk")

@@ -159,3 +159,13 @@ def test_enter_on_a_draft_does_not_approve_a_plan(terminal, model, project):
     tty.expect("enter choose")
     tty.press("escape")
     tty.expect("Then only the first", "plan · scripted")
+
+
+def test_a_rule_can_be_allowed_for_the_session(terminal, model, project):
+    model.add(*(call("bash", command="touch a") for _ in range(2)), "Over")
+    tty = terminal("go", ready=None)
+    answer(tty, "Yes, for this session", "s")
+    tty.expect("› Yes, for this session")
+    tty.press("enter")
+    tty.expect("Over")
+    assert (project / "a").exists()

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tenon.core.approval import Approval, ApprovalRequest
+from tenon.core.text import counted
 from tenon.frontends.terminal.console import Console
 from tenon.frontends.terminal.view.message_blocks import paragraphs
-from tenon.frontends.terminal.view.view import count
 from tenon.tui.cells import fold, fold_spans, hang, one_line, printable, truncate, unstyled
 from tenon.tui.diff_view import Diff, has_diff
 from tenon.tui.editor import Editor
@@ -87,10 +87,10 @@ class Dialog:
 
     def _position(self, total: int, width: int) -> str:
         if below := total - self._top - self._page:
-            text = f"↓ {count(below, 'more line')} ({self._keys.label('page_down')})"
+            text = f"↓ {counted(below, 'more line')} ({self._keys.label('page_down')})"
             return self._theme.fg("warning", truncate(text, width))
         return self._theme.fg(
-            "dim", truncate(f"↑ {count(self._top, 'line')} ({self._keys.label('page_up')})", width)
+            "dim", truncate(f"↑ {counted(self._top, 'line')} ({self._keys.label('page_up')})", width)
         )
 
 

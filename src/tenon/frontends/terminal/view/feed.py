@@ -23,13 +23,14 @@ from tenon.core.messages import (
     UserMessage,
 )
 from tenon.core.messages import Text as TextPart
+from tenon.core.text import counted
 from tenon.events import files, lifecycle, requests
 from tenon.events.base import Event
 from tenon.extensions.components import Component
 from tenon.frontends.terminal.view import message_blocks as blocks
 from tenon.frontends.terminal.view.scrollback import Scrollback
 from tenon.frontends.terminal.view.tool_block import LOOKUPS, ToolBlock
-from tenon.frontends.terminal.view.view import View, count, tokens
+from tenon.frontends.terminal.view.view import View, tokens
 from tenon.tools.argument_repair import repaired
 from tenon.tools.tool import Tool
 from tenon.tui.cells import one_line, truncate
@@ -114,7 +115,7 @@ class Feed:
         messages = [index for index, entry in enumerate(branch) if isinstance(entry, MessageEntry)]
         skipped = max(0, len(messages) - _REPLAYED)
         if skipped:
-            label = f"{count(skipped, 'earlier message')}; /export has them"
+            label = f"{counted(skipped, 'earlier message')}; /export has them"
             self.show(blocks.Divider(label, self._view.theme))
         calls: dict[str, ToolCall] = {}
         shown: list[FileEdit] = []

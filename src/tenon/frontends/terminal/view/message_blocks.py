@@ -3,10 +3,10 @@
 from tenon.core.edits import FileEdit
 from tenon.core.entries import CustomEntry
 from tenon.core.messages import CustomMessage
-from tenon.core.text import as_displayed
+from tenon.core.text import as_displayed, counted
 from tenon.extensions.components import Component, Theme
 from tenon.extensions.ui import Level
-from tenon.frontends.terminal.view.view import BlockOptions, View, count
+from tenon.frontends.terminal.view.view import BlockOptions, View
 from tenon.tui.cells import fold, hang, one_line, pad, printable, truncate, unstyled, visible_width, wrap
 from tenon.tui.diff_view import Diff, has_diff
 from tenon.tui.markdown_view import LONGEST_LINE, Markdown
@@ -45,7 +45,7 @@ def output_rows(text: str, width: int, view: View, most: int, *, tail: bool = Fa
     lines = text.rsplit("\n", most)[-most:] if tail else text.split("\n", most)[:most]
     rows = [view.theme.fg("muted", truncate(_as_seen(line, 20 * width), width)) for line in lines]
     if hidden > 0:
-        rows.insert(0 if tail else most, truncate(view.more(count(hidden, "more line")), width))
+        rows.insert(0 if tail else most, truncate(view.more(counted(hidden, "more line")), width))
     return rows
 
 
@@ -55,7 +55,7 @@ def _as_seen(line: str, most: int | None = None) -> str:
 
 def _bounded(text: str) -> str:
     over = len(text) - _MOST_CHARACTERS
-    return f"{text[:_MOST_CHARACTERS]}\n[{count(over, 'more character')}]" if over > 0 else text
+    return f"{text[:_MOST_CHARACTERS]}\n[{counted(over, 'more character')}]" if over > 0 else text
 
 
 class Said:
@@ -73,10 +73,10 @@ class Said:
         rows = paragraphs(text.strip("\n"), width - 2)
         if not view.expanded and (len(rows) > _MESSAGE_ROWS + 1 or text != self._text):
             lines = self._text.strip("\n").count("\n") + 1
-            size = count(lines, "line") if lines > _MESSAGE_ROWS else count(len(self._text), "character")
+            size = counted(lines, "line") if lines > _MESSAGE_ROWS else counted(len(self._text), "character")
             rows[_MESSAGE_ROWS:] = [truncate(view.more(f"{size} in all"), width - 2)]
         if self._images:
-            rows.append(theme.fg("dim", f"with {count(self._images, 'image')}"))
+            rows.append(theme.fg("dim", f"with {counted(self._images, 'image')}"))
         return [theme.bg("user_message", pad(row, width)) for row in hang(theme.fg("accent", "› "), rows)]
 
 
@@ -166,7 +166,7 @@ class ExtensionMessage:
         rows = paragraphs(self._message.content.strip("\n"), width - 2)
         if not view.expanded and len(rows) > _MESSAGE_ROWS + 1:
             rows[_MESSAGE_ROWS:] = [
-                truncate(view.more(count(len(rows) - _MESSAGE_ROWS, "more line")), width - 2)
+                truncate(view.more(counted(len(rows) - _MESSAGE_ROWS, "more line")), width - 2)
             ]
         title = view.theme.fg("dim", truncate(one_line(kind), width - 2))
         return hang(view.theme.fg("dim", "• "), [title, *rows])
@@ -201,7 +201,7 @@ class EditBlock:
         title = f"{theme.bold(_DONE[edit.action])} {name}  {tally(diff, theme)}".rstrip()
         rows = wrap(title, width - 2) + diff.render(width - 2)
         if diff.hidden:
-            rows.append(truncate(view.more(count(diff.hidden, "more line")), width - 2))
+            rows.append(truncate(view.more(counted(diff.hidden, "more line")), width - 2))
         return hang(theme.fg("success", "● "), rows)
 
 
@@ -214,7 +214,7 @@ class ChangedFiles:
 
     def render(self, width: int) -> list[str]:
         """With as many of their names as fit."""
-        total = f"Changed {count(len(self._paths), 'file')}"
+        total = f"Changed {counted(len(self._paths), 'file')}"
         advice = " · /diff to see, /undo to take back"
         names = ""
         for shown in range(1, len(self._paths) + 1):

@@ -7,9 +7,10 @@ import msgspec
 
 from tenon.core.edits import FileEdit
 from tenon.core.messages import ToolResultMessage
+from tenon.core.text import counted
 from tenon.extensions.registry import ToolRenderer
 from tenon.frontends.terminal.view.message_blocks import EditBlock, output_rows, paragraphs
-from tenon.frontends.terminal.view.view import BlockOptions, View, count, duration
+from tenon.frontends.terminal.view.view import BlockOptions, View, duration
 from tenon.tui.cells import fold, hang, one_line, printable, truncate, visible_width
 
 LOOKUPS = ("read", "grep", "find", "ls")  # one line each, unless they fail or are expanded
@@ -108,7 +109,7 @@ class ToolBlock:
         if isinstance(details.get("exit_code"), int):
             facts.append(f"exit {details['exit_code']}")
         if result.images:
-            facts.append(count(len(result.images), "image"))
+            facts.append(counted(len(result.images), "image"))
         elif self.name in LOOKUPS and not result.is_error:
             facts.append(_extent(result.content, details))
         if self.seconds and self.name not in _INSTANT and (self.name == "bash" or self.seconds >= 1):
@@ -161,6 +162,6 @@ def _described(arguments: dict[str, Any]) -> str:
 def _extent(content: str, details: dict[str, Any]) -> str:
     match details:
         case {"lines": [int(first), int(last)], "whole": whole}:
-            return count(last, "line") if whole else f"lines {first:,}-{last:,}"
+            return counted(last, "line") if whole else f"lines {first:,}-{last:,}"
     lines = content.strip("\n").count("\n") + 1
-    return count(lines, "line") if lines > 1 or len(content) > 60 else printable(content.strip("\n"))
+    return counted(lines, "line") if lines > 1 or len(content) > 60 else printable(content.strip("\n"))

@@ -51,10 +51,6 @@ class View:
         return None if guard.failed or guard.component is None else rows
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def duration(seconds: float) -> str:
     minutes, rest = divmod(int(seconds), 60)
     return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
