@@ -134,6 +134,11 @@ def fold_spans(
     return rows
 
 
+def continued(rows: list[str]) -> list[str]:
+    """Mark the full rows of one line, so that the terminal wraps it and it copies in one piece."""
+    return [*(row + CONTINUES for row in rows[:-1]), rows[-1]]
+
+
 def hang(first: str, rows: Iterable[str]) -> list[str]:
     """Put `first` before the first row, and as much space before the others."""
     indent = " " * visible_width(first)

@@ -4,7 +4,7 @@ import re
 
 from tenon.extensions.components import Component, Theme
 from tenon.tui.basics import Text
-from tenon.tui.cells import CONTINUES, Span, fold_spans, hang, printable, visible_width, wrap
+from tenon.tui.cells import Span, continued, fold_spans, hang, printable, visible_width, wrap
 from tenon.tui.highlight import Highlighter
 from tenon.tui.inline import styled
 from tenon.tui.markdown_table import Table, is_divider
@@ -162,8 +162,7 @@ class _Code:
 
     def render(self, width: int) -> list[str]:
         if self._indent is None:
-            *full, last = fold_spans(self._spans, width, self._theme.fg, at_spaces=False)
-            return [*(row + CONTINUES for row in full), last]
+            return continued(fold_spans(self._spans, width, self._theme.fg, at_spaces=False))
         indent = min(self._indent, width // 2)
         return hang(" " * indent, fold_spans(self._spans, width - indent, self._theme.fg))
 

@@ -23,6 +23,7 @@ from tenon.frontends.terminal.view.activity import TICK_SECONDS
 from tenon.frontends.terminal.view.live_rows import live_rows, with_overlays
 from tenon.frontends.terminal.view.message_blocks import Divider, Notice
 from tenon.runtime.agent import Agent
+from tenon.tui.cells import continued, fold, printable
 
 T = TypeVar("T")
 
@@ -75,10 +76,12 @@ class App:
         self._printed.close()
         self._console.on_render = lambda: None
         self._show_printed()
+        screen = self._console.screen
+        rows = self._ui.scrollback.take()
         if self._ui.feed.requests and self._agent.session.path:
-            resume = f"To continue: {self._resume_command()}"
-            self._ui.feed.show(Notice(resume, "info", self._console.theme))
-        self._console.screen.paint(self._ui.scrollback.take(), [])
+            resume = printable(f"To continue: {self._resume_command()}").replace("\n", " ")
+            rows += ["", *continued(fold(resume, screen.width))]
+        screen.paint(rows, [])
 
     async def unless_exit(self, work: Awaitable[T]) -> T | None:
         """None if the user leaves first."""
