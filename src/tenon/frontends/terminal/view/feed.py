@@ -93,7 +93,7 @@ class Feed:
             case requests.MessageEndEvent(message=UserMessage() | CustomMessage() as message):
                 self._show_message(message, {}, replaying=False)
             case requests.AgentEndEvent() if event.result.edits:
-                self.show(blocks.ChangedFiles(event.result.edits, self._view.theme))
+                self.show(blocks.ClosingLine(event.result.edits, self._view.theme))
             case requests.RetryEvent():
                 self._void_reply()
             case requests.ToolExecutionStartEvent():

@@ -205,7 +205,7 @@ class EditBlock:
         return hang(theme.fg("success", "● "), rows)
 
 
-class ChangedFiles:
+class ClosingLine:
     """The line that ends a request."""
 
     def __init__(self, edits: list[FileEdit], theme: Theme) -> None:
