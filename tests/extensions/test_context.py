@@ -30,8 +30,9 @@ def test_a_requests_events_come_in_the_documented_order():
         assert (tenon.cwd / "a.txt").read_text() == "new\n"
     reply = """turn_start context message_start before_provider_request before_provider_headers
         after_provider_response message_update message_end"""
+    situation = "message_start message_end"
     expected = f"""session_start resources_discover input before_agent_start agent_start
-        message_start message_end {reply} tool_execution_start tool_call before_read map_code
+        {situation} message_start message_end {reply} tool_execution_start tool_call before_read map_code
         before_edit after_edit tool_execution_update tool_result tool_execution_end
         message_start message_end turn_end
         {reply} turn_end before_agent_end agent_end agent_settled session_shutdown"""
@@ -69,7 +70,8 @@ def test_handlers_can_replace_the_system_prompt_and_answer_input_themselves():
     with Harness(setup, replies=["ok"]) as tenon:
         tenon.prompt("ping")
         tenon.prompt("go")
-        assert [each["content"] for each in tenon.model.requests[0]["messages"]] == ["Only this.", "go"]
+        system, _situation, prompt = (each["content"] for each in tenon.model.requests[0]["messages"])
+        assert (system, prompt) == ("Only this.", "go")
 
 
 def test_a_guard_that_fails_blocks_the_edit():

@@ -87,22 +87,21 @@ def _ask_for_a_check(ctx: ExtensionContext) -> None:
         is_unchecked &= event.tool_name not in ("bash", "job", "delegate")
 
     @ctx.on("before_agent_end")
-    def send_back(event: BeforeAgentEndEvent) -> None:
+    async def send_back(event: BeforeAgentEndEvent) -> None:
         nonlocal request
         is_an_agents_answer = event.intent == "agent" and not event.message.tool_calls
-        if request is not None and is_unchecked and is_an_agents_answer and _should_recheck(ctx):
+        if request is not None and is_unchecked and is_an_agents_answer and await _should_recheck(ctx):
             event.optional_feedback = RECHECK + request
             request = None
 
 
-def _should_recheck(ctx: ExtensionContext) -> bool:
+async def _should_recheck(ctx: ExtensionContext) -> bool:
     """Not for a small model, which takes the question for a complaint and may undo good work."""
     has_a_command = ctx.flag_values["verify"] or ctx.config.get("command")
     is_wanted = ctx.ui.mode in UNATTENDED and ctx.config.get("recheck", True) and not has_a_command
     if not is_wanted or (ctx.model and ctx.model.is_small) or "bash" not in ctx.get_active_tools():
         return False
-    bash = next(tool for tool in ctx.get_all_tools() if tool.name == "bash")
     rules = ctx.settings.permissions
-    has_sandbox = "access" in bash.parameters.get("properties", {})
-    is_allowed = ctx.settings.yes or has_sandbox or any(rule.startswith("bash") for rule in rules.allow)
+    is_allowed = ctx.settings.yes or any(rule.startswith("bash") for rule in rules.allow)
+    is_allowed = is_allowed or await ctx.workspace.shell.sandbox_obstacle() is None
     return is_allowed and not {"bash", "bash:*"}.intersection(rules.deny)

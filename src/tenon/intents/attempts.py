@@ -45,10 +45,7 @@ class Attempts:
     def shortfall(self, outcome: Outcome) -> Failure | None:
         edit = self._failed_edit
         if edit and len(outcome.edits) == edit.edits_before and not _was_changed(edit, outcome):
-            return (
-                "edit_refused",
-                f"The model stopped after an edit that failed: {edit.error}",
-            )
+            return "edit_refused", f"The model stopped after an edit that failed: {edit.error}"
         if self.improper and not (self._any_proper or outcome.edits):
             return "stuck", f"Nothing was done, as the model's tool call could not be run: {self.improper}"
         return None

@@ -8,10 +8,10 @@ import os
 import re
 import subprocess
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
 from tenon.core.messages import CustomMessage, Message
+from tenon.core.text import shortened_list
 from tenon.intents.conversation import Conversation
 from tenon.workspace.shell.programs import find_program
 from tenon.workspace.workspace import Workspace
@@ -102,7 +102,7 @@ class Situation:
         except (OSError, subprocess.SubprocessError):
             return ""
         lines = status.stdout.decode(errors="replace").splitlines()
-        return _some([line.strip() for line in lines], _MOST_CHANGES) or "none"
+        return ", ".join(shortened_list([line.strip() for line in lines], _MOST_CHANGES)) or "none"
 
 
 def _message(facts: dict[str, str]) -> list[Message]:
@@ -138,7 +138,8 @@ def _listing(workspace: Workspace) -> str:
     except OSError:
         return ""
     names.sort(key=lambda name: (name.startswith("."), not name.endswith("/"), name))
-    return _some([name if name.isprintable() else ascii(name) for name in names], _MOST_NAMES) or "nothing"
+    printable = [name if name.isprintable() else ascii(name) for name in names]
+    return ", ".join(shortened_list(printable, _MOST_NAMES)) or "nothing"
 
 
 def _programs() -> list[str]:
@@ -149,11 +150,6 @@ def _programs() -> list[str]:
         for name in _TOOLCHAINS.split()
         if any(os.access(f"{folder}/{name}{suffix}", os.X_OK) for folder in folders)
     ]
-
-
-def _some(names: Sequence[str], most: int) -> str:
-    more = [f"and {len(names) - most} more"] if len(names) > most else []
-    return ", ".join([*names[:most], *more])
 
 
 def _bytes_of(path: Path) -> bytes:
