@@ -151,6 +151,16 @@ async def test_a_small_model_gets_tools_when_its_files_are_not_enough(start_agen
     assert first == [] and second == third and "bash" in second and "edit" not in second
 
 
+@pytest.mark.parametrize(
+    ("command", "stop_reason"), [("cat calc.py", "edit_refused"), ("echo 1 > new", "done")]
+)
+async def test_a_small_model_that_only_looked_has_not_fixed_it(start_agent, calc, command, stop_reason):
+    agent = await start_agent(
+        call("bash", command=command), "I have fixed it.", "Done.", model=SMALL, yes=True
+    )
+    assert (await agent.prompt("Run calc.py and fix it")).stop_reason == stop_reason
+
+
 async def test_a_strong_model_is_asked_for_no_whole_files(start_agent, sent, calc):
     for name in ("claude-sonnet-4-5", "scripted"):
         await (await start_agent("Why?", intent="edit", model=name)).prompt("@calc.py fix")

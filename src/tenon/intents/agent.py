@@ -54,9 +54,8 @@ class AgentInvocation(EditInvocation):
         if not self.applies_blocks():
             parts["instructions"] = parts["instructions"].replace(_BLOCKS, "")
         elif self.step.model_is_small:
-            brief = load_prompt("edit_small") + (
-                "" if self._writes_first else f"\n{load_prompt('agent_small')}"
-            )
+            names = ["edit_small"] if self._writes_first else ["edit_small", "agent_small"]
+            brief = "\n".join(map(load_prompt, names))
             parts["instructions"] = parts["instructions"].replace(AgentIntent.instructions, brief)
             parts.pop("extension guide", None)
         return parts
@@ -122,12 +121,21 @@ class AgentInvocation(EditInvocation):
             await self.rewrites.check_write(path, content)
 
     async def process_response(self, reply: AssistantMessage) -> Message | None:
+        await self._discount_idle_commands()
         feedback = self._text_calls.ask_again() or await super().process_response(reply)
         is_open = not (feedback or self.request.has_acted or self.request.outcome.error or self.shortfall())
         if self._writes_first and is_open and reply.stop_reason == "stop":
             self._writes_first = False
             return CustomMessage("feedback", _TOOLS_OFFERED, display=True)
         return feedback
+
+    async def _discount_idle_commands(self) -> None:
+        """A small model looks around with the shell, and then says that the job is done."""
+        workspace = self.conversation.workspace
+        acting = self.request.attempts.acting_tools
+        can_know = "bash" in acting and not workspace.remote
+        if self.step.model_is_small and can_know and not await workspace.journal.request_has_changes():
+            acting.remove("bash")
 
     async def review_result(self, call: ToolCall, result: ToolResultMessage) -> None:
         await self.step.note_result(call, result)

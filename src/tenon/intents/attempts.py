@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tenon.core.outcome import Outcome, RunStop
+from tenon.tools.tool import Tool
 from tenon.workspace.file_system import FileSystem
 
 Failure = tuple[RunStop, str]
@@ -25,16 +26,16 @@ class _FailedEdit(Struct):
 
 class Attempts:
     def __init__(self) -> None:
-        self.changed_something = False  # or may have: a call that does more than read was carried out
+        self.acting_tools: set[str] = set()  # those that were run and may have changed something
         self.improper: str | None = None  # what was wrong with the latest call
         self._any_proper = False
         self._failed_edit: _FailedEdit | None = None
 
-    def note_call(self, fate: Fate, error: str = "", *, read_only: bool = True) -> None:
+    def note_call(self, fate: Fate, error: str = "", tool: Tool | None = None) -> None:
         self.improper = _one_line(error) if fate == "improper" else None
         self._any_proper |= fate != "improper"
-        if fate == "done" and not read_only:
-            self.changed_something = True
+        if fate == "done" and tool and not tool.read_only:
+            self.acting_tools.add(tool.name)
             if self._failed_edit and self._failed_edit.path is None:
                 self._failed_edit = None
 

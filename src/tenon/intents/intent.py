@@ -33,7 +33,7 @@ class Request(Struct):
     @property
     def has_acted(self) -> bool:
         """Whether it has changed a file, or made a call that may have."""
-        return bool(self.outcome.edits) or self.attempts.changed_something
+        return bool(self.outcome.edits or self.attempts.acting_tools)
 
 
 class Intent:

@@ -185,7 +185,7 @@ class ToolCalls:
     def _note_attempt(self, job: _CallState, result: ToolResultMessage) -> None:
         request = self._invocation.request
         fate = job.fate if result.is_error else "done"
-        request.attempts.note_call(fate, result.content, read_only=bool(job.tool and job.tool.read_only))
+        request.attempts.note_call(fate, result.content, job.tool)
         if job.tool and job.tool.name in EDITING_TOOLS and fate in ("failed", "improper"):
             path = job.input.get("path")
             is_path = isinstance(path, str) and path.isprintable()

@@ -88,6 +88,10 @@ class Journal:
         self._used |= self._request is not None
         return await self._keeper.recorder.record(self._request, confined, supervisor)
 
+    async def request_has_changes(self) -> bool:
+        """Whether the running request has changed a file so far, by an edit or a command."""
+        return bool(self._request and self._used and await self._keeper.has_changes(self._request))
+
     async def claim_jobs(self) -> None:
         """From now on, what background jobs write belongs to the running request."""
         if request := self._request:

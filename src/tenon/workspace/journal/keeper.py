@@ -79,6 +79,9 @@ class Keeper:
 
         return await uninterrupted(self.run(finish))
 
+    async def has_changes(self, request: RequestTag) -> bool:
+        return bool(await self._settled(lambda: request_edits(self.store, request, ())))
+
     async def aclose(self) -> None:
         self.recorder.before_exit()
         if self.recorder.has_news:
