@@ -32,6 +32,8 @@ class ModelAuthor:
 
     async def choose(self, doubt: "Doubt") -> int | None:
         """The question is appended to the request that led to the edit, so the provider's cache holds."""
+        if self._is_small():
+            return None
         conversation = self._conversation
         await conversation.notify(f"{doubt.subject.partition('. ')[0].rstrip('.')}. Asking the model.")
         waiting = [ToolResultMessage(call.id, call.name, _WAITING) for call in self._reply.tool_calls]
@@ -45,9 +47,15 @@ class ModelAuthor:
         return doubt.answer_in(answer.text)
 
     async def restate(self, path: str, text: str, edit: str, refusal: "MergeRefused") -> str:
+        if self._is_small():
+            raise refusal
         from tenon.intents.response.repair import repair
 
         return await repair(self._conversation, path, text, edit, refusal)
+
+    def _is_small(self) -> bool:
+        """Such a model is no good at side questions. It is asked to write its code again instead."""
+        return bool(self._conversation.model and self._conversation.model.is_small)
 
     def shown(self) -> str:
         return "\n".join(text for message in self._request.messages for text in _texts_in(message))

@@ -9,7 +9,7 @@ from tenon.mapper.languages import language_of
 from tenon.mapper.outline import outline
 from tenon.mapper.source import split_lines
 
-_REMOVING = r"(?i)\b(?:remov|delet|drop|renam|replac|inlin|merg|mov(?:e|ing)|rewr[io]t|from scratch|get rid)"
+REMOVING = r"(?i)\b(?:remov|delet|drop|renam|replac|inlin|merg|mov(?:e|ing)|rewr[io]t|from scratch|get rid)"
 
 
 def lost_definitions(old: str, new: str, path: str, request: str, account: str = "") -> list[str]:
@@ -20,8 +20,8 @@ def lost_definitions(old: str, new: str, path: str, request: str, account: str =
     before = _defined(old, path)
     after = _defined(new, path)
     asked = set(shape.split_words(request))
-    said = " ".join(line for line in account.splitlines() if re.search(_REMOVING, line))
-    if re.search(_REMOVING, request) and not any(_is_among(name, asked) for name in before):
+    said = " ".join(line for line in account.splitlines() if re.search(REMOVING, line))
+    if re.search(REMOVING, request) and not any(_is_among(name, asked) for name in before):
         return []  # as in "remove the dead code", which leaves the choice to the model
     added = [body for name, (_, body) in after.items() if name not in before]
     lost = []
@@ -33,7 +33,7 @@ def lost_definitions(old: str, new: str, path: str, request: str, account: str =
         is_renamed = bool(body) and body in added
         is_needed = _first_use(name, new) and not _is_imported(name, new)
         is_meant = is_renamed or _is_among(name, asked)
-        if not shape.uses(name, said) and (not is_meant or (is_needed and not re.search(_REMOVING, request))):
+        if not shape.uses(name, said) and (not is_meant or (is_needed and not re.search(REMOVING, request))):
             lost.append(name)
     return lost
 
@@ -47,7 +47,7 @@ def is_whole_file(old: str, block: str, merged: str | None, request: str) -> boo
     is_long_enough = 2 * len(written) >= sum(bool(line.strip()) for line in split_lines(old))
     if merged is None:
         return is_long_enough
-    if not re.search(_REMOVING, request):
+    if not re.search(REMOVING, request):
         return False
     kept = [line for line in split_lines(merged) if line.strip()]
     extra = [kept[each.old_start : each.old_end] for each in differences(kept, written)]

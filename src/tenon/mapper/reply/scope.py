@@ -8,6 +8,7 @@ from tenon.mapper.diff import Difference, differences, split_lines
 from tenon.mapper.languages import language_of
 from tenon.mapper.outline import Symbol, outline
 from tenon.mapper.refusal import MergeRefused
+from tenon.mapper.reply.losses import REMOVING
 
 _ABOUT_FORM = r"(?i)\b(?:comment|doc|style|reformat|quote|typo|spell|licen[sc]e|todo|tidy|clean|translat)"
 _ABOUT_ALL = r"(?i)\b(?:all|every|everywhere|throughout|other|callers?|uses|usages?)\b"
@@ -49,7 +50,10 @@ class _Relevance:
         self._named_code = "".join(map(self._text_of, self._named))
 
     def is_in_named_code(self, change: Difference) -> bool:
-        """Or in a new definition."""
+        """Or in a new definition. No request to change a function asks for its docstring to be lost."""
+        old, new = self._sides(change)
+        if not new and re.fullmatch(_DOCSTRING, "".join(old).rstrip()):
+            return False
         is_new = any(change.new_start < each.line <= change.new_end for each in self._added)
         return is_new or any(_touches(change, each) for each in self._named)
 
@@ -69,6 +73,8 @@ class _Relevance:
         is_about_names = any(shape.uses(name, "".join(new)) for name in self._names)
         if _gist(old) == _gist(new):
             return not (is_about_names or re.search(_ABOUT_FORM, self._request))
+        if self._names and not (homes or "".join(new).strip()):  # forgotten imports, or a main block
+            return not (re.search(REMOVING, self._request) or set(old) <= set(self.after))
         if is_about_names or not (self._names and homes) or re.search(_ABOUT_ALL, self._request):
             return False
         # What the named code calls may hold the fault, and what calls it may have to follow.
