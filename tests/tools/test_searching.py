@@ -132,3 +132,17 @@ async def test_a_tracked_file_is_found_whatever_the_ignore_patterns(use, grep, f
     assert await grep("Tracked") == ["build/kept.py:1:Tracked"]
     assert (await use("find", pattern="build/*")).content == "build/kept.py"
     assert (await use("ls", path="build")).content.startswith("kept.py\n")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "lines"),
+    [
+        (r"(?<![.\w])cat(?=s)", [1]),
+        (r"cat(?!\s)$", [3]),
+        (r"[(?=x)]", [4]),
+        (r"^(?!.*(?=dog)).*cats", [1, 2]),
+    ],
+)
+async def test_lookarounds(grep, folder, pattern, lines):
+    (folder / "pets.txt").write_text("cats\na.cats\ncat\nx\ndog and.cats\n")
+    assert [int(each.split(":")[1]) for each in await grep(pattern, glob="pets.*")] == lines

@@ -100,6 +100,7 @@ class AgentInvocation(EditInvocation):
         return call_schema([tool for tool in self.tools() if tool.name in offered]) if self.tools() else None
 
     def review_reply(self, reply: AssistantMessage) -> None:
+        self._preloader.stop()
         self._was_constrained = self.reply_schema() is not None  # never twice running: it may have to give up
         self._text_calls.convert(reply, self.tools())
         for call in reply.tool_calls:

@@ -9,6 +9,7 @@ from tenon.intents.attempts import Failure
 from tenon.intents.intent import Intent, Invocation, Request
 from tenon.intents.prompts import load_prompt
 from tenon.intents.response.new_problems import EditChecks
+from tenon.intents.response.preload import Preloader
 from tenon.intents.response.setback import NOTHING_CHANGED, Setback
 from tenon.intents.wording import claims_a_change, only_asks
 
@@ -35,6 +36,7 @@ class EditInvocation(AskInvocation):
         super().__init__(intent, request)
         self.checks = EditChecks(self.conversation)
         self.response: CodeBlocks | None = None  # of the current reply, once it may hold a block
+        self._preloader = Preloader()
         self._unread: list[str] = []
         self._setback: Setback | None = None
         self._told_of_uses = False
@@ -58,6 +60,8 @@ class EditInvocation(AskInvocation):
     def begin_reply(self) -> None:
         self.response = None
         self._unread = []
+        if self.conversation.workspace.seen:  # the model has files before it, so an edit may well come next
+            self._preloader.start()
 
     async def read_reply(self, text: str) -> None:
         if self.response:
@@ -121,6 +125,7 @@ class EditInvocation(AskInvocation):
         return CustomMessage("feedback", f"{setback.correction} {how}", display=True)
 
     async def finish(self) -> None:
+        self._preloader.stop()
         self.checks.close()
         await super().finish()
 

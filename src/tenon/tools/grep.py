@@ -17,7 +17,7 @@ from msgspec import Struct
 from tenon.core.errors import TenonError
 from tenon.core.paths import is_in_repository
 from tenon.core.threads import in_thread
-from tenon.tools.listing import existing, glob_filter, readable, sorted_paths
+from tenon.tools.listing import existing, files_where, glob_filter, readable, sorted_paths
 from tenon.tools.tool import ToolRun
 from tenon.workspace.document import open_text
 from tenon.workspace.shell.programs import find_program
@@ -35,6 +35,9 @@ _BLOCK_CHARACTERS = 2**18
 _LONGEST_LINE = 2**24  # a longer one is searched in pieces
 _PATTERN_SECONDS = 5
 _MOST_REPEATS = 50_000
+_BY_ENDING = r"(?:\*\*/)?(\*\.(?:\w+|\{\w+(?:,\w+)+\}))"  # a glob that ripgrep is sure to read as Tenon does
+_ATOM = r"\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]\\])*\]"  # an escape or a class, whose brackets are not a group's
+_LOOKAROUND = r"\(\?<?[=!]"
 _SEES_PAST_A_LINE = r"\[\^|\(\?[^:i]|\\[AZzWD]|\\[sS]\]"
 _FILES_AT_ONCE = 200
 # Bytes that UTF-8 cannot hold. ripgrep would misread such a file, so it always passes it on.
@@ -74,9 +77,11 @@ async def grep(
         await _scan(report, [target], named=True)
         return report.text()
     in_glob = glob_filter(glob, target, workspace) if glob else lambda _: True
-    narrowed = await _narrowed(workspace, report.expression.pattern, ignore_case, target)
-    paths = await sorted_paths(
-        lambda: workspace.files.files_in(target, workspace.root) if narrowed is None else narrowed, in_glob
+    narrowed = await _narrowed(workspace, report.sieve.pattern, ignore_case, target, glob)
+    paths = await (
+        files_where(workspace, target, in_glob)
+        if narrowed is None
+        else sorted_paths(lambda: narrowed, in_glob)
     )
     for start in range(0, len(paths), _FILES_AT_ONCE):
         names = paths[start : start + _FILES_AT_ONCE]
@@ -96,13 +101,13 @@ async def _scan(report: "GrepReport", paths: list[Path], named: bool = False) ->
 
 
 async def _narrowed(
-    workspace: Workspace, pattern: str, ignore_case: bool, folder: Path
+    workspace: Workspace, pattern: str, ignore_case: bool, folder: Path, glob: str
 ) -> Sequence[str | Path] | None:
     """The files that may match, or None if only reading them all can tell."""
     if remote := workspace.remote:
         return await in_thread(lambda: remote.files_matching(folder, pattern, ignore_case))
     found, tracked = await asyncio.gather(
-        _ripgrep(pattern, ignore_case, folder, workspace.root),
+        _ripgrep(pattern, ignore_case, folder, workspace.root, glob),
         in_thread(lambda: tracked_though_ignored(folder, workspace.root)),
     )
     return (
@@ -110,7 +115,7 @@ async def _narrowed(
     )
 
 
-async def _ripgrep(pattern: str, ignore_case: bool, folder: Path, root: Path) -> list[str] | None:
+async def _ripgrep(pattern: str, ignore_case: bool, folder: Path, root: Path, glob: str) -> list[str] | None:
     """The files that may match, or None if ripgrep is absent or cannot do this search."""
     program = find_program("rg", root)
     uses_git = is_in_repository(folder)
@@ -119,6 +124,8 @@ async def _ripgrep(pattern: str, ignore_case: bool, folder: Path, root: Path) ->
     options = ["--no-config", "--files-with-matches", "--null", "--hidden", "--no-ignore-dot", "--crlf"]
     options += ["--glob=!.git", f"--regexp={_OTHER_ENCODING}", f"--regexp=(?{'i' * ignore_case}:{pattern})"]
     options += [] if uses_git else ["--no-require-git", "--no-ignore-parent"]
+    if endings := re.fullmatch(_BY_ENDING, glob):
+        options += [f"--type-add=asked:{endings[1]}", "--type=asked"]
     process = await asyncio.create_subprocess_exec(
         program,
         *options,
@@ -157,7 +164,8 @@ class GrepReport:
         except (regex.error, RecursionError) as error:
             self.expression = regex.compile(regex.escape(query.pattern, literal_spaces=True), flags)
             self._notes.append(f"[Not a valid regex ({error}), so it was searched for as plain text.]")
-        self._skips_blocks = not re.search(_SEES_PAST_A_LINE, self.expression.pattern)
+        self.sieve = regex.compile(_loosened(self.expression.pattern), flags)  # rules text out quickly
+        self._skips_blocks = not re.search(_SEES_PAST_A_LINE, self.sieve.pattern)
 
     def may_match(self, path: str) -> bool:
         """What ripgrep does where it is installed: rule out most files quickly, and all links."""
@@ -166,7 +174,7 @@ class GrepReport:
         try:
             with open(path, encoding="utf-8-sig") as file:
                 text = file.read(_BLOCK_CHARACTERS)
-            return len(text) == _BLOCK_CHARACTERS or not self._skips_blocks or bool(self._search(text))
+            return len(text) == _BLOCK_CHARACTERS or not self._skips_blocks or bool(_search(self.sieve, text))
         except (OSError, UnicodeError):
             return True
 
@@ -199,7 +207,7 @@ class GrepReport:
         before: deque[str] = deque(maxlen=context)
         number = last_shown = trailing = 0
         for block in _blocks(file):
-            if not trailing and self._skips_blocks and not self._search(block):
+            if not trailing and self._skips_blocks and not _search(self.sieve, block):
                 number += block.count("\n") + 1
                 before.extend(block.rsplit("\n", context)[-context:] if context else ())
                 continue
@@ -207,7 +215,7 @@ class GrepReport:
                 number += 1
                 if abandoned.is_set():
                     return
-                if found := self._search(line):
+                if found := _search(self.expression, line):
                     self.full = self._matches == self._query.limit or self._characters > _MOST_CHARACTERS
                     if self.full:
                         return
@@ -230,12 +238,20 @@ class GrepReport:
                 else:
                     before.append(line)
 
-    def _search(self, text: str) -> "regex.Match[str] | None":
-        return self.expression.search(text, concurrent=True, timeout=_PATTERN_SECONDS)
-
     def _add(self, line: str) -> None:
         self._lines.append(line)
         self._characters += len(line)
+
+
+def _search(expression: "regex.Pattern[str]", text: str) -> "regex.Match[str] | None":
+    return expression.search(text, concurrent=True, timeout=_PATTERN_SECONDS)
+
+
+def _loosened(pattern: str) -> str:
+    """Without its lookarounds, which ripgrep lacks, a pattern matches all that it did and perhaps more."""
+    plain = rf"({_ATOM})|{_LOOKAROUND}(?:{_ATOM}|[^()\\[])*+\)(?![*+?{{])"
+    loose = re.sub(plain, lambda found: found[1] or "(?:)", pattern)
+    return pattern if re.search(_LOOKAROUND, loose) else loose
 
 
 def _check_repeats(pattern: str) -> None:

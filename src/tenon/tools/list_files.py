@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tenon.core.errors import TenonError
 from tenon.core.threads import in_thread
-from tenon.tools.listing import existing, glob_filter, readable, sorted_paths, withheld_note
+from tenon.tools.listing import existing, files_where, glob_filter, readable, sorted_paths, withheld_note
 from tenon.tools.tool import ToolRun
 from tenon.workspace.workspace import Workspace
 
@@ -19,7 +19,7 @@ async def find(run: ToolRun, pattern: str, path: str = "") -> str:
     if not workspace.files.is_folder(folder):
         raise TenonError(f"{path} is not a folder.")
     wanted = glob_filter(pattern or "*", folder, workspace)
-    paths = await sorted_paths(lambda: workspace.files.files_in(folder, workspace.root), wanted)
+    paths = await files_where(workspace, folder, wanted)
     shown, looked_at = await readable(workspace, paths, _MOST_FILES)
     lines = [workspace.name(each) for each in shown] or ["No files match."]
     if looked_at < len(paths):

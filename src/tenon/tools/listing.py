@@ -38,15 +38,27 @@ async def sorted_paths(
     return await in_thread(lambda: sorted(collect()), abandoned)
 
 
+async def files_where(workspace: Workspace, folder: Path, wanted: Callable[[str], object]) -> list[str]:
+    """The files under `folder` whose paths are `wanted`. Only those cost a look at the disk."""
+    files = workspace.files
+    return await sorted_paths(
+        lambda: files.entries(folder, workspace.root), lambda path: wanted(path) and files.is_file(Path(path))
+    )
+
+
 def glob_filter(pattern: str, folder: Path, workspace: Workspace) -> Callable[[str], bool]:
     """Models write a glob from the searched folder or from the working directory: either may match."""
     negated = pattern.startswith("!")
     matches = compile_glob(pattern.removeprefix("!")).fullmatch
     start = len(os.path.join(folder, ""))
-    prefixes = {"", workspace.name(folder) + "/", folder.as_posix() + "/"} if "/" in pattern else {""}
+    prefixes = {"", workspace.name(folder) + "/", folder.as_posix() + "/"}
+    if workspace.remote and folder.is_relative_to(workspace.cwd):
+        prefixes.add(f"{workspace.remote.folder / folder.relative_to(workspace.cwd)}/")
 
     def wanted(path: str) -> bool:
         inner = path[start:].replace(os.sep, "/")
+        if "/" not in pattern:
+            return bool(matches(inner.rpartition("/")[2])) != negated
         return any(matches(prefix + inner) for prefix in prefixes) != negated
 
     return wanted
@@ -74,9 +86,8 @@ async def meant_instead(workspace: Workspace, missing: Path) -> str:
     if not missing.is_relative_to(workspace.root):
         return ""
     ending = os.sep + missing.name.lower()
-    paths = _like_names(workspace, missing) or await sorted_paths(
-        lambda: workspace.files.files_in(workspace.root, workspace.root),
-        lambda path: path.lower().endswith(ending),
+    paths = _like_names(workspace, missing) or await files_where(
+        workspace, workspace.root, lambda path: path.lower().endswith(ending)
     )
     found, _ = await readable(workspace, paths, _MOST_PLACES)
     return f" Did you mean {' or '.join(map(workspace.name, found))}?" if found else ""
