@@ -4,7 +4,6 @@ import os
 import stat
 import time
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
@@ -15,6 +14,7 @@ from msgspec import Struct
 from tenon.core.paths import make_private
 from tenon.workspace.journal.access import is_being_written, is_past_its_call, listing, status
 from tenon.workspace.journal.blobs import SMALL_BYTES
+from tenon.workspace.journal.hard_links import names_of_inode
 from tenon.workspace.journal.lock import HEARTBEAT_SECONDS, try_lock
 from tenon.workspace.journal.reach import Reach
 from tenon.workspace.journal.rebuildable import CACHE_TAG, NODE_PACKAGES, SAVED_ANYWAY, is_rebuildable
@@ -103,7 +103,7 @@ class Ledger:
     def command_ended(self) -> None:
         with self._mutex:
             self._commands -= 1
-            self._settle(everything=not self._commands)
+            self._settle(patient=False)
             if not self._commands:
                 self._forget_folders()
                 self._last_calls.clear()
@@ -147,10 +147,10 @@ class Ledger:
             elif problem.name not in self._record.unsaved:
                 self._note(_LedgerLine(unsaved=(problem.name, problem.reason)))
 
-    def settle(self) -> None:
-        """Note how the paths were left that no command is writing any more."""
+    def settle(self, *, patient: bool = True) -> None:
+        """Note how the paths were left that no command is writing. A `patient` look skips the costly ones."""
         with self._mutex:
-            self._settle(everything=False)
+            self._settle(patient=patient)
             if self._descriptor is not None:
                 with suppress(OSError):
                     os.utime(self._descriptor)
@@ -158,7 +158,7 @@ class Ledger:
     def flush(self, next_request: RequestTag | None = None, *, by_job: bool = False) -> None:
         """Move all that has changed so far to the log. This needs the journal's lock."""
         with self._mutex:
-            self._settle(everything=True)
+            self._settle(patient=False, open_too=True)
             if not self._record.is_empty:
                 self._record.request = self._request
                 self._record.by_job = by_job
@@ -280,24 +280,13 @@ class Ledger:
             return  # installers link these to their caches
         known = self._names_by_inode.get(found.st_ino, [])
         if name not in known or len(known) < found.st_nlink:
-            known = self._names_by_inode[found.st_ino] = list(self._names_of(found.st_ino))
+            known = self._names_by_inode[found.st_ino] = list(names_of_inode(self._reach, found.st_ino))
         for other in known:
             if other != name and other not in self._touched:
                 touched = self._saved(other, status(self._reach.path(other)), effect)
                 touched.thread = thread
                 touched.moment = self._last_calls[thread]
                 self._note(_LedgerLine(touched=touched))
-
-    def _names_of(self, inode: int) -> Iterator[str]:
-        folders = [str(folder) for folder in self._reach.folders]
-        while folders:
-            with suppress(OSError):
-                for entry in listing(folders.pop()):
-                    name = self._reach.name(entry.path)
-                    if name and entry.is_dir(follow_symlinks=False):
-                        folders += [] if self._is_declared(name) else [entry.path]
-                    elif name and entry.inode() == inode:
-                        yield name
 
     def _saved(self, name: str, found: os.stat_result | None, effect: _Effect) -> _Touched:
         if not found:
@@ -372,7 +361,7 @@ class Ledger:
 
     # After a call
 
-    def _settle(self, everything: bool) -> None:
+    def _settle(self, *, patient: bool, open_too: bool = False) -> None:
         now = time.monotonic()
         folders: dict[str, bool] = {}
         past = {
@@ -380,14 +369,15 @@ class Ledger:
         }
         for touched in list(self._touched.values()):
             age = now - touched.moment
-            if not everything and age < self._patience(touched.name):
+            if patient and age < self._patience(touched.name):
                 continue
             called_since = self._last_calls.get(touched.thread, now) > touched.moment
             made = called_since or past[touched.thread] or age > _SURELY_MADE_SECONDS
             try:
                 found = self._status(touched.name, folders)
                 finished = not self._commands or (made and not self._may_be_open(touched.name, found))
-                if everything or (finished and not (found and found.st_size > _SETTLED_EARLY_BYTES)):
+                is_costly = patient and found and found.st_size > _SETTLED_EARLY_BYTES
+                if open_too or (finished and not is_costly):
                     self._settle_one(touched, found, finished)
             except OSError as error:
                 unknown = (touched.name, f"it could not be read afterwards: {error.strerror}")

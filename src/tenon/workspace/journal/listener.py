@@ -3,7 +3,6 @@
 import asyncio
 import errno
 import os
-import re
 import subprocess
 import sys
 import time
@@ -11,13 +10,14 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
-from pathlib import Path
 from threading import Thread
 from typing import TypeVar
 
 from tenon.core.debug import save_traceback
+from tenon.core.threads import in_thread
 from tenon.workspace.journal import seccomp
 from tenon.workspace.journal.call import Call
+from tenon.workspace.journal.kernel import offers_listener
 from tenon.workspace.journal.ledger import Effect, Ledger, Unsavable
 from tenon.workspace.journal.lock import HEARTBEAT_SECONDS
 from tenon.workspace.journal.recording import Done, Recording, Supervisor
@@ -25,7 +25,6 @@ from tenon.workspace.journal.syscalls import NO_CONTENT_FLAGS, WRITE_FLAGS, Acti
 
 T = TypeVar("T")
 
-_OLDEST_KERNEL = [5, 9]  # the first whose listener tells when its last process has gone
 _QUIET_SECONDS = 0.02
 _LINGER_SECONDS = 0.05  # for the last processes of a command to end
 _RENAME_EXCHANGE = 2
@@ -36,13 +35,8 @@ _CREATE_ONLY = os.O_CREAT | os.O_EXCL
 @cache
 def is_available() -> bool:
     """Whether this system gives a listener. A process that is already under one gets no second."""
-    system = os.uname()
-    version = [int(number) for number in re.findall(r"\d+", system.release)[:2]]
-    if system.machine not in seccomp.SECCOMP_CALL or sys.maxsize < 2**32 or version < _OLDEST_KERNEL:
+    if not offers_listener():
         return False
-    with suppress(OSError):
-        if int(Path("/proc/sys/kernel/yama/ptrace_scope").read_text()) > 1:
-            return False  # no process may read another's memory
     try:
         own = Call(-1)
         own.read(id(own), 1)
@@ -89,6 +83,10 @@ class Listener(Recording):
     def finish(self) -> None:
         if self._may_outlive_tenon:  # Tenon may be killed, with no time to prepare for it
             self._loop.call_later(_LINGER_SECONDS, self.outlive)
+
+    async def settled(self) -> None:
+        if self._ledger and self._ledger.is_waiting:
+            await in_thread(partial(self._ledger.settle, patient=False))
 
     def outlive(self) -> None:
         descriptor = self._descriptor

@@ -61,6 +61,9 @@ class Recording:
     def finish(self) -> None:
         """The shell has exited, or has become a background job."""
 
+    async def settled(self) -> None:
+        """The shell has exited. After this, a change to a file that it has closed is somebody else's."""
+
     def close(self) -> None:
         """Nothing that the command started is running any more, or it never started."""
 

@@ -91,7 +91,10 @@ class Process:
                 await asyncio.wait([exited], timeout=max(deadline - self.clock(), _DRAIN_SECONDS))
         if exited.done() and not self.streams.silent.done():
             await asyncio.wait([self.streams.silent], timeout=_DRAIN_SECONDS)
-        return exited.done()
+        if not exited.done():
+            return False
+        await self.recording.settled()
+        return True
 
     async def stop(self, grace: float = _GRACE_SECONDS) -> None:
         """End the command and all that it started, after a moment to remove lock files."""
