@@ -52,7 +52,11 @@ def _run(arguments: list[str]) -> int:
     if arguments and arguments[0] in SUBCOMMANDS:
         return _run_module(SUBCOMMANDS[arguments[0]], arguments)
     launch = Launch(arguments)
-    return _run_module(launch.runner, launch)
+    try:
+        return _run_module(launch.runner, launch)
+    finally:
+        if launch.worktree:
+            print(harmless(launch.worktree.advice()), file=sys.stderr)
 
 
 def _run_module(name: str, given: object) -> int:

@@ -75,6 +75,8 @@ def build_parser(flags: Iterable["Flag"] = ()) -> Parser:
     session("-r", "--resume", action="store_true", help="pick a session to continue")
     session("--session", metavar="ID", help="open a session by id, name or path")
     session("--no-session", action="store_true", help="keep no session")
+    add("--add-dir", action="append", metavar="FOLDER", help="open this folder too: tools, sandbox and undo")
+    add("--worktree", metavar="NAME", help="work in a git worktree of its own, on the branch NAME")
     add("-e", "--extension", action="append", default=[], metavar="PATH", help="load this extension")
     add("--no-extensions", action="store_true", help="load only built-in extensions and those named with -e")
     add("--trust", action="store_true", help="trust this project for this run")

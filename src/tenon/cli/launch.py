@@ -14,6 +14,7 @@ from tenon.core.spelling import did_you_mean
 if TYPE_CHECKING:
     from tenon.extensions.ui import UI
     from tenon.runtime.agent import Agent
+    from tenon.workspace.worktree import Worktree
 
 SETTINGS = (
     "model",
@@ -42,7 +43,12 @@ class Launch:
         self.overrides: dict[str, Any] = {
             name: value for name in SETTINGS if (value := getattr(self.options, name)) is not None
         }
+        if self.options.add_dir:
+            self.overrides["add_dirs"] = [
+                os.path.abspath(os.path.expanduser(each)) for each in self.options.add_dir
+            ]
         self.pick_session: bool = self.options.resume
+        self.worktree: Worktree | None = None
 
     @property
     def runner(self) -> str:
@@ -55,6 +61,8 @@ class Launch:
         if options.mode in ("rpc", "acp"):
             if options.output_schema is not None:
                 raise UsageError("--output-schema goes with -p or --mode json")
+            if options.mode == "acp" and options.worktree is not None:
+                raise UsageError("--worktree does not go with --mode acp, where the editor names the folder")
             return str(options.mode)
         attended = sys.stdin.isatty() and sys.stdout.isatty()
         one_shot = options.print or options.mode or options.output_schema is not None
@@ -72,6 +80,10 @@ class Launch:
             words += [f"--{name.replace('_', '-')}", str(value)]
         for path in self.options.extension:
             words += ["-e", path]
+        for path in self.overrides.get("add_dirs", ()):
+            words += ["--add-dir", path]
+        if self.worktree:
+            words += ["--worktree", self.worktree.branch]
         return shlex.join(words)
 
     def make_agent(self, ui: "UI | None", **changes: Any) -> "Agent":
@@ -86,13 +98,16 @@ class Launch:
             "session": options.session,
             "continue_session": options.latest,
             "keep_session": not options.no_session,
+            "worktree": options.worktree,
         }
-        return Agent(ui=ui, **arguments | self.overrides | changes)
+        agent = Agent(ui=ui, **arguments | self.overrides | changes)
+        self.worktree = agent.worktree
+        return agent
 
     @asynccontextmanager
     async def loaded_agent(self) -> AsyncIterator["Agent"]:
         """An agent with its extensions but no session or model, for looking at the set-up."""
-        agent = self.make_agent(None, session=None, continue_session=False, keep_session=False)
+        agent = self.make_agent(None, worktree=None, session=None, continue_session=False, keep_session=False)
         try:
             await agent.load()
             yield agent

@@ -31,6 +31,7 @@ class Outcome(Struct):
     edits: list[FileEdit] = []
     usage: Usage = field(default_factory=Usage)
     output: Any = None  # the value that matched the output schema, or the details of a tool that ended it
+    merge: str | None = None  # how to merge the work of a child agent that had a worktree
 
     @property
     def exit_code(self) -> int:

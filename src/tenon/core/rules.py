@@ -12,6 +12,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from tenon.core.added_folders import added_folders
 from tenon.core.catalog import Catalog
 from tenon.core.errors import TenonError
 from tenon.core.globs import compile_glob, escape_glob
@@ -93,6 +94,7 @@ class Rules:
         self.for_session: list[str] = []  # allowed until Tenon exits
         self.registered: list[tuple[str, Permissions]] = []  # each with its extension's name
         self.name_kinds: Catalog[None] = Catalog()
+        self.worktrees: list[Path] = []  # of child agents: ask and deny rules hold there as in the project
         self.one_question = asyncio.Lock()
         self._settings = settings
         self._root = root
@@ -127,7 +129,15 @@ class Rules:
         """The first ask or deny rule that covers the path."""
         # Whatever the case, because the file system may not tell `.ENV` from `.env`.
         rules = self.of(effect, kind)
-        return next((rule for rule in rules if rule.covers_path(path, self._root, ignore_case=True)), None)
+        for root in (self._root, *self._added_folders, *self.worktrees):
+            for rule in rules:
+                if rule.covers_path(path, root, ignore_case=True):
+                    return rule
+        return None
+
+    @cached_property
+    def _added_folders(self) -> list[Path]:
+        return added_folders(self._root, self._settings)
 
     @cached_property
     def _file(self) -> Path:

@@ -46,6 +46,9 @@ class Settings(_SettingsTable):
     max_time: Amount | None = None  # seconds
     compaction: Compaction = field(default_factory=Compaction)
 
+    add_dirs: list[
+        str
+    ] = []  # further folders that are open like the project; relative ones start at its root
     confirm_edits: bool = False
     lint_command: str | None = None
     encodings: dict[str, str] = {}  # by glob, for files whose encoding cannot be told

@@ -67,7 +67,7 @@ def _merged(base: Mapping[str, Any], over: Mapping[str, Any], add_lists: bool = 
         earlier = merged.get(key)
         if isinstance(earlier, dict) and isinstance(value, Mapping):
             value = _merged(earlier, value, key == "permissions")
-        elif add_lists and isinstance(earlier, list) and isinstance(value, list):
+        elif (add_lists or key == "add_dirs") and isinstance(earlier, list) and isinstance(value, list):
             value = earlier + value
         merged[key] = value
     return merged

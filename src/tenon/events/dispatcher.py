@@ -2,7 +2,7 @@
 
 from asyncio import CancelledError, current_task
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from enum import IntEnum
 from inspect import isawaitable
 from typing import Any, TypeVar
@@ -80,7 +80,7 @@ class Dispatcher:
 
         return unsubscribe
 
-    def child(self, kind: str) -> "Dispatcher":
+    def child(self, kind: str, withheld: Collection[str] = ()) -> "Dispatcher":
         """A child agent's dispatcher, which passes the events marked `from_children` on to this one."""
 
         async def forward(event: Event) -> None:
@@ -90,7 +90,7 @@ class Dispatcher:
         name = f"{kind}-{self._children[kind]}"
         child = Dispatcher(name if self.agent == MAIN_AGENT else f"{self.agent}/{name}")
         for event_name, event_class in EVENT_TYPES.items():
-            if event_class.from_children and self.wants(event_class):
+            if event_class.from_children and event_name not in withheld and self.wants(event_class):
                 child.on(event_name, forward)
         return child
 

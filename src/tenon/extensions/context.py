@@ -204,10 +204,13 @@ class ExtensionContext(Registration):
         output_schema: Mapping[str, Any] | type | None = None,
         on_event: Callable[[Event], Any] | None = None,
         read_only: bool = False,
+        worktree: bool = False,
     ) -> Outcome:
         """Run a child agent with a fresh context, under this one's guards, undo step and cost limit.
 
         A `read_only` one gets only the tools that change nothing, and `bash` in the read-only sandbox.
+        With `worktree`, it works in a git worktree of its own, and the outcome's `merge` says how to take
+        its work over.
         """
         return await self._host.spawn(
             prompt,
@@ -219,6 +222,7 @@ class ExtensionContext(Registration):
             output_schema=output_schema,
             on_event=on_event,
             read_only=read_only,
+            worktree=worktree,
         )
 
     # The conversation

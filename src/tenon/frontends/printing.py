@@ -2,9 +2,11 @@
 
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import BinaryIO
 
 from tenon.core.outcome import Outcome
+from tenon.core.paths import project_root
 from tenon.core.text import counted, harmless, shortened_list, without_surrogates
 from tenon.events.base import MAIN_AGENT, Event
 from tenon.events.dispatcher import Phase
@@ -29,9 +31,12 @@ class PrintFrontend(UI):
     def __init__(self, stdout: BinaryIO, *, only_valid_output: bool = False) -> None:
         self._stdout = stdout
         self._only_valid_output = only_valid_output
+        self._place = ""  # where undo has to be run, if not here
 
     def attach(self, agent: Agent) -> None:
         self._redact = agent.models.redact
+        if agent.workspace.root != project_root(Path.cwd().resolve()):
+            self._place = f"in {agent.workspace.root}, "
         agent.events.on("after_edit", self._show_edit)
         agent.events.on("retry", self._show_retry)
         agent.events.on("compaction_start", lambda _: say("Compacting the conversation…"))
@@ -46,7 +51,7 @@ class PrintFrontend(UI):
             changed = (
                 f"Changed {counted(len(paths), 'file')}: {', '.join(shortened_list(paths, _NAMED_FILES))}"
             )
-            say(f"{changed} · `tenon -c -p /diff` to see, `tenon undo` to take back")
+            say(f"{changed} · {self._place}`tenon -c -p /diff` to see, `tenon undo` to take back")
 
     def _show_text(self, outcome: Outcome) -> None:
         if self._only_valid_output and outcome.stop_reason not in ("done", "not_approved"):

@@ -26,6 +26,7 @@ from tenon.session.session import Session
 from tenon.tools.tool import Tool
 from tenon.workspace.working_set import WorkingSet
 from tenon.workspace.workspace import Workspace
+from tenon.workspace.worktree import Worktree
 
 PromptSection = Callable[[str], "str | Awaitable[str | None] | None"]  # given the intent's name
 Approver = Callable[[ApprovalRequest], Awaitable[Approval]]
@@ -44,6 +45,7 @@ class Conversation:
         approve: Approver,
         show_progress: Callable[[str], None],
         parent: "Conversation | None" = None,
+        worktree: Path | None = None,
     ) -> None:
         self.settings: Final = settings
         self.events: Final = events
@@ -55,7 +57,7 @@ class Conversation:
         self.queues: Final = Queues()
         self.compactor: Final = Compactor(events, settings, self._summarise)
         self.workspace: Final[Workspace] = Workspace(
-            cwd, events, settings, parent.workspace if parent else None, models.known_keys
+            cwd, events, settings, parent.workspace if parent else None, models.known_keys, worktree=worktree
         )
         self.workspace.hidden_variables = models.key_variables
         if parent is None:
@@ -78,19 +80,26 @@ class Conversation:
         self._in_progress: Outcome | None = None
 
     async def make_child(
-        self, name: str, *, instructions: str, tools: Sequence[str] | None, model: str | None
+        self,
+        name: str,
+        *,
+        instructions: str,
+        tools: Sequence[str] | None,
+        model: str | None,
+        worktree: Worktree | None = None,
     ) -> "Conversation":
         """A fresh context, with this one's tools, guards, undo step and cost limit."""
         chosen = await (self.open_model(model) if model else self.current_model())
         child = Conversation(
-            self.workspace.cwd,
+            worktree.cwd if worktree else self.workspace.cwd,
             self.settings,
-            self.events.child(name),
+            self.events.child(name, withheld=["after_edit"] if worktree else []),  # the project is unchanged
             self.models,
             Session.create(self.workspace.root, keep=False),
             self.approve,
             self._show_progress,
             parent=self,
+            worktree=worktree.path if worktree else None,
         )
         child._model = chosen
         child._thinking = self._thinking

@@ -37,7 +37,7 @@ def setup(ctx: ExtensionContext) -> None:
             return None
         sentences = []
         if not settings.yes and not sandbox_obstacle(settings, ctx.workspace.root):
-            sentences += [_SANDBOX, _ASKED if ctx.workspace.journal.can_listen else _DECLARED]
+            sentences += [_SANDBOX, _ASKED if ctx.workspace.journal.expects_listener else _DECLARED]
         return " ".join(sentences) or None
 
     @ctx.on("tool_call", guard=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from tenon.core import debug
+from tenon.core.added_folders import check_added_folders
 from tenon.core.entries import Moved
 from tenon.core.errors import UsageError
 from tenon.core.messages import Image, Message
@@ -51,6 +52,7 @@ from tenon.tools.builtin import builtin_tools
 from tenon.tools.tool import Tool
 from tenon.workspace.working_set import WorkingSet
 from tenon.workspace.workspace import Workspace
+from tenon.workspace.worktree import open_worktree
 
 if TYPE_CHECKING:
     from tenon.workspace.shell.shell import ShellResult
@@ -72,12 +74,16 @@ class Agent:
         session: str | os.PathLike[str] | None = None,
         continue_session: bool = False,
         keep_session: bool = True,
+        worktree: str | None = None,
         ui: UI | None = None,
         **settings: Any,
     ) -> None:
         folder = Path(cwd).expanduser().resolve()
         if not folder.is_dir():
             raise UsageError(f"{cwd} is not a folder")
+        self.worktree = None if worktree is None else open_worktree(folder, worktree)
+        """With `worktree=NAME`, where it works: its `path` and `branch`, and `advice()` on merging it."""
+        folder = self.worktree.cwd if self.worktree else folder
         self.ui = ui or HeadlessUI()
         self.events, self.registry = Dispatcher(), Registry()
         self.registry.flag_values.update(flags or {})
@@ -131,6 +137,7 @@ class Agent:
     async def start(self) -> None:
         await self.load()
         if not self._started:
+            check_added_folders(self.workspace.root, self.settings)
             self._intent.restore()
             self._started, self._runner.loop = True, asyncio.get_running_loop()
             await self._conversation.report_repairs()

@@ -5,8 +5,10 @@ import re
 from functools import cached_property
 from pathlib import Path
 
+from tenon.core.added_folders import added_folders
 from tenon.core.errors import Blocked, NotApproved
 from tenon.core.paths import tenon_home
+from tenon.core.settings import Settings
 from tenon.events.dispatcher import Dispatcher
 from tenon.events.files import BeforeEditEvent, FileAccess
 
@@ -32,9 +34,23 @@ _POWERFUL = re.compile(
 
 
 class PathPolicy:
-    def __init__(self, root: Path) -> None:
-        self._root = _as_folder(root)
+    def __init__(self, root: Path, settings: Settings) -> None:
+        self._root = root
+        self._settings = settings
         self._readable: list[str] = []
+
+    @cached_property
+    def folders(self) -> list[Path]:
+        """The project's root, and then the folders that were added to it."""
+        return [self._root, *added_folders(self._root, self._settings)]
+
+    @cached_property
+    def _tops(self) -> list[str]:
+        return sorted(map(_as_folder, self.folders), key=len, reverse=True)
+
+    def _top_of(self, place: str) -> str:
+        """The innermost of `folders` that holds the place, if any."""
+        return next((top for top in self._tops if place.startswith(top)), "")
 
     def allow_reading(self, folder: Path) -> None:
         if (prefix := _as_folder(os.path.realpath(folder))) not in self._readable:
@@ -43,7 +59,7 @@ class PathPolicy:
     def is_tenons_own(self, path: Path) -> bool:
         """Whether Tenon or an extension keeps the file for the model, as it does long output and skills."""
         place = _as_folder(path)
-        return place.startswith(tuple(self._readable)) and not place.startswith(self._root)
+        return place.startswith(tuple(self._readable)) and not self._top_of(place)
 
     def objection_to_reading(self, path: Path) -> str | None:
         return None if _as_folder(path).startswith(tuple(self._readable)) else self._place(path)
@@ -55,8 +71,9 @@ class PathPolicy:
     def why_powerful(self, path: str) -> str | None:
         """Whether a file of the project, git's aside, says what an agent runs or may do unasked."""
         place = f"{path}/"
-        found = _POWERFUL.search(place, len(self._root) - 1 if place.startswith(self._root) else 0)
-        if found and INSTALLED.isdisjoint(place[: found.start()].removeprefix(self._root).split("/")):
+        top = self._top_of(place)
+        found = _POWERFUL.search(place, max(len(top) - 1, 0))
+        if found and INSTALLED.isdisjoint(place[: found.start()].removeprefix(top).split("/")):
             return (
                 "is inside .tenon/"
                 if found[1] == ".tenon"
@@ -66,14 +83,15 @@ class PathPolicy:
 
     @cached_property
     def _linked_powers(self) -> tuple[str, ...]:
-        places = [self._root + name for name in (*_GUARDED, *POWER_FILES)]
+        places = [top + name for top in self._tops for name in (*_GUARDED, *POWER_FILES)]
         return tuple(f"{real}/" for place in places if (real := os.path.realpath(place)) != place)
 
     def _place(self, path: Path) -> str | None:
         place = _as_folder(path)
-        if not place.startswith(self._root):
+        top = self._top_of(place)
+        if not top:
             return "is outside the project"
-        for part in place[len(self._root) :].casefold().split(os.sep):
+        for part in place[len(top) :].casefold().split(os.sep):
             # Windows ignores trailing dots and spaces, and reads `name:stream` as `name`.
             if (name := part.partition(":")[0].rstrip(". ")) in _GUARDED:
                 return f"is inside {name}/"
@@ -81,11 +99,12 @@ class PathPolicy:
 
     @cached_property
     def _prefixes(self) -> list[tuple[str, str]]:
-        folders = [(self._root + name, f"is inside {name}/") for name in _GUARDED]  # either may be a link
+        # Either may be a link.
+        folders = [(top + name, f"is inside {name}/") for top in self._tops for name in _GUARDED]
         folders.append((str(tenon_home()), "is inside Tenon's own folder"))
         prefixes = [(_as_folder(os.path.realpath(folder)), why) for folder, why in folders]
         home = _as_folder(os.path.realpath(os.path.expanduser("~")))
-        if home.startswith(self._root):
+        if self._top_of(home):
             prefixes.append((home + ".", "is among the home folder's hidden files"))
         return [(prefix.casefold(), why) for prefix, why in prefixes]
 

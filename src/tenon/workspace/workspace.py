@@ -53,17 +53,20 @@ class Workspace:
         settings: Settings,
         parent: Workspace | None = None,
         keys: Callable[[], Collection[str]] = set,
+        worktree: Path | None = None,
     ) -> None:
+        """A child agent shares its `parent`'s project, unless it has a `worktree` for its root."""
         self.cwd = Path(os.path.realpath(cwd))
-        self.root: Path = parent.root if parent else project_root(self.cwd)
+        self.root: Path = worktree or (parent.root if parent else project_root(self.cwd))
+        sharer = None if worktree else parent
         self._parent = parent
         self.events = events
         self.settings = settings
-        self.journal: Journal = parent.journal if parent else Journal(self.root, settings)
-        self.policy: PathPolicy = parent.policy if parent else PathPolicy(self.root)
+        self.journal: Journal = sharer.journal if sharer else Journal(self.root, settings)
+        self.policy: PathPolicy = sharer.policy if sharer else PathPolicy(self.root, settings)
         self.rules: Rules = parent.rules if parent else Rules(settings, self.root)
         self.hidden_variables: Callable[[], set[str]] = parent.hidden_variables if parent else set
-        self.buffers: Buffers | None = parent.buffers if parent else None  # set when an editor is the host
+        self.buffers: Buffers | None = sharer.buffers if sharer else None  # set when an editor is the host
         self.seen: dict[Path, str] = {}  # the version of each file that the model last saw
         self.changed_by_commands: set[Path] = set()  # the model's own, in ways that it was not shown
         self.masks: Masks = parent.masks if parent else Masks(keys, settings.pass_env)

@@ -5,6 +5,7 @@ from tenon.bundled.subagents.definitions import Definition, read_definitions
 
 DESCRIPTION = (
     "Run independent tasks in parallel, each by an agent that sees only its prompt. "
+    "With worktree, each writes to a git branch of its own, for you to merge. "
     "Agents: general (default); explore (read-only)"
 )
 
@@ -12,10 +13,12 @@ DESCRIPTION = (
 def setup(ctx: ExtensionContext) -> None:
     defined: dict[str, Definition] = {}
 
-    async def delegate(run: ToolRun, prompts: list[str], agent: str = "general") -> ToolResult:
+    async def delegate(
+        run: ToolRun, prompts: list[str], agent: str = "general", worktree: bool = False
+    ) -> ToolResult:
         from tenon.bundled.subagents.delegation import run_tasks
 
-        return await run_tasks(ctx, run, prompts, agent, defined)
+        return await run_tasks(ctx, run, prompts, agent, defined, worktree)
 
     tool = ctx.register_tool(tool_from_function(delegate, description=DESCRIPTION))
 

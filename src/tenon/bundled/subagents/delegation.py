@@ -16,7 +16,12 @@ BRIEF = "Another agent gave you this task, and sees only your last reply: make t
 
 
 async def run_tasks(
-    ctx: ExtensionContext, run: ToolRun, prompts: list[str], agent: str, defined: Mapping[str, Definition]
+    ctx: ExtensionContext,
+    run: ToolRun,
+    prompts: list[str],
+    agent: str,
+    defined: Mapping[str, Definition],
+    worktree: bool,
 ) -> ToolResult:
     kinds = {**BUILT_IN, **defined}
     if (kind := kinds.get(agent.lower())) is None:
@@ -47,6 +52,7 @@ async def run_tasks(
                     model=kind.model,
                     on_event=follow,
                     read_only=kind.read_only,
+                    worktree=worktree,
                 )
             except TenonError as error:
                 outcome = Outcome(stop_reason="error", error=str(error))
@@ -83,5 +89,6 @@ def _report(number: int, outcome: Outcome) -> str:
         outcome.text[:REPORT_CHARS] + " [cut]" * (len(outcome.text) > REPORT_CHARS),
         outcome.error and f"It did not finish: {outcome.error}",
         changed and f"It changed {changed}.",
+        outcome.merge,
     ]
     return "\n".join(filter(None, lines))

@@ -49,6 +49,8 @@ class Guidance:
         if remote := self._workspace.remote:
             return f"Working directory: {await in_thread(lambda: remote.folder)} (on another machine)"
         place = f"Working directory: {self._workspace.cwd} ({sys.platform})"
+        if added := self._workspace.policy.folders[1:]:
+            place += f"\nAlso open to your tools and commands: {', '.join(map(str, added))}"
         venv = (await self._opening()).virtualenv
         return place + (f"\nIts Python environment, which commands do not start in: {venv}" if venv else "")
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from tenon.core.edits import FileEdit, Texts
 from tenon.core.paths import project_state
 from tenon.core.settings import Settings
+from tenon.workspace.journal.kernel import is_under_filter, offers_listener
 from tenon.workspace.journal.request import Lineage, RequestTag, new_id
 
 if TYPE_CHECKING:
@@ -29,10 +30,9 @@ _LABEL_LENGTH = 200
 class Journal:
     """Knows which request is running, so that each change is logged as part of it."""
 
-    def __init__(self, root: Path, settings: Settings, added_folders: Sequence[Path] = ()) -> None:
+    def __init__(self, root: Path, settings: Settings) -> None:
         self._root = root
         self._settings = settings
-        self._added_folders = added_folders
         self._session: Callable[[], Lineage | None] = lambda: None
         self._request: RequestTag | None = None
         self._depth = 0
@@ -82,6 +82,13 @@ class Journal:
     def can_listen(self) -> bool:
         """Whether a confined command's recording will have a `filter`."""
         return self._keeper.recorder.can_listen(confined=True)
+
+    @property
+    def expects_listener(self) -> bool:
+        """What `can_listen` will say, where that can be told without the cost of trying."""
+        if self._settings.undo_recording == "scan" or not offers_listener():
+            return False
+        return not is_under_filter() or self.can_listen
 
     async def record(self, *, confined: bool, supervisor: Supervisor | None = None) -> Recording:
         """Get ready to run one command, so that undoing the request also undoes what the command writes."""
@@ -155,4 +162,4 @@ class Journal:
     def _keeper(self) -> Keeper:
         from tenon.workspace.journal.keeper import Keeper
 
-        return Keeper(self._root, self._added_folders, self._folder, self._settings)
+        return Keeper(self._root, self._folder, self._settings)

@@ -6,12 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+from tenon.core.added_folders import added_folders
 from tenon.core.edits import FileEdit, Texts
 from tenon.core.errors import TenonError
 from tenon.core.paths import make_private
 from tenon.core.settings import Settings
 from tenon.core.threads import uninterrupted, uninterrupted_in_thread
 from tenon.workspace.journal import travel, verdicts
+from tenon.workspace.journal.hard_links import with_other_names
 from tenon.workspace.journal.lock import wait_for_lock
 from tenon.workspace.journal.pruning import keep_within
 from tenon.workspace.journal.reach import Reach
@@ -27,9 +29,10 @@ T = TypeVar("T")
 
 
 class Keeper:
-    def __init__(self, root: Path, added_folders: Sequence[Path], folder: Path, settings: Settings) -> None:
+    def __init__(self, root: Path, folder: Path, settings: Settings) -> None:
         self.store = Store(root, folder)
-        self.recorder = Recorder(self.store, Reach(root, added_folders), settings, self.run)
+        self._reach = Reach(root, added_folders(root, settings))
+        self.recorder = Recorder(self.store, self._reach, settings, self.run)
         self._max_bytes = settings.undo_megabytes * 10**6
 
     async def run(self, work: Callable[[], T], on_cancel: Callable[[], None] | None = None) -> T:
@@ -61,9 +64,10 @@ class Keeper:
         def write() -> None:
             if not alone:
                 self.recorder.hand_to(request)
-            self.recorder.before_commit(changes)
+            logged = with_other_names(self._reach, changes)
+            self.recorder.before_commit(logged)
             with self.recorder.writing():
-                self.store.commit(Record("edit", changes, request=request), contents)
+                self.store.commit(Record("edit", logged, request=request), contents)
             done()
             if alone:
                 self._prune()

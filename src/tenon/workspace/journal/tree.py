@@ -145,6 +145,8 @@ class Scanner:
             folder = (folders or later).popleft()
             room = limit - len(listed)
             for name, found in self._children(tree, folder, room, baseline, is_top=folder in tops):
+                if name in tops:  # the project, inside a folder that was added
+                    continue
                 listed.append((name, found))
                 if stat.S_ISDIR(found.st_mode):
                     (folders if first is None or name in first else later).append(name)

@@ -78,8 +78,8 @@ class Shell:
         self.jobs = Jobs()
         self.scratch: Scratch = parent.scratch if parent else Scratch(owner.root)
         self.keeps_jobs = parent is None  # a child agent is gone before it could hear of their end
-        self._owner = owner
-        self._top: Shell = parent._top if parent else self
+        self._owner: ShellOwner = owner
+        self._top: Shell = parent._top if parent and parent._owner.root == owner.root else self
         self._root = owner.root
         self._settings = owner.settings
         self._journal = owner.journal
@@ -174,7 +174,7 @@ class Shell:
 
             owner = top._owner
             top._sandbox = Sandbox(
-                [owner.root],
+                owner.policy.folders,
                 owner.events,
                 owner.policy,
                 owner.rules,

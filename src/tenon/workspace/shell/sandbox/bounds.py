@@ -80,9 +80,13 @@ class Bounds:
         return True
 
     def _covering(self, rules: list[Rule], path: str) -> Rule | None:
+        pairs = ((rule, folder) for folder in self._folders for rule in rules)
         return next(
-            (each for each in rules if each.covers_path(Path(path), self.root, ignore_case=True)), None
+            (rule for rule, root in pairs if rule.covers_path(Path(path), root, ignore_case=True)), None
         )
+
+    def _named_by(self, rules: list[Rule]) -> list[str]:
+        return [path for folder in self._folders for path in mounts.named_by(rules, folder)]
 
     # Mounts
 
@@ -91,8 +95,8 @@ class Bounds:
 
         A listener hears of each file as it is opened. Without one, the project has to be searched.
         """
-        secret = [*self._secrets.places, *mounts.named_by(self._denied["read"], self.root)]
-        protected = list(mounts.named_by(self._denied["edit"], self.root))
+        secret = [*self._secrets.places, *self._named_by(self._denied["read"])]
+        protected = self._named_by(self._denied["edit"])
         if not listening:
             found = []
             for entry in mounts.everything_near(self._folders):
@@ -104,7 +108,7 @@ class Bounds:
                     protected.append(entry.path)
             # A mount over a tracked file would break git, which can show the file anyway.
             in_git = set(filter(self.open_to_git, repository.tracked(found, self.root)))
-            secret += [*set(found) - in_git, *mounts.named_by(self._unreadable, self.root)]
+            secret += [*set(found) - in_git, *self._named_by(self._unreadable)]
         self._protected = [path for path in outermost(protected) if is_under(path, self.projects)]
         own = os.path.realpath(tenon_home())
         return [path for path in outermost(secret) if not is_under(path, [own])]
