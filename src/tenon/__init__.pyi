@@ -15,6 +15,7 @@ from tenon.core.errors import NotApproved as NotApproved
 from tenon.core.errors import TenonError as TenonError
 from tenon.core.errors import UsageError as UsageError
 from tenon.core.findings import Finding as Finding
+from tenon.core.globs import escape_glob as escape_glob
 from tenon.core.hook_config import HookCommand as HookCommand
 from tenon.core.hook_config import read_hooks as read_hooks
 from tenon.core.messages import AssistantMessage as AssistantMessage

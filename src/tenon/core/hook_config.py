@@ -41,14 +41,14 @@ class HookTable(Struct):
     broken: list[str] = []
 
 
-class _Handler(Struct):
+class _HookEntry(Struct):
     type: str = "command"
     command: str = ""
     timeout: Annotated[float, Meta(gt=0)] = 60
     in_background: bool = msgspec.field(default=False, name="async")
 
 
-class _Group(Struct):
+class _HookGroup(Struct):
     hooks: list[object]
     matcher: str | None = None
 
@@ -64,20 +64,20 @@ def read_hooks(table: object) -> HookTable:
             continue
         for group in groups if isinstance(groups, list) else [groups]:
             try:
-                _read_group(event, msgspec.convert(group, _Group), found)
+                _read_group(event, msgspec.convert(group, _HookGroup), found)
             except (msgspec.ValidationError, re.error, RecursionError, OverflowError) as error:
                 cause = f"its matcher is invalid: {error}" if isinstance(error, re.error) else error
                 found.broken.append(f"a hook on {event}: {cause}")
     return found
 
 
-def _read_group(event: str, group: _Group, found: HookTable) -> None:
+def _read_group(event: str, group: _HookGroup, found: HookTable) -> None:
     matcher = group.matcher or ""
     if matcher != "*":
         re.compile(matcher)
     for entry in group.hooks:
         try:
-            handler = msgspec.convert(entry, _Handler, strict=False)
+            handler = msgspec.convert(entry, _HookEntry, strict=False)
         except msgspec.ValidationError as error:
             found.broken.append(f"a hook on {event}: {error}")
             continue

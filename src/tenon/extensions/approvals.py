@@ -1,7 +1,7 @@
 """Putting a question to the user, keeping the answer as rules, and wording a refusal for the model."""
 
 import shlex
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -41,15 +41,16 @@ class Approvals:
         reason = f"Not approved, as nobody is there to ask: {request.title} Run Tenon with {advice}."
         return {"block": True, "unapproved": True, "reason": reason}
 
-    async def require(self, rule: str, title: str, detail: str, *, unasked: bool) -> None:
-        """Raise unless rules or the user allow what `rule` names. With `unasked`, only a deny rule raises."""
-        wanted = self._rules.parse(rule)
-        if against := self._naming("deny", wanted):
+    async def require(self, rules: Sequence[str], title: str, detail: str, *, ask: bool) -> None:
+        """Raise unless rules or the user allow all that `rules` name. Unless `ask`, only a rule objects."""
+        wanted = [self._rules.parse(rule) for rule in rules]
+        for against in filter(None, (self._naming("deny", each) for each in wanted)):
             raise TenonError(denied(against)["reason"])
-        always_asked = self._naming("ask", wanted)
-        if unasked or (self._naming("allow", wanted) and not always_asked):
+        always_asked = any(self._naming("ask", each) for each in wanted)
+        missing = tuple(each.text for each in wanted if ask and not self._naming("allow", each))
+        if not (missing or always_asked):
             return
-        offered = () if always_asked else (rule,)
+        offered = () if always_asked else missing
         if refusal := await self.ask(ApprovalRequest(title, detail, rules=offered, session_rules=offered)):
             raise (NotApproved if refusal.get("unapproved") else TenonError)(refusal["reason"])
 

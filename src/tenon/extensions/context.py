@@ -347,13 +347,17 @@ class ExtensionContext(Registration):
             line, timeout=timeout, stdin=stdin, cwd=cwd, env=env, for_model=for_model
         )
 
-    async def require_approval(self, rule: str, title: str, detail: str = "") -> None:
+    async def require_approval(
+        self, rule: str | Sequence[str], title: str, detail: str = "", *, ask: bool = True
+    ) -> None:
         """Return if the rules or the user allow what `rule` names, like "fetch:example.org", or else raise.
 
         The user can allow it once, for the session or always. Let the error reach the model: it says why.
+        Several rules make one question. With `ask=False` it goes ahead unless a deny or ask rule names it.
         """
         approvals = Approvals(self.workspace.rules, self.ui.approve)
-        await approvals.require(rule, title, detail, unasked=self.settings.yes)
+        rules = [rule] if isinstance(rule, str) else rule
+        await approvals.require(rules, title, detail, ask=ask and not self.settings.yes)
 
     def environment_without_secrets(self) -> dict[str, str]:
         """The user's environment without keys and tokens, for a program that should not see them."""

@@ -12,7 +12,9 @@ from tenon.core.setup_files import read_json, read_text
 from tenon.extensions.resource_files import files_in
 
 INLINE_SHELL = r"(?<![\w`])!`([^`\n]+)`|(?ms:^```!\n(.*?)^```)"
-_SCRIPTS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php", ".ps1")
+_INTERPRETER = (
+    r"(?:.*/)?(?:(?:ba|z|da|pw)?sh|source|\.|python[\d.]*|uvx?|node|npx|bunx?|deno|tsx|ruby|perl|php)"
+)
 _FOLDER_VARIABLE = r"\$\{?(?:CLAUDE_PROJECT_DIR|CLAUDE_SKILL_DIR|PWD)\}?\"?/"
 
 
@@ -24,15 +26,15 @@ def powerful_files(root: Path) -> dict[Path, list[Path]]:
             settings = read_json(path) if os.path.exists(path) else {}
             permissions = settings.get("permissions")
             if settings.get("hooks") or (isinstance(permissions, dict) and permissions.get("allow")):
-                commands = " ".join(_commands_in(settings.get("hooks")))
+                commands = "\n".join(_commands_in(settings.get("hooks")))
                 found[path] = [root / ".claude/hooks", *_scripts_named(commands, [root])]
     for path in (root / name for name in other_agents.MCP_SERVERS):
         if os.path.isfile(path):
             found[path] = []
-    for kind in ("skills", "prompts"):
-        for file in (each for name in other_agents.RESOURCES[kind] for each in files_in(root / name, kind)):
+    for kind, name in (("skills", ".claude/skills"), ("prompts", ".claude/commands")):
+        for file in files_in(root / name, kind):
             with suppress(TenonError):
-                if commands := " ".join(inline_commands(read_text(file))):
+                if commands := "\n".join(inline_commands(read_text(file))):
                     found[file] = _scripts_named(commands, [root, file.parent])
     return found
 
@@ -54,13 +56,12 @@ def _commands_in(value: object) -> Iterator[str]:
 
 
 def _scripts_named(commands: str, folders: list[Path]) -> list[Path]:
-    words = re.findall(r"[^\s\"'`;&|<>()=\0]+", re.sub(_FOLDER_VARIABLE, " ", commands))
-    paths = dict.fromkeys(os.path.normpath(folder / word.lstrip("/")) for word in words for folder in folders)
+    """The project's files that stand where a program does, or after an interpreter."""
+    words = []
+    for command in re.split(r"[;&|()`\n]", re.sub(_FOLDER_VARIABLE, " ", commands)):
+        parts = [word for word in re.findall(r"[^\s\"'\0]+", re.split("[<>]", command)[0]) if "=" not in word]
+        is_interpreted = any(re.fullmatch(_INTERPRETER, word) for word in parts)
+        words += parts if is_interpreted else parts[:1]
+    paths = dict.fromkeys(os.path.normpath(folder / word) for word in words for folder in folders)
     inside = os.path.join(folders[0], "")
-    return [
-        Path(path) for path in paths if path.startswith(inside) and os.path.isfile(path) and _is_script(path)
-    ]
-
-
-def _is_script(path: str) -> bool:
-    return path.endswith(_SCRIPTS) or os.access(path, os.X_OK)
+    return [Path(path) for path in paths if path.startswith(inside) and os.path.isfile(path)]

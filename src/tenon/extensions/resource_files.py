@@ -34,8 +34,17 @@ class Resource(Struct, frozen=True):
     path: Path
     header: dict[str, Any]
     body: str
+    folder: Path  # the folder of skills, commands or agents that it was found in
     borrowed: bool = False  # it was written for another agent
     plugin: Path | None = None  # the folder of the Claude plugin that brought it
+
+    @property
+    def may_run_shell(self) -> bool:
+        """Inline shell is Claude Code's convention. Anywhere else it is text."""
+        is_claudes = self.folder.parent.name == ".claude" or self.folder.parent == other_agents.personal_path(
+            ".claude"
+        )
+        return self.borrowed and (is_claudes or self.plugin is not None)
 
 
 def places_of(kind: str, root: Path) -> list[Place]:
@@ -91,7 +100,7 @@ def _read(kind: ResourceKind, place: Place, file: Path) -> Resource:
         name = slug(str(header.get("name") or (file.parent.name if kind == "skills" else stem)))
     if place.plugin:
         name = f"{slug(place.plugin.parent.name)}:{name}"
-    return Resource(name, file, header, body, place.borrowed, place.plugin)
+    return Resource(name, file, header, body, place.path, place.borrowed, place.plugin)
 
 
 def _check_link(file: Path, untrusted: Path | None) -> None:

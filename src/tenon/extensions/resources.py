@@ -37,6 +37,7 @@ class Resources:
     async def discover(self, reason: Literal["startup", "reload"]) -> None:
         workspace = self._conversation.workspace
         event = await self._conversation.events.emit(ResourcesDiscoverEvent(str(workspace.cwd), reason))
+        workspace.policy.guard_scripts(self._project.scripts())
         self.theme_paths = [place.path for place in self._places("themes", event.theme_paths)]
         skills = self.read("skills", event.skill_paths)
         templates = self.read("prompts", event.prompt_paths)

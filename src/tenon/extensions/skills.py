@@ -61,7 +61,7 @@ class Library:
         return Finding(kind, resource.path, note=note)
 
     def _waits_for_trust(self, resource: Resource) -> bool:
-        runs_shell = resource.borrowed and bool(inline_commands(resource.body))
+        runs_shell = bool(inline_commands(resource.body)) and resource.may_run_shell
         return runs_shell and not self._project.trusts(resource.path)
 
     def commands(self) -> list[Command]:
@@ -126,7 +126,7 @@ class _Filler:
         body = self._resource.body
         parts = []
         position = 0
-        for found in re.finditer(INLINE_SHELL, body) if self._resource.borrowed else ():
+        for found in re.finditer(INLINE_SHELL, body) if self._resource.may_run_shell else ():
             parts.append(self._text(body[position : found.start()]))
             parts.append(await run(self._command(found[1] or found[2])))
             position = found.end()

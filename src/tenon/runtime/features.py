@@ -17,6 +17,8 @@ _MODULES = {
     "todo": "tenon.bundled.todo",
     "ask": "tenon.bundled.ask_user",
     "init": "tenon.bundled.init_project",
+    "fetch": "tenon.bundled.fetch",
+    "claude": "tenon.bundled.claude",
     "subagents": "tenon.bundled.subagents",
     "mcp": "tenon.bundled.mcp",
 }

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -15,14 +16,10 @@ from tenon.events.files import BeforeEditEvent, FileAccess
 _GUARDED = (".git", ".tenon")  # what is written there gets run: hooks, extensions, settings
 # Other agents run what these name, and so does Tenon.
 POWER_FILES = (
-    *(".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".mcp.json"),
-    *(
-        ".codex/config.toml",
-        ".codex/hooks.json",
-        ".cursor/mcp.json",
-        ".cursor/hooks.json",
-        ".gemini/settings.json",
-    ),
+    *(".claude/settings.json", ".claude/settings.local.json", ".claude/hooks"),
+    *(".claude/commands", ".claude/skills", ".claude/agents"),
+    *(".codex/config.toml", ".codex/hooks.json", ".cursor/mcp.json", ".cursor/hooks.json"),
+    *(".gemini/settings.json", ".vscode/mcp.json", ".mcp.json"),
 )
 POWER_FOLDERS = {name.partition("/")[0] for name in POWER_FILES if "/" in name}
 GUARDED_NAMES = {*_GUARDED, *POWER_FOLDERS, ".mcp.json"}
@@ -38,6 +35,11 @@ class PathPolicy:
         self._root = root
         self._settings = settings
         self._readable: list[str] = []
+        self._scripts: tuple[str, ...] = ()
+
+    def guard_scripts(self, scripts: Iterable[Path]) -> None:
+        """Name the files that the project's hooks run outside the sandbox."""
+        self._scripts = tuple(f"{os.path.realpath(script)}/" for script in scripts)
 
     @cached_property
     def folders(self) -> list[Path]:
@@ -79,6 +81,8 @@ class PathPolicy:
                 if found[1] == ".tenon"
                 else f"can make an agent run programs ({found[1]})"
             )
+        if place.startswith(self._scripts):
+            return "is run by a hook or a command, outside the sandbox"
         return "is linked to an agent's settings" if place.startswith(self._linked_powers) else None
 
     @cached_property

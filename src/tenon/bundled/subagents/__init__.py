@@ -11,6 +11,7 @@ DESCRIPTION = (
 
 
 def setup(ctx: ExtensionContext) -> None:
+    ctx.register_rule_kind("delegate")
     defined: dict[str, Definition] = {}
 
     async def delegate(

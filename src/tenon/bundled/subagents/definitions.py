@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from tenon import ExtensionContext, Resource, header_list
+from tenon import ExtensionContext, Resource, header_list, own_tool_name
 
 _LONGEST_DESCRIPTION = 400  # it is sent with every request
 
@@ -54,7 +54,7 @@ def _description(resource: Resource) -> str:
 
 def _tool_names(value: object) -> list[str]:
     words = (word for item in header_list(value) for word in item.partition("(")[0].split())
-    return [word.lower() for word in words]
+    return [own_tool_name(word) or word.lower() for word in words]
 
 
 def _model(ctx: ExtensionContext, resource: Resource) -> str | None:

@@ -28,6 +28,7 @@ async def run_tasks(
         raise TenonError(f"There is no agent {agent!r}.{did_you_mean(agent, kinds)}")
     if not 1 <= len(prompts) <= MAX_TASKS:
         raise TenonError(f"Give 1 to {MAX_TASKS} prompts.")
+    await ctx.require_approval(f"delegate:{agent}", f"Hand tasks to {agent}?", "\n".join(prompts), ask=False)
     states = ["waiting"] * len(prompts)
     slots = asyncio.Semaphore(AT_ONCE)
 
