@@ -4,6 +4,7 @@ Each figure is a median, after one run to warm the caches. The cases take turns,
 """
 
 import asyncio
+import json
 import sys
 from functools import partial
 from statistics import median
@@ -37,6 +38,23 @@ def numbered(name, text, count):
     return {name.format(n): text.replace("NUMBER", str(n)) for n in range(count)}
 
 
+def other_agents_files():
+    body = "".join(f"## Part {n}\n\nDo step {n} of NUMBER with `care`.\n\n" for n in range(20))
+    hook = {"matcher": "Edit", "hooks": [{"type": "command", "command": "true"}]}
+    deny = ["Read(./.env)", "Read(./secrets/**)", "Bash(git push:*)"]
+    return {
+        "CLAUDE.md": body,
+        ".claude/settings.json": json.dumps(
+            {"permissions": {"deny": deny}, "hooks": {"PostToolUse": [hook]}}
+        ),
+        **numbered(".claude/skills/skill-{}/SKILL.md", SKILL + body, 30),
+        **numbered(".claude/commands/c{}.md", f"---\ndescription: A command\n---\n{body}", 30),
+        **numbered(".claude/agents/a{}.md", f"---\ntools: Read, Grep\nmodel: opus\n---\n{body}", 10),
+        **numbered(".claude/rules/r{}.md", body, 3),
+        **numbered(".cursor/rules/r{}.mdc", f"---\nglobs: src/NUMBER/*.ts\n---\n{body}", 25),
+    }
+
+
 def start_cases(folder):
     plain = make_project(folder / "plain", {})
     yield "`python -c pass`", partial(run, [PYTHON, "-c", "pass"], plain)
@@ -49,6 +67,7 @@ def start_cases(folder):
         "settings.toml": {".tenon/settings.toml": "max_time = 600\n"},
         "AGENTS.md": {"AGENTS.md": "Run the tests before you finish.\n" * 100},
         **{f"{n} skills": numbered(".tenon/skills/skill-{}/SKILL.md", SKILL, n) for n in (20, 200)},
+        "100 files for other agents": other_agents_files(),
         **{f"{n} extensions": numbered(".tenon/extensions/e{}.py", EXTENSION, n) for n in (50, 500)},
     }
     for name, files in set_ups.items():

@@ -32,6 +32,24 @@ def compile_glob(pattern: str, ignore_case: bool = False) -> re.Pattern[str]:
     return re.compile("|".join(alternatives))
 
 
+def might_match(pattern: str, path: str) -> bool:
+    """False if the path lacks some of the pattern's plain text. It spares compiling most patterns."""
+    if _is_intricate(pattern):
+        return True
+    folded = path.casefold()
+    return all(text in folded for text in re.split(r"[*?/]", pattern.removeprefix("./").casefold()))
+
+
+def check_glob(pattern: str) -> None:
+    """Raise if the pattern cannot be used. One of only stars and plain text needs no compiling for that."""
+    if _is_intricate(pattern) or pattern.count("**") > _MOST_DEEP_STARS:
+        compile_glob(pattern)
+
+
+def _is_intricate(pattern: str) -> bool:
+    return any(sign in pattern for sign in "[{\\")
+
+
 def escape_glob(path: str) -> str:
     """A glob that matches only `path`."""
     return re.sub(r"[*?\[{\\]", r"\\\g<0>", path)

@@ -15,7 +15,7 @@ from msgspec import Struct
 from tenon.core.added_folders import added_folders
 from tenon.core.catalog import Catalog
 from tenon.core.errors import TenonError
-from tenon.core.globs import compile_glob, escape_glob
+from tenon.core.globs import check_glob, compile_glob, escape_glob, might_match
 from tenon.core.paths import project_state, write_private
 from tenon.core.settings import Permissions, Settings
 from tenon.core.spelling import did_you_mean
@@ -45,6 +45,8 @@ class Rule(Struct, frozen=True):
         else:
             glob = self.anchored(root)
             name = path.as_posix()
+        if not might_match(glob, name):
+            return False
         matches = compile_glob(glob, ignore_case).fullmatch
         ends = [found.start() for found in re.finditer("/", name)]
         return any(matches(name[:end] or "/") for end in (len(name), *ends))
@@ -77,7 +79,7 @@ def parse_rule(text: str, name_kinds: tuple[str, ...] = ()) -> Rule:
             f"In the rule {text!r}, only these take a pattern: {named}.{did_you_mean(kind, kinds)}"
         )
     if pattern and kind in _PATH_KINDS:
-        compile_glob(pattern)
+        check_glob(pattern)
         return Rule(text, _PATH_KINDS[kind], pattern)
     return Rule(text, kind, "" if pattern == "*" else pattern)
 

@@ -3,8 +3,11 @@
 import os
 import re
 import stat
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from tenon.core.errors import TenonError
 
@@ -38,11 +41,13 @@ def read_text(path: Path) -> str:
 
 def read_json(path: Path) -> dict[str, Any]:
     """The object in a JSON file, which may have comments and trailing commas. An empty file gives `{}`."""
+    text = read_text(path)
+    with suppress(msgspec.DecodeError, RecursionError):  # most files need not wait for the lenient reader
+        return msgspec.json.decode(text.strip() or "{}", type=dict[str, Any])
     import pyjson5
 
-    text = read_text(path)
     try:
-        content = pyjson5.decode(text, maxdepth=_MAX_NESTING) if text.strip() else {}
+        content = pyjson5.decode(text, maxdepth=_MAX_NESTING)
     except pyjson5.Json5DecoderException as error:
         problem = re.sub(r"near (\d+)", lambda at: _line_at(text, int(at[1])), str(error.message))
         raise TenonError(f"{path} is not valid JSON: {problem}") from None

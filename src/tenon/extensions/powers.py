@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from tenon.core import other_agents
 from tenon.core.errors import TenonError
+from tenon.core.hook_config import read_hooks
 from tenon.core.setup_files import read_json, read_text
 from tenon.extensions.resource_files import files_in
 
@@ -46,13 +46,8 @@ def inline_commands(text: str) -> list[str]:
     return [line or block for line, block in re.findall(INLINE_SHELL, text)]
 
 
-def _commands_in(value: object) -> Iterator[str]:
-    if isinstance(value, dict):
-        if isinstance(value.get("command"), str):
-            yield value["command"]
-        value = list(value.values())
-    for item in value if isinstance(value, list) else ():
-        yield from _commands_in(item)
+def _commands_in(hooks: object) -> list[str]:
+    return [hook.command for hook in read_hooks(hooks).usable]
 
 
 def _scripts_named(commands: str, folders: list[Path]) -> list[Path]:

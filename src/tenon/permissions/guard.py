@@ -1,5 +1,8 @@
 """The permissions once they are loaded: their parts, the rules for whole tools, and `/permissions`."""
 
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 import msgspec
 
 from tenon.core.approval import ApprovalRequest
@@ -7,9 +10,11 @@ from tenon.core.errors import TenonError, UsageError
 from tenon.events import ToolCallEvent
 from tenon.extensions.approvals import Approvals, Verdict, denied
 from tenon.extensions.context import ExtensionContext
-from tenon.permissions.command_guard import CommandGuard
 from tenon.permissions.file_guard import FileGuard
 from tenon.workspace.shell.environment import withheld_variables
+
+if TYPE_CHECKING:
+    from tenon.permissions.command_guard import CommandGuard
 
 _USAGE = "Use /permissions, /permissions allow RULE, or /permissions forget RULE (or all)."
 
@@ -20,7 +25,13 @@ class Guard:
         self._rules = ctx.workspace.rules
         self._approvals = Approvals(self._rules, ctx.ui.approve)
         self.files = FileGuard(ctx, self._approvals)
-        self.commands = CommandGuard(ctx, self._approvals, self.files)
+
+    @cached_property
+    def commands(self) -> "CommandGuard":
+        """Loaded late, since the first request reads instruction files but runs no command."""
+        from tenon.permissions.command_guard import CommandGuard
+
+        return CommandGuard(self._ctx, self._approvals, self.files)
 
     async def tool_call(self, event: ToolCallEvent) -> Verdict:
         name = event.tool_name

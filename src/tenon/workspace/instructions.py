@@ -11,7 +11,7 @@ from tenon.core import other_agents
 from tenon.core.errors import TenonError
 from tenon.core.fences import outside_code
 from tenon.core.findings import Finding, short_path
-from tenon.core.globs import compile_glob
+from tenon.core.globs import compile_glob, might_match
 from tenon.core.paths import tenon_home
 from tenon.core.secrets import Secrets
 from tenon.core.setup_files import entries_of, header_list, is_set, markdown_files, read_markdown, read_text
@@ -38,7 +38,8 @@ class Instruction(Struct, frozen=True):
             return False
         name = file.relative_to(self.scope).as_posix()
         names = [name, *(name[: slash.start()] for slash in re.finditer("/", name))]
-        return any(compile_glob(glob.strip("/")).fullmatch(each) for glob in self.globs for each in names)
+        likely = [glob.strip("/") for glob in self.globs if might_match(glob, name)]
+        return any(compile_glob(glob).fullmatch(each) for glob in likely for each in names)
 
 
 class InstructionReader:
@@ -174,10 +175,12 @@ class InstructionReader:
         """Projects keep copies of one text for several tools, alike but for a title or a section."""
         kept: list[Instruction] = []
         for each in found:
+            if each.globs:  # it is about certain files, so the same words say something else
+                kept.append(each)
+                continue
             passages = _passages(_without_copies(each, kept))
             new = [text for key, text in passages if said.get(key, each.path) == each.path]
-            if not each.globs:
-                said.update({key: said.get(key, each.path) for key, _ in passages})
+            said.update({key: said.get(key, each.path) for key, _ in passages})
             if new:
                 kept.append(_with(each, "".join(new).strip(), each.globs))
             elif each.text:
