@@ -1,10 +1,11 @@
-"""How often the mapper merges a snippet right, and how long it takes.
+"""How often the mapper merges a snippet right, asks, or merges it wrong; and how long it takes.
 
-    python benchmarks/mapper.py [tune] [held-out] [large] [--cache DIR]
+    python benchmarks/mapper.py [set-1] [set-2] [tune] [held-out] [large] [--show OUTCOME] [--weights]
 
-`tune` and `held-out` score snippets made from real changes (see mapper_cases.py); they download about
-twenty packages with npm and pip. Look into failures of `tune` only, so that `held-out` stays a fair test.
-`large` times very long and very repetitive files. All times are CPU time.
+The two sets are snippets that a model wrote (see mapper_snippets/). `tune` and `held-out` are made from real
+changes (see mapper_cases.py); they download about twenty packages with npm and pip. Look only into the
+failures of `set-1` and `tune`, so that the others stay a fair test. `large` times very long and very
+repetitive files. All times are CPU time.
 """
 
 import argparse
@@ -14,48 +15,58 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from mapper_cases import RELEASES, Case, cases
+from mapper_cases import RELEASES, WRITTEN, Case, cases
 
 from tenon import MergeRefused, merge
+from tenon.mapper.merge import explain
+from tenon.mapper.snippet import weights
 
 MARKER = "// ... existing code ...\n"
+OUTCOMES = ("right", "offered first", "offered later", "refused", "wrong")
 
 
-def timed(original: str, edit: str, path: str) -> tuple[str | None, float]:
-    """The merged text, or None if it was refused, and the milliseconds taken."""
+def timed(original: str, edit: str, path: str) -> tuple[list[str], bool, float]:
+    """The merged text or the readings, whether the merge was certain, and the milliseconds taken."""
     started = time.process_time()
     try:
-        merged = merge(original, edit, path)
-    except MergeRefused:
-        merged = None
-    return merged, 1000 * (time.process_time() - started)
+        texts = [merge(original, edit, path)]
+        is_certain = True
+    except MergeRefused as refusal:
+        texts = refusal.readings
+        is_certain = False
+    return texts, is_certain, 1000 * (time.process_time() - started)
 
 
-def outcome(case: Case, merged: str | None) -> str:
-    """Blank lines never count against a merge, and indentation only where it has meaning."""
-    if merged is None or merged == case.expected:
-        return "refused" if merged is None else "exact"
-    trim = str.rstrip if case.path.endswith((".py", ".yml", ".md")) else str.strip
-    ours, theirs = (
-        [trim(line) for line in text.split("\n") if line.strip()] for text in (merged, case.expected)
-    )
-    return "right" if ours == theirs else "wrong"
+def outcome(case: Case, texts: list[str], is_certain: bool) -> str:
+    rights = [case.is_right(text) for text in texts]
+    if is_certain:
+        return "right" if rights[0] else "wrong"
+    if any(rights):
+        return "offered first" if rights[0] else "offered later"
+    return "refused"
 
 
-def score(split: str, cache: Path) -> None:
+def score(name: str, chosen: list[Case], show: str | None = None) -> None:
     counts: Counter[str] = Counter()
     times = []
-    for case in cases(split, cache):
-        merged, taken = timed(case.original, case.edit, case.path)
-        counts[outcome(case, merged)] += 1
+    for case in chosen:
+        texts, is_certain, taken = timed(case.original, case.edit, case.path)
+        result = outcome(case, texts, is_certain)
+        counts[result] += 1
         times.append(taken)
-    counts["right"] += counts["exact"]
-    shares = ", ".join(
-        f"{counts[name] / len(times):.1%} {name}" for name in ("right", "exact", "refused", "wrong")
-    )
-    median, p99 = statistics.median(times), statistics.quantiles(times, n=100)[-1]
-    print(f"{split}: {len(times)} cases, {shares}")
-    print(f"  median {median:.1f} ms, 99th percentile {p99:.0f} ms, slowest {max(times):.0f} ms")
+        if result == show:
+            print(f"== {case.id}\n{case.edit}\n{explain(case.original, case.edit, case.path)}\n")
+    shares = ", ".join(f"{counts[each] / len(times):.1%} {each}" for each in OUTCOMES)
+    speed = f"median {statistics.median(times):.1f} ms, slowest {max(times):.0f} ms"
+    print(f"{name}: {len(times)} cases, {shares}; {speed}")
+
+
+def score_without_each_weight(chosen: list[Case]) -> None:
+    for name, value in list(vars(weights).items()):
+        if name.isupper():
+            setattr(weights, name, 0)
+            score(f"  {name} = 0", chosen)
+            setattr(weights, name, value)
 
 
 def time_large_files() -> None:
@@ -77,22 +88,27 @@ def time_large_files() -> None:
         ("10,000 similar lines", alike, f"{MARKER}row(5000, 'value');\nflush();\n{MARKER}"),
         ("10,000 identical lines", same * 10_000, f"{MARKER}{same * 20}flush();\n{same * 20}{MARKER}"),
     ]:
-        merged, taken = timed(original, edit, "a.js")
-        print(f"{name}: {'refused' if merged is None else 'merged'} in {taken:.0f} ms")
+        texts, is_certain, taken = timed(original, edit, "a.js")
+        print(f"{name}: {'merged' if is_certain else f'{len(texts)} readings'} in {taken:.0f} ms")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("parts", nargs="*", default=[*RELEASES, "large"])
+    parser.add_argument("parts", nargs="*", default=[*WRITTEN, *RELEASES, "large"])
+    parser.add_argument("--show", choices=OUTCOMES, help="explain the cases with this outcome")
+    parser.add_argument("--weights", action="store_true", help="score again with each weight set to zero")
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "tenon-mapper-releases"))
     args = parser.parse_args()
     for part in args.parts:
         if part == "large":
             time_large_files()
-        else:
-            score(part, args.cache)
+            continue
+        chosen = list(cases(part, args.cache))
+        score(part, chosen, args.show)
+        if args.weights:
+            score_without_each_weight(chosen)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,8 @@ for OUTLINED and UNMARKED_SKIP, which are estimates.
 """
 
 import difflib
+import json
+import lzma
 import random
 import re
 import subprocess
@@ -12,11 +14,12 @@ import tarfile
 import textwrap
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path, PurePosixPath
 
 from tenon.mapper.syntax import new_syntax_errors
 
+WRITTEN = ("set-1", "set-2")
 # Whole packages are held out, so that no tuned file has a near copy among the held-out ones.
 RELEASES = {
     "tune": [
@@ -107,9 +110,26 @@ class Case:
     original: str
     edit: str
     expected: str
+    instruction: str = ""
+
+    def is_right(self, text: str) -> bool:
+        """Blank lines never count against a merge, and indentation only where it has meaning."""
+        trim = str.rstrip if self.path.endswith((".py", ".yml", ".yaml", ".md", "Makefile")) else str.strip
+        ours, theirs = ([*filter(None, map(trim, each.split("\n")))] for each in (text, self.expected))
+        return ours == theirs
 
 
 def cases(split: str, cache: Path) -> Iterator[Case]:
+    return written_cases(split) if split in WRITTEN else generated_cases(split, cache)
+
+
+def written_cases(name: str) -> Iterator[Case]:
+    with lzma.open(Path(__file__).with_name("mapper_snippets") / f"{name}.jsonl.xz") as lines:
+        for row in map(json.loads, lines):
+            yield Case(*(row[field.name] for field in fields(Case)))
+
+
+def generated_cases(split: str, cache: Path) -> Iterator[Case]:
     for registry, package, *versions in RELEASES[split]:
         old, new = (release_files(registry, package, version, cache) for version in versions)
         rng = random.Random(package)

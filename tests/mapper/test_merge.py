@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tenon.mapper.merge import merge
+from tenon.mapper.merge import explain, merge
 from tenon.mapper.refusal import MergeRefused
 
 ORIGINAL = "first = 1\nsecond = 2\nthird = 3\n"
@@ -67,6 +67,29 @@ def test_a_fence_in_markdown_is_content():
 def test_refuses(original, edit, message):
     with pytest.raises(MergeRefused, match=message):
         merge(original, edit, "a.py")
+
+
+def test_an_error_in_the_mapper_is_a_refusal_that_saves_its_traceback(monkeypatch):
+    monkeypatch.setattr("tenon.mapper.certainty.verdict.read_hunks", lambda *_: 1 / 0)
+    with pytest.raises(MergeRefused, match="ZeroDivisionError") as refusal:
+        merge(ORIGINAL, SNIPPET, "a.py")
+    saved = Path(re.search(r"traceback is in (\S+)\. ", str(refusal.value))[1])
+    assert "verdict.py" in saved.read_text()
+    assert explain(ORIGINAL, SNIPPET, "a.py").startswith("Refused: Tenon failed")
+
+
+def test_explains_why_a_reading_won():
+    assert explain(ORIGINAL, SNIPPET, "a.py").splitlines()[::2] == [
+        "Certain: the best reading keeps every rule, and passes the checks.",
+        "  `second = 22` stands at lines 2-2. Lines quoted: 0, rewritten: 1, added: 0, deleted: 0.",
+    ]
+
+
+def test_explains_which_rule_is_broken():
+    text = explain(ORIGINAL * 2, SNIPPET, "a.py")
+    assert text.startswith("Doubtful: This hunk fits more than one place.")
+    assert "Reading 2" in text
+    assert "It breaks this rule: No other place" in text
 
 
 def test_the_example_in_the_docs():

@@ -4,6 +4,7 @@ import difflib
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tenon.mapper.checks import check_merge
 from tenon.mapper.merge import merge
 from tenon.mapper.refusal import MergeRefused
 from tenon.mapper.replace import replace
@@ -29,8 +30,13 @@ quick = settings(derandomize=True, deadline=None, database=None, max_examples=25
 @quick
 @given(texts, texts, paths)
 def test_any_edit_is_merged_or_refused(original, edit, path):
-    with contextlib.suppress(MergeRefused):
+    try:
         assert isinstance(merge(original, edit, path), str)
+    except MergeRefused as refusal:
+        assert refusal.__cause__ is None  # it is no internal error
+        assert len(set(refusal.readings)) == len(refusal.readings) <= 3
+        for reading in refusal.readings:
+            check_merge(original, reading, path)
     with contextlib.suppress(MergeRefused):
         assert replace(original, [(edit[:12], edit[12:])], path) != original
 

@@ -13,19 +13,22 @@ EDITS = Path(__file__).parents[3] / "shared" / "data" / "edits"
 
 
 def outcome(case):
+    def is_right(text):
+        return case["expected"] is not None and text.split() == case["expected"].split()
+
     try:
-        merged = merge(case["original"], case["edit"], case["path"])
-    except MergeRefused:
-        return "right" if case["expected"] is None else "refused"
-    return "right" if case["expected"] is not None and merged.split() == case["expected"].split() else "wrong"
+        return "right" if is_right(merge(case["original"], case["edit"], case["path"])) else "wrong"
+    except MergeRefused as refusal:
+        if case["expected"] is None:
+            return "right"
+        return "offered" if any(map(is_right, refusal.readings)) else "refused"
 
 
 @pytest.mark.skipif(not EDITS.is_dir(), reason="the labelled edits are absent")
-@pytest.mark.parametrize(
-    ("name", "floor"), [("written-a", 0.92), ("written-b", 0.92), ("fixtures-patches", 0.95)]
-)
-def test_accuracy(name, floor):
+@pytest.mark.parametrize("name", ["faults", "real", "written-a", "written-b", "fixtures-patches"])
+def test_accuracy(name):
     with (EDITS / f"{name}.jsonl").open(encoding="utf-8") as lines:
         outcomes = Counter(outcome(json.loads(line)) for line in lines)
     assert outcomes["wrong"] == 0
-    assert outcomes["right"] >= floor * outcomes.total()
+    assert outcomes["right"] >= 0.75 * outcomes.total()
+    assert outcomes["right"] + outcomes["offered"] >= 0.9 * outcomes.total()

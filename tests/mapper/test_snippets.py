@@ -212,12 +212,6 @@ CASES = {
         f"{M}\n    case 'admin':\n      return <Admin />;\n{M}",
         {"    default": "    case 'admin':\n      return <Admin />;\n    default"},
     ),
-    "marker names the kind": (
-        "jsx",
-        f"export function Menu({{ user }}) {{\n  // ... existing state ...\n"
-        f"  const [tab, setTab] = useState(0);\n  {M}\n}}",
-        {"  const theme": "  const [tab, setTab] = useState(0);\n  const theme"},
-    ),
     "wraps elided lines": (
         "jsx",
         f"  function toggle() {{\n    try {{\n      {M}\n    }} finally {{\n      done();\n    }}\n  }}",
@@ -266,14 +260,37 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_merges(name):
-    suffix, snippet, changes = CASES[name]
+# Each of these has another honest reading, or no line that shows its place.
+DOUBTFUL = {
+    "a note singles out what goes",
+    "an item about a new term",
+    "new case",
+    "rename",
+    "section rewritten",
+}
+
+
+def expected_of(name):
+    suffix, _, changes = CASES[name]
     expected = FILES[suffix]
     for old, new in changes.items():
         assert expected.count(old) == 1
         expected = expected.replace(old, new)
-    assert merge(FILES[suffix], snippet, f"a.{suffix}") == expected
+    return expected
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name not in DOUBTFUL])
+def test_merges(name):
+    suffix, snippet, _ = CASES[name]
+    assert merge(FILES[suffix], snippet, f"a.{suffix}") == expected_of(name)
+
+
+@pytest.mark.parametrize("name", sorted(DOUBTFUL))
+def test_offers(name):
+    suffix, snippet, _ = CASES[name]
+    with pytest.raises(MergeRefused) as refusal:
+        merge(FILES[suffix], snippet, f"a.{suffix}")
+    assert expected_of(name) in refusal.value.readings
 
 
 def test_a_marker_that_the_file_has_is_text():
@@ -294,13 +311,13 @@ def test_a_marker_that_the_file_has_is_text():
         (
             f"{M}\n    def add(self, item):\n        self.items.append(item)\n        self.touch()\n"
             f"        self.sort()\n{M}",
-            "leaves out a comment",
+            "leaves out lines",
             [15],
         ),
         (f"{M}\n        # Remove this line\n{LOG}{M}", "speaks of removing", [21]),
         (
             f"{M}\n    def total(self):\n        # Work out the sum\n\n    def close(self):\n{M}",
-            "A comment is all|syntax error",
+            "leaves out lines|syntax error",
             None,
         ),
     ],

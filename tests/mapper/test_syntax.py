@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from tenon.mapper.syntax import new_syntax_errors, open_tags, parse
@@ -18,6 +21,17 @@ GOOD_AND_BAD = {
     "a.toml": ("a = 1\n", "a = 1\na = 2\n"),
     "a.yml": ("a:\n  b: 1\n", "a:\n  b: 1\n c: 2\n"),
     "a.kt": ("fun f() {\n}\n", "fun f() {\n"),
+    "a.lua": ("if a then\n  b()\nend\n", "if a then\n  b()\n"),
+    "a.rb": ("def f\n  1\nend\n", "def f\n  1\nend\nend\n"),
+    "a.php": ("<?php\nf(1);\n?>\n<p>\n", "<?php\nf(1) g();\n"),
+    "A.cs": ("class A { int a; }\n", "class A { int a }\n"),
+    "b.kt": ("val a = 1\n", "val = = 1\n"),
+    "a.scala": ("val a = 1\n", "val = = 1\n"),
+    "a.swift": ("let a = 1\n", "let = = 1\n"),
+    "a.dart": ("var a = 1;\n", "var a = ;\n"),
+    "a.css": ("@media (width > 1px) {\n  a { b: url(../c.png) }\n}\n", "a { b: c }\n  d: e;\n}\n"),
+    "a.vue": ('<script lang="ts">\nlet a: A = 1\n</script>\n', '<script lang="ts">\nlet a: = 1\n</script>\n'),
+    "b.html": ("<script>\nlet a = 1\n</script>\n", "<script>\nlet a = = 1\n</script>\n"),
     "a.html": ("<div>\n<br>\n</div>\n", "<div>\n<br>\n"),
 }
 
@@ -37,6 +51,33 @@ def test_a_dialect_that_the_parser_lacks_is_still_checked_for_brackets():
     before = '// comment\n{\n  "a": [1]\n}\n'
     assert new_syntax_errors(before, before.replace("1", "2"), "tsconfig.json") == []
     assert new_syntax_errors(before, before.replace("1]", "2"), "tsconfig.json")
+
+
+def test_an_error_is_found_beside_and_inside_blocks_that_did_not_change():
+    before = "function f() {\n  if (a) {\n    b();\n  }\n  c();\n}\n"
+    assert new_syntax_errors(before, before.replace("c();", "c(;"), "a.js")[0].startswith("line 5")
+    assert new_syntax_errors(before, before.replace("  if (a) {\n", ""), "a.js")
+
+
+def test_a_template_in_a_script_is_no_error():
+    assert (
+        new_syntax_errors("<p></p>\n", "<p></p>\n<script>\nlet a = {{ b|safe }};\n</script>\n", "a.html")
+        == []
+    )
+
+
+def test_a_missing_grammar_names_its_extra_and_brackets_are_still_checked():
+    program = """
+import sys
+sys.modules["tree_sitter_swift"] = None
+from tenon.mapper.merge import explain
+print(explain("func f() {\\n  go()\\n}\\n", "// ...\\n  go()\\n  stop(\\n}\\n", "a.swift"))
+"""
+    output = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    ).stdout
+    assert "unbalanced" in output
+    assert "tenon-agent[grammars]" in output
 
 
 def test_newer_python_is_no_error():

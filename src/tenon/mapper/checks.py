@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 from tenon.mapper import shape
 from tenon.mapper.indent import width_of
@@ -70,6 +71,7 @@ def _is_in_an_example(line: str, text: str) -> bool:
     return not any(line in prose for prose in re.split(r"(?m)^ *```", text)[::2])
 
 
+@lru_cache(maxsize=1)  # each check asks
 def _added_lines(original: str, merged: str) -> Counter[str]:
     return Counter(Source(merged).lines) - Counter(Source(original).lines)
 
@@ -78,9 +80,10 @@ def _check_definitions(original: str, merged: str, language: str) -> None:
     if language in ("prose", "markup", "css", "make", "ini"):
         return
     added = {_identity(line.strip(), language) for line in _added_lines(original, merged)} - {""}
+    lines = split_lines(merged)
     for identity in sorted(added)[:MOST_NAMES_CHECKED]:
-        doubled = sum(_doubles(merged, identity, language))
-        if doubled and doubled > sum(_doubles(original, identity, language)):
+        doubled = merged.count(identity) > 1 and sum(_doubles(lines, identity, language))
+        if doubled and doubled > sum(_doubles(split_lines(original), identity, language)):
             raise MergeRefused(f"The result would have `{identity}` twice in one block.")
 
 
@@ -102,18 +105,19 @@ def _identity(key: str, language: str) -> str:
     return shape.defined_name(key)
 
 
-def _doubles(text: str, identity: str, language: str) -> Iterator[bool]:
+def _doubles(lines: list[str], identity: str, language: str) -> Iterator[bool]:
     """For each line with this identity after the first, whether it is in the same block as the last."""
-    if text.count(identity) < 2:
-        return
-    lines = [line for line in split_lines(text) if line.strip()]
     last = None
     for row, line in enumerate(lines):
         if identity in line and _identity(line.strip(), language) == identity:
             if row and lines[row - 1].lstrip().startswith(("@", "#[cfg")) and _is_variant(lines[row - 1]):
                 continue
             if last is not None and width_of(lines[last]) == width_of(line):
-                between = (other for other in lines[last:row] if not shape.is_comment(other.strip()))
+                between = (
+                    other
+                    for other in lines[last:row]
+                    if other.strip() and not shape.is_comment(other.strip())
+                )
                 yield all(
                     width_of(other) >= width_of(line) and other[:3] not in ("---", "#el") for other in between
                 )

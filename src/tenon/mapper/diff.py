@@ -19,7 +19,7 @@ class Difference(Struct, frozen=True, order=True):
     new_end: int
 
 
-class Hunk(Difference, frozen=True):
+class ShownHunk(Difference, frozen=True):
     """Nearby differences with their context. `text` is in unified form, from its `@@` line on."""
 
     text: str
@@ -39,7 +39,7 @@ def unified_diff(old: str | None, new: str | None, path: str) -> str:
     return f"--- {source}\n+++ {target}\n{body}" if body else ""
 
 
-def hunks(old: str, new: str, context: int = 3) -> list[Hunk]:
+def hunks(old: str, new: str, context: int = 3) -> list[ShownHunk]:
     before, after = split_lines(old), split_lines(new)
     groups: list[list[Difference]] = []
     for each in differences(before, after):
@@ -50,7 +50,7 @@ def hunks(old: str, new: str, context: int = 3) -> list[Hunk]:
     return [_hunk(group, before, after, context) for group in groups]
 
 
-def revert_hunks(old: str, new: str, chosen: Collection[Hunk]) -> str:
+def revert_hunks(old: str, new: str, chosen: Collection[ShownHunk]) -> str:
     """`new`, with the chosen ones of `hunks(old, new)` put back as they were."""
     before, lines = split_lines(old), split_lines(new)
     for hunk in sorted(set(chosen), reverse=True):
@@ -159,7 +159,7 @@ def _aligned(old: list[str], new: list[str], span: Difference) -> list[tuple[int
     ]
 
 
-def _hunk(group: list[Difference], old: list[str], new: list[str], context: int) -> Hunk:
+def _hunk(group: list[Difference], old: list[str], new: list[str], context: int) -> ShownHunk:
     first, last = group[0], group[-1]
     lead, trail = min(context, first.old_start), min(context, len(old) - last.old_end)
     old_span = first.old_start - lead, last.old_end + trail
@@ -171,7 +171,7 @@ def _hunk(group: list[Difference], old: list[str], new: list[str], context: int)
         text += _signed("+", new[each.new_start : each.new_end])
         done = each.old_end
     text += _signed(" ", old[done : old_span[1]])
-    return Hunk(*old_span, *new_span, "".join(text))
+    return ShownHunk(*old_span, *new_span, "".join(text))
 
 
 def _range(start: int, end: int) -> str:

@@ -7,7 +7,7 @@ from itertools import islice
 import msgspec
 
 TAB = 4
-STYLE_SAMPLE = 2000
+STYLE_SAMPLE = 600
 
 
 class Style(msgspec.Struct, frozen=True):
@@ -21,8 +21,9 @@ def indent_of(line: str) -> str:
 
 def width_of(line: str) -> int:
     """The columns of indentation."""
-    indent = indent_of(line)
-    return len(indent.expandtabs(TAB)) if "\t" in indent else len(indent)
+    if "\t" in line:
+        return len(indent_of(line).expandtabs(TAB))
+    return len(line) - len(line.lstrip(" "))
 
 
 def style_of(lines: Iterable[str]) -> Style | None:

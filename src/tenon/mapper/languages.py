@@ -3,7 +3,9 @@
 import re
 
 JAVASCRIPT = ("javascript", "typescript", "tsx")
-FREE_FORM = (*JAVASCRIPT, "go", "rust", "java", "c", "cpp", "json", "css", "markup")  # indentation is style
+OVERLOADING = ("cpp", "java", "c_sharp", "kotlin", "scala", "swift")  # functions may share a name
+BRACED = (*JAVASCRIPT, *OVERLOADING, "go", "rust", "c", "php", "dart", "css")  # a block may be `{}`
+FREE_FORM = (*BRACED, "lua", "ruby", "json", "markup")  # indentation is only style
 
 _SUFFIXES = {
     "python": "py pyi pyw",
@@ -16,6 +18,14 @@ _SUFFIXES = {
     "c": "c",
     "cpp": "h cc cpp cxx hh hpp hxx",
     "bash": "sh bash",
+    "lua": "lua",
+    "ruby": "rb rake gemspec rakefile gemfile",
+    "php": "php",
+    "c_sharp": "cs",
+    "kotlin": "kt kts",
+    "scala": "scala",
+    "swift": "swift",
+    "dart": "dart",
     "json": "json",
     "toml": "toml",
     "yaml": "yml yaml",

@@ -59,6 +59,15 @@ def _match(source: Source, quoted: Sequence[str], rows: dict[int, int]) -> Match
 
 def common_lines(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
     """The index pairs of the lines that both have, in order."""
+    return [
+        (left + offset, right + offset)
+        for left, right, size in common_runs(old, new)
+        for offset in range(size)
+    ]
+
+
+def common_runs(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int, int]]:
+    """Where each run of lines that both have starts in `old` and in `new`, and its length."""
     from rapidfuzz.distance import Indel, Levenshtein
 
     numbers: dict[str, int] = {}
@@ -66,8 +75,7 @@ def common_lines(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]
     # Indel finds the most pairs, but needs a bit of memory for every two lines.
     is_small = len(old) * len(new) < LARGEST_TABLE
     opcodes = Indel.opcodes(left, right) if is_small else Levenshtein.opcodes(left, right, score_hint=100)
-    blocks = opcodes.as_matching_blocks()
-    return [(block.a + offset, block.b + offset) for block in blocks for offset in range(block.size)]
+    return [(block.a, block.b, block.size) for block in opcodes.as_matching_blocks() if block.size]
 
 
 def splices_for(source: Source, match: Match, old: Sequence[str], new: Sequence[str]) -> list[Splice]:

@@ -1,7 +1,12 @@
 """Recognises an edit's format and merges it."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from tenon.core.debug import save_traceback
+from tenon.mapper.certainty.explanation import explain_verdict
+from tenon.mapper.certainty.verdict import Verdict
 from tenon.mapper.checks import check_markers, check_merge
 from tenon.mapper.hunks import apply_hunks
 from tenon.mapper.markers import hints_at_elision, is_marker
@@ -9,8 +14,8 @@ from tenon.mapper.patches import FilePatch, split_patch
 from tenon.mapper.refusal import MergeRefused
 from tenon.mapper.replace import replace
 from tenon.mapper.rewrite import rewrite
-from tenon.mapper.snippet.solve import merge_snippet
 from tenon.mapper.source import BOM, Source, check_size, split_lines
+from tenon.mapper.syntax import missing_grammar
 
 LONG_EDIT = 200
 FEW_LINES = 3
@@ -23,11 +28,44 @@ _REPLACE = re.compile(r">{5,9} ?REPLACE\s*")
 
 
 def merge(original: str, edit: str, path: str = "") -> str:
-    """The text of `original` after `edit`; raises `MergeRefused` rather than guess.
+    """The text of `original` after `edit`, if that is certain. Otherwise it raises `MergeRefused`.
 
     `edit` may be a snippet with `... existing code ...` markers, a whole file, SEARCH/REPLACE blocks,
     a unified diff or a V4A patch. `path` only names the language. Untouched lines keep every byte.
     """
+    with _refusing_on_error():
+        outcome = _read(original, edit, path)
+        return outcome.text() if isinstance(outcome, Verdict) else outcome
+
+
+def explain(original: str, edit: str, path: str = "") -> str:
+    """Lines for a person that say how `merge` reads this edit: why one reading won, or what is in doubt."""
+    try:
+        with _refusing_on_error():
+            outcome = _read(original, edit, path)
+            if isinstance(outcome, Verdict):
+                return "\n".join(filter(None, [explain_verdict(outcome), missing_grammar(path)]))
+    except MergeRefused as refusal:
+        return f"Refused: {refusal}"
+    return "Certain: the edit quotes the lines that it replaces, or is the whole file."
+
+
+@contextmanager
+def _refusing_on_error() -> Iterator[None]:
+    """A fault in the mapper costs one edit, which the model can send in another form."""
+    try:
+        yield
+    except MergeRefused:
+        raise
+    except Exception as error:
+        saved = save_traceback(error)
+        where = f" The traceback is in {saved}." if saved else ""
+        reason = f"Tenon failed on this edit ({type(error).__name__}: {error}).{where}"
+        raise MergeRefused(f"{reason} Send the change as a diff instead.") from error
+
+
+def _read(original: str, edit: str, path: str) -> str | Verdict:
+    """The merged text; or for a snippet, the verdict on it."""
     check_size(original, edit)
     source = Source(original)
     edit = _unwrap(edit.removeprefix(BOM), source, path)
@@ -48,16 +86,7 @@ def merge(original: str, edit: str, path: str = "") -> str:
         merged = rewrite(original, "\n".join(lines) + ending, path)
         check_merge(original, merged, path)
         return merged
-    return merge_snippet(source, lines, path)
-
-
-def explain(original: str, edit: str, path: str = "") -> str:
-    """Lines for a person that say how `merge` reads this edit: why one reading won, or what is in doubt."""
-    try:
-        merge(original, edit, path)
-    except MergeRefused as refusal:
-        return str(refusal)
-    return "The edit has one reading."
+    return Verdict(source, lines, path)
 
 
 def _new_file(source: Source, content: str, path: str) -> str:

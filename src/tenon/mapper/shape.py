@@ -18,6 +18,7 @@ _KEYWORDS = frozenset(
     )
 )
 _LUA_OPENERS = ("function", "do", "if", "repeat")
+_IDENTIFIER = re.compile(r"[\w$]+")
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\x00-\x7f]")
 _COMMENT = re.compile(r"//|/\*(?!.*\*/ \w)|\*(?: |/|$)|#(?:[ !#]|$)|-- |<!--|\{/\*")
@@ -29,7 +30,7 @@ _OPENER = re.compile(
     re.VERBOSE,
 )
 _CLOSER = re.compile(
-    r"[})\]]|</|/?>|(?:end|fi|done|esac|else|elif|elseif|elsif|except|finally|rescue)\b(?! ?=)"
+    r"[})\]]|</|/?>|(?:end|fi|done|esac|else|elif|elseif|elsif|except|finally|rescue)\b(?! ?=| ->)"
 )
 _EXIT = re.compile(r"(?:return|raise|throw|break|continue|goto)\b")
 _IMPORT = re.compile(
@@ -46,7 +47,7 @@ _NO_KEYWORD = r"""(?!(?:if|else|elif|for|foreach|while|switch|catch|with|return|
     |lambda|import|from|typeof|synchronized)\b)"""
 _DEFINITION = re.compile(
     rf"""{_MODIFIERS} (?:
-        (?:def|class|function\*?|fn|fun|interface|enum|struct|trait|module|namespace|type)\ ([\w.:$]+)
+        (?:def|class|function\*?|fn|fun|interface|enum|struct|trait|module|namespace|type)\ ([\w.:$]*[\w$])
       | func\ (?:\([^)]*\)\ )?(\w+)
       | (?:const|let|var)\ ([\w$]+) (?::[^=]+)?\ ?=\ ?(?:async\ )?                # const f = () =>
         (?:function\b|(?:\(.*\)|\w+)(?::.+)?\ ?=>|\(\{{?$)
@@ -69,7 +70,7 @@ _LABEL = re.compile(
       | \#define\ (\w+) | (@media\ .*?)\ ?\{{$
       | (?:const|let|var|val)\ (?:mut\ )?[\[{{]?\ ?([\w$]+)
       | {_NO_KEYWORD} (?:[\w<>\[\],]+\ )?? ["']?([\w$@][\w$./-]*(?:\[[^\]]+\])?)  # key: or name =
-        ["']?\??\ ?(?::(?![:/])|[:?]?=(?![=>]))
+        ["']?\??\ ?(?::(?![:/]|[\w-].*\{{$)|[:?]?=(?![=>]))
       | (@?[\w.]+\(['"`][^\s'"`]{{3,}})['"`]                                      # option("--name"
       | {_NO_KEYWORD} ([.\#&:@\w*][^(){{}}=;]*?)\ ?\{{$                           # a selector
     )""",
@@ -112,8 +113,7 @@ def extends(new: str, old: str) -> bool:
 
 def uses(name: str, text: str) -> int:
     """How often `text` has this whole name."""
-    name = re.escape(name)
-    return len(re.findall(rf"{name}(?![\w$])(?<![\w$]{name})", text))
+    return _IDENTIFIER.findall(text).count(name) if name in text else 0
 
 
 @_remembered

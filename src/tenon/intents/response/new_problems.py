@@ -10,6 +10,7 @@ from tenon.intents.response.lint import lint, new_findings
 
 MOST_REPORTS = 3  # for one file in one request
 _MOST_LINES = 20
+_ADVISED: set[str] = set()  # once in a process is enough
 
 
 class EditChecks:
@@ -46,8 +47,11 @@ class EditChecks:
         return "\n".join(reports[:_MOST_LINES] + more)
 
     async def _problems(self, path: str, old: str, new: str) -> list[str]:
-        from tenon.mapper.syntax import new_syntax_errors
+        from tenon.mapper.syntax import missing_grammar, new_syntax_errors
 
+        if (advice := missing_grammar(path)) and advice not in _ADVISED:
+            _ADVISED.add(advice)
+            await self._conversation.notify(advice, "info")
         workspace = self._conversation.workspace
         name = workspace.name(workspace.root / path)
         if errors := await asyncio.to_thread(new_syntax_errors, old, new, path):

@@ -1,7 +1,6 @@
-"""Merges snippets that leave unchanged code out.
+"""Proposes readings of a snippet that leaves unchanged code out, and ranks them. `certainty` judges them.
 
-`read` splits a snippet into hunks. For each, `candidates` finds the lines of the file that its lines may
-stand for, `chains` links those in order, and `align` settles the two ends; `homes` places a hunk that
-quotes nothing. `plan` picks a placement for every hunk, `skips` proposes markers that may be missing,
-and `doubts` weighs what a whole plan deletes. `solve` accepts the best reading, or refuses.
+`elisions` cuts a snippet into hunks. `anchors` finds their lines in the file, `align` chains those into
+placements, and `ends` settles how much each replaces; `homes` places what quotes nothing. `plan` picks a
+placement for every hunk, `variants` adds what the snippet may have left unsaid, and `splicing` writes it out.
 """

@@ -1,120 +1,190 @@
-"""Turns a hunk's best chains into placements, by settling their indentation and their two ends."""
+"""Chains a hunk's anchors into placements.
+
+One anchor, the pivot, is taken as true. From there the best chains run up and down through the others,
+and `ends` finishes each. Other pivots give the other places where the hunk may go.
+"""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from heapq import nlargest
 from itertools import product
+from math import inf
 
-from msgspec.structs import replace
+import msgspec
 
-from tenon.mapper import shape
 from tenon.mapper.snippet import weights
-from tenon.mapper.snippet.candidates import Hints, candidates
-from tenon.mapper.snippet.chains import Chainer, Link
-from tenon.mapper.snippet.edges import (
-    covers_the_file,
-    head_options,
-    open_block_end,
-    tail_options,
-    wraps_elided,
-)
-from tenon.mapper.snippet.hunk import Hunk, Pair, Placement
+from tenon.mapper.snippet.anchors import MOST_TWINS, Anchor, Finder, Hints
+from tenon.mapper.snippet.ends import DOWN, UP, End, Extent, deletion_cost
+from tenon.mapper.snippet.hunk import Hunk
 from tenon.mapper.snippet.layout import Layout
+from tenon.mapper.snippet.placement import Placement
+from tenon.mapper.snippet.seams import crosses
+
+PIVOTS = 5
+SHORT_HUNK = 20  # lines; it may have many more pivots that tie with the best
+LEADERS = 6  # chains that the next anchor may extend, besides the latest ones
+FINISHED = 5  # chains of one side whose ends are worked out
 
 
-def placements(layout: Layout, hunk: Hunk, hints: Hints) -> list[Placement]:
-    """The plausible placements that match at least one line."""
-    aligner = _Aligner(layout, hunk)
-    best: dict[tuple[int, int, int], Placement] = {}
-    for link in Chainer(layout, hunk).chains(candidates(layout, hunk, hints)):
-        for placement in aligner.complete(link):
-            span = placement.start, placement.stop, placement.shift
-            if span not in best or placement.score > best[span].score:
-                best[span] = placement
-    found = list(best.values()) if hunk.is_signpost else _disfavouring_idleness(list(best.values()))
-    top = max((placement.score for placement in found), default=0)
-    return [placement for placement in found if placement.score > top - weights.SPREAD]
+class Chain(msgspec.Struct, frozen=True):
+    score: float
+    last: Anchor
+    back: "Chain | None" = None
+
+    def anchors(self) -> list[Anchor]:
+        """From the outermost in, without the pivot."""
+        anchors = []
+        chain = self
+        while chain.back:
+            anchors.append(chain.last)
+            chain = chain.back
+        return anchors
 
 
-def _disfavouring_idleness(found: list[Placement]) -> list[Placement]:
-    """A hunk more likely belongs where it changes something. That is no reason to invent a change there."""
-    idle = {place for placement in found if placement.idle for _, place in placement.pairs}
-    return [
-        replace(placement, score=placement.score - weights.IDLE)
-        if idle and 2 * sum(place in idle for _, place in placement.pairs) > len(placement.pairs)
-        else placement
-        for placement in found
-    ]
-
-
-class _Aligner:
-    def __init__(self, layout: Layout, hunk: Hunk) -> None:
+class Aligner:
+    def __init__(self, layout: Layout, hunk: Hunk, hints: Hints) -> None:
         self._layout = layout
         self._hunk = hunk
-        self._heads = cache(partial(head_options, layout, hunk))
-        self._tails = cache(partial(tail_options, layout, hunk))
-        self._opened = layout.balance(line.key for line in hunk.lines if line.sign != "-")
+        self._hints = hints
+        self._finder = Finder(layout, hunk, hints)
+        self._anchors = self._finder.anchors()
+        self._depths = [line.depth for line in hunk.lines]
+        self._notes = [index for index, line in enumerate(hunk.lines) if line.is_note]
         self._minuses = sum(line.sign == "-" for line in hunk.lines)
-        self._appending = weights.APPENDING * _appends(hunk)
+        self._penalty = weights.UNMATCHED_MINUS * self._minuses  # each line that is found earns its part back
+        self._extents: dict[tuple[Anchor, int, int], list[Extent]] = {}
 
-    def complete(self, link: Link) -> Iterator[Placement]:
-        layout, hunk, pairs = self._layout, self._hunk, link.pairs()
-        first, last = pairs[0], pairs[-1]
-        score = link.score - weights.UNMATCHED_MINUS * self._minuses
-        score -= weights.CHANGE * (link.run > 0 and link.index + 1 < len(hunk.lines))
-        shifts = [layout.depths[place] - hunk.lines[index].depth for index, place in pairs]
-        differing = [
-            (hunk.lines[index].key, layout.keys[at])
-            for index, at in pairs
-            if hunk.lines[index].key != layout.keys[at]
-        ]
-        is_context = len(pairs) == len(hunk.lines) == last[1] + 1 - first[1] and len(set(shifts)) == 1
-        is_context = (
-            is_context
-            and not hunk.is_diff
-            and all(shape.gist(new) == shape.gist(old) for new, old in differing)
+    def placements(self) -> list[Placement]:
+        best: dict[tuple[int, int, int], Placement] = {}
+        top = -inf
+        for promise, pivot, ups, downs in sorted(self._pivots(), key=lambda each: -each[0]):
+            if promise < top - weights.SPREAD:
+                break
+            for placement in self._finish(pivot, ups, downs):
+                span = placement.start, placement.stop, placement.shift
+                if span not in best or placement.score > best[span].score:
+                    best[span] = placement
+                    if placement.score > top:
+                        top = max(top, placement.score - weights.UNBALANCED * bool(placement.imbalance))
+        return [placement for placement in best.values() if placement.score > top - weights.SPREAD]
+
+    def _pivots(self) -> Iterator[tuple[float, Anchor, list[Chain], list[Chain]]]:
+        """The strongest anchors, each with the score of its best chain, and its chains up and down."""
+        ranked = sorted(
+            self._anchors, key=lambda each: (-each.gain, each.place < self._hints.after, each.place)
         )
-        starts_changed = hunk.lines[first[0]].key != layout.keys[first[1]]
-        inner = self._opened - layout.balance(layout.keys[first[1] : last[1] + 1])
-        whole = open_block_end(layout, hunk, pairs)
-        is_file = whole == layout.size and covers_the_file(layout, hunk, pairs)
-        for shift, cost in self._shifts(pairs, shifts, is_context):
-            ends = product(self._heads(first, shift, is_file), self._tails(last, shift, whole))
-            for (head, above), (tail, below) in ends:
-                total = score + head + tail - cost - self._appending * (above > 0 or starts_changed)
-                if head + tail < -weights.SPREAD:
-                    continue
-                start, stop = first[1] - above, last[1] + 1 + below
-                imbalance = inner - layout.balance(
-                    layout.keys[start : first[1]] + layout.keys[last[1] + 1 : stop]
-                )
-                idle = is_context and not above and not below and shift == shifts[0]
-                wraps = not below and wraps_elided(layout, hunk, last, shift)
-                total -= weights.UNBALANCED * bool(imbalance and not wraps)
-                if not above and not below and (len(hunk.lines) > 1 or hunk.before or hunk.after):
-                    at_ends = (not hunk.before and start == 0) + (not hunk.after and stop == layout.size)
-                    total += weights.AT_FILE_END * at_ends
+        settled: set[Anchor] = set()
+        tried = 0
+        for pivot in ranked:
+            is_tied = pivot.gain > ranked[0].gain - 1 and len(self._depths) < SHORT_HUNK
+            if tried >= (MOST_TWINS if is_tied else PIVOTS):
+                return
+            if pivot not in settled:
+                tried += 1
+                ups = self._chains(pivot, UP)
+                downs = self._chains(pivot, DOWN)
+                if pivot.gain > weights.SPREAD / 2:  # no close rival could do without it
+                    settled.update(ups[0].anchors(), downs[0].anchors())
+                yield pivot.gain + ups[0].score + downs[0].score - self._penalty, pivot, ups, downs
+
+    def _finish(self, pivot: Anchor, ups: Sequence[Chain], downs: Sequence[Chain]) -> Iterator[Placement]:
+        shifts = {self._shift(ups[0].last, UP), self._shift(downs[0].last, DOWN)}
+        if min(shifts) < 0 or ups[0].last.index:  # the hunk may move old lines sideways, under a new header
+            shifts.add(0)
+        for shift in sorted(shifts):
+            heads = self._finished(ups, shift, UP)
+            tails = self._finished(downs, shift, DOWN)
+            for (head_score, up, head), (tail_score, down, tail) in product(heads, tails):
+                start = up.last.place - head.count
+                stop = down.last.place + down.last.length + tail.count
+                score = pivot.gain + head_score + tail_score - self._penalty
+                score += weights.AT_FILE_END * (not self._hunk.before and start == 0)
+                score += weights.AT_FILE_END * (not self._hunk.after and stop == self._layout.size)
+                anchors = [*up.anchors(), pivot, *reversed(down.anchors())]
+                is_expected = any((each.index, each.place) in self._hints.closers for each in anchors)
                 yield Placement(
-                    total, start, stop, pairs, shift, imbalance, not idle or bool(differing), wraps, idle
+                    self._layout,
+                    self._hunk,
+                    score,
+                    start,
+                    stop,
+                    shift,
+                    anchors,
+                    self._finder.loose,
+                    shown_by="it closes a block that the snippet opened" if is_expected else "",
+                    misfits=head.misfits or tail.misfits,
                 )
 
-    def _shifts(
-        self, pairs: Sequence[Pair], shifts: list[int], is_context: bool
-    ) -> Iterator[tuple[int, float]]:
-        """The columns by which the hunk may have to move, each with its cost."""
-        if shifts[0] == 0 or self._layout.prose:
-            yield 0, 0
-            return
-        has_new_header = any(shape.opens(line.key) for line in self._hunk.lines[: pairs[0][0]])
-        for shift in sorted({0, shifts[0], shifts[-1]}):
-            if shift == shifts[0] or (has_new_header and shift > shifts[0]):
-                yield shift, weights.SHIFTED_PAST_CONTEXT * (shift != 0 == shifts[-1])
-            elif shift in shifts or (shifts[0] > 0 and not is_context):
-                yield shift, 2 * weights.REINDENTED if shift in shifts else weights.UNSHIFTED
+    def _shift(self, anchor: Anchor, step: int) -> int:
+        """How much deeper the file has the anchor's first (`UP`) or last (`DOWN`) line."""
+        inner = anchor.length - 1 if step == DOWN else 0
+        shift = self._layout.depths[anchor.place + inner] - self._depths[anchor.index + inner]
+        return 0 if self._layout.prose else shift
 
+    def _chains(self, pivot: Anchor, step: int) -> list[Chain]:
+        """The best chains from the pivot in one direction, each to a different last anchor."""
+        root = Chain(0, pivot)
+        chains = [root]
+        leaders = [root]
+        for anchor in self._anchors[::step]:
+            if (anchor.index - pivot.index) * step <= 0 or (anchor.place - pivot.place) * step <= 0:
+                continue
+            best = None
+            bar = leaders[0].score - weights.SPREAD - weights.CROSSING
+            for chain in leaders + chains[-3:]:
+                reach = chain.score + anchor.gain
+                upper, lower = (chain.last, anchor)[::step]
+                cost = self._step_cost(upper, lower, reach - bar) if reach > bar else inf
+                if reach - cost > bar:
+                    bar = reach - cost
+                    best = Chain(bar, anchor, chain)
+            if best:
+                chains.append(best)
+                leaders = sorted([*leaders, best], key=lambda chain: -chain.score)[:LEADERS]
+        finalists = [chain for chain in leaders[:FINISHED] if chain.score > leaders[0].score - weights.SPREAD]
+        return finalists if root in finalists or leaders[0].score > weights.SPREAD else [*finalists, root]
 
-def _appends(hunk: Hunk) -> bool:
-    """Whether the hunk has the usual form of an addition: a marker, new members, the block's end."""
-    first = hunk.lines[0]
-    end = next((line for line in hunk.lines if line.depth < first.depth), None)
-    follows_members = hunk.before is not None and hunk.before.depth == first.depth
-    return follows_members and end is not None and shape.closes(end.key) and not shape.exits(first.key)
+    def _step_cost(self, upper: Anchor, lower: Anchor, most: float) -> float:
+        """The cost of what lies between two anchors. Past `most`, it is not worked out in full."""
+        new = lower.index - upper.index - upper.length
+        gone = lower.place - upper.place - upper.length
+        overlap = max(-new, -gone, 0)
+        if overlap >= min(upper.length, lower.length) and overlap:
+            return inf
+        cost = sum(self._finder.gains[lower.index : lower.index + overlap])
+        shift = self._shift(upper, DOWN)
+        cost += weights.REINDENTED * (shift != self._shift(lower, UP))
+        new += overlap
+        gone += overlap
+        if not gone:
+            return cost + weights.CHANGE * bool(new)
+        indices = range(lower.index + overlap - new, lower.index + overlap)
+        if any(note in indices for note in self._notes):
+            return cost + weights.CHANGE
+        places = range(lower.place + overlap - gone, lower.place + overlap)
+        cost += deletion_cost(gone, new) + weights.OPEN_DELETION * bool(self._minuses)
+        return cost + weights.CROSSING * (
+            cost < most and crosses(self._layout, self._hunk, indices, places, shift)
+        )
+
+    def _finished(self, chains: Sequence[Chain], shift: int, step: int) -> list[tuple[float, Chain, Extent]]:
+        options = []
+        top = -inf
+        for chain in chains:
+            if chain.score < top - weights.SPREAD / 2:
+                break
+            key = chain.last, shift, step
+            if key not in self._extents:
+                end = End(self._layout, self._hunk, self._finder, chain.last, shift, step)
+                self._extents[key] = end.extents()
+            # Nothing in the hunk could give its very first line a reason to move sideways.
+            moves = (self._shift(chain.last, step) != shift) * (
+                3 if step == UP and chain.last.index == 0 else 1
+            )
+            score = chain.score - weights.REINDENTED * moves
+            options += [(score + extent.score, chain, extent) for extent in self._extents[key]]
+            top = max(top, score + self._extents[key][0].score)
+        distinct = {}
+        for option in sorted(options, key=lambda option: option[0]):
+            _, chain, extent = option
+            distinct[chain.last.place + step * extent.count + chain.last.length * (step == DOWN)] = option
+        return nlargest(FINISHED, distinct.values(), key=lambda option: option[0])

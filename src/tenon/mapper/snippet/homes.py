@@ -1,4 +1,4 @@
-"""Finds the evident home of a hunk that quotes nothing from the file, such as a new import or method."""
+"""Places a hunk that quotes nothing from the file, such as a new import or method."""
 
 import re
 from collections.abc import Iterator
@@ -6,113 +6,159 @@ from collections.abc import Iterator
 from tenon.mapper import shape
 from tenon.mapper.markers import removal_subject
 from tenon.mapper.snippet import weights
-from tenon.mapper.snippet.candidates import MOST_SEEDS
-from tenon.mapper.snippet.edges import names_removal
-from tenon.mapper.snippet.hunk import Hunk, Placement
+from tenon.mapper.snippet.hunk import Hunk
 from tenon.mapper.snippet.layout import Layout
+from tenon.mapper.snippet.likeness import similarity
+from tenon.mapper.snippet.placement import Placement
 from tenon.mapper.snippet.seams import misfit, row_below, rows_above, rows_of
+
+Home = tuple[int, float, str]  # a place, its score, and what shows that it is the one, if anything does
+
+MOST_SIBLINGS = 400
 
 _PROLOGUE = re.compile(
     r"#!|['\"]use \w+['\"]|package \S+$|<\?(?:php|xml)|from __future__ |#pragma once|#.*coding[:=]"
 )
-_CASE = re.compile(r"case (?!_\b)")
 _CONTAINER = re.compile(r"\b(?:class|impl|describe)\b|^\{$")
-_STOCK_WORDS = shape.words("existing code rest of the other previous remaining unchanged and same as")
-_LIST_OF_THINGS = re.compile(
-    r"\b(?:methods|functions|tests|cases|fields|properties|props|entries|items|options)\b"
+_EPILOGUE = re.compile(
+    r"if __name__|module\.exports|export default \w+;?$|export \{|return\b|default:|#endif"
 )
 
 
-def homes(layout: Layout, hunk: Hunk, enclosed: bool, follows: frozenset[int]) -> list[Placement]:
-    """`enclosed` says that the snippet shows the header of the block that the hunk is in.
-
-    `follows` holds the end of a sibling that the snippet shows just above the hunk.
-    """
-    lines, first = hunk.lines, hunk.subject()
+def homes(layout: Layout, hunk: Hunk, above: Placement | None, below: Placement | None) -> list[Placement]:
+    """`above` and `below` are the likeliest placements of the nearest hunks that have any."""
+    lines = hunk.lines
     if len(lines) == 1 and lines[0].is_note:
-        return list(_removals(layout, lines[0].key))
-    if follows and layout.language == "python" and shape.continues(first) and hunk.whole_block(0):
-        return [Placement(weights.HOME, place, place) for place in sorted(follows)]  # one more branch
+        return list(_removals(layout, hunk))
+    is_branch = layout.language == "python" and shape.continues(hunk.subject()) and hunk.whole_block(0)
     is_whole = lines[0].depth == hunk.depth and not layout.is_fragment([line.key for line in lines])
-    is_old = any(layout.depths[place] == hunk.depth or not enclosed for place in layout.places.get(first, ()))
-    is_remark = not first and hunk.before and not layout.prose
-    if not is_whole or is_old or is_remark or any(line.sign == "-" for line in lines):
+    if not (is_whole or is_branch) or any(line.sign == "-" for line in lines):
         return []
-    is_method = layout.language == "python" and re.match(r"(?:async )?def \w+\((?:self|cls)\b", first)
-    shift = layout.step if is_method and hunk.depth == 0 else 0
-    places = sorted(follows or set(_evident_places(layout, hunk, hunk.depth + shift, enclosed)))[:MOST_SEEDS]
+    is_method = layout.language == "python" and re.match(
+        r"(?:async )?def \w+\((?:self|cls)\b", hunk.subject()
+    )
+    shift = layout.step if is_method and hunk.depth == 0 else above.shift if above else 0
+    found = _import_homes(layout, hunk) or _member_homes(layout, hunk, hunk.depth + shift, above, below)
+    best = {place: (score, sign) for place, score, sign in sorted(found, key=lambda home: home[1])}
+    rows = rows_of(lines, shift)
+    # A statement without context is more often an old one changed than a new one.
+    doubt = 0 if shape.opens(hunk.subject()) or layout.prose else weights.OTHER_NAME
     return [
-        Placement(weights.HOME, place, place, shift=shift)
-        for place in places
-        if _fits(layout, hunk, place, shift)
+        Placement(layout, hunk, score if sign else score - doubt, place, place, shift, shown_by=sign)
+        for place, (score, sign) in best.items()
+        if layout.prose
+        or not rows
+        or not (misfit(rows_above(layout, place), rows[0]) or misfit(rows, row_below(layout, place)))
     ]
 
 
-def _removals(layout: Layout, note: str) -> Iterator[Placement]:
+def names_removal(layout: Layout, note: str, gone: range) -> bool:
+    """Whether `note` is a comment which says that the code at `gone` was removed."""
+    header = next((layout.keys[place] for place in gone if not shape.is_preamble(layout.keys[place])), "")
+    named = shape.words(shape.name(header)) or shape.words(shape.code(header)) - {"if"}
+    return bool(named) and named <= shape.words(removal_subject(note) or "")
+
+
+def _removals(layout: Layout, hunk: Hunk) -> Iterator[Placement]:
+    note = hunk.lines[0].key
     for name in dict.fromkeys(re.findall(r"[\w$-]+", removal_subject(note) or "")):
         for place in layout.named(name):
-            start, stop = layout.block_start(place), layout.block_stop(place)
+            gone = range(layout.block_start(place), layout.block_stop(place))
             declared = shape.defined_name(layout.keys[place]) or layout.depths[place] == 0
-            if declared and names_removal(layout, note, range(start, stop)):
-                yield Placement(weights.NOTED, start, stop)
+            if declared and names_removal(layout, note, gone):
+                sign = "a comment names what it removes"
+                yield Placement(layout, hunk, 2 * weights.EVIDENT_HOME, gone.start, gone.stop, shown_by=sign)
 
 
-def _evident_places(layout: Layout, hunk: Hunk, depth: int, enclosed: bool) -> Iterator[int]:
-    first, before, after = hunk.subject(), hunk.before, hunk.after
-    if depth == 0 and (place := _among_the_imports(layout, hunk)) is not None:
-        yield place
-    elif first.startswith("case ") and layout.language != "bash":
-        yield from _after_last_case(layout, depth)
-    elif before and after and (kind := _kind_named(before.text, first)):
-        yield from _after_runs(layout, kind, depth)
-    elif _comes_last(hunk) and (enclosed or shape.defined_name(first) or (before and depth == 0)):
-        yield from _block_ends(layout, depth, classes_only=not enclosed)
+def _import_homes(layout: Layout, hunk: Hunk) -> list[Home]:
+    """The homes of a hunk that belongs at the top of the file, or right after its imports."""
+    first = hunk.subject()
+    is_import = shape.is_import(first)
+    starts_the_file = hunk.after is not None and hunk.before is None
+    if hunk.depth or not (is_import or (starts_the_file and (not first or _PROLOGUE.match(first)))):
+        return []
+    top = _top(layout, skip_comments=is_import)
+    end = _imports_end(layout) or top
+    if starts_the_file or first.startswith("from __future__"):
+        return [(top, weights.EVIDENT_HOME, "no marker stands above it"), (end, 0, "")]
+    only_imports = all(shape.is_import(line.key) for line in hunk.lines)
+    sign = "imports go after the others" if hunk.before or only_imports else ""
+    return [(end, weights.EVIDENT_HOME, sign), (top, 0, "")]
 
 
-def _among_the_imports(layout: Layout, hunk: Hunk) -> int | None:
-    """The place of a hunk that belongs at the top of the file, or right after its imports."""
-    first, before, after = hunk.subject(), hunk.before, hunk.after
-    is_import, imports_end = shape.is_import(first), _imports_end(layout)
-    if not before and not after and not all(shape.is_import(line.key) for line in hunk.lines):
-        return None  # it may be a whole new file
-    if is_import and any(shape.closes(layout.keys[place]) for place in layout.named(shape.name(first))):
-        return None  # it may restate an import that the file has on several lines
-    if first.startswith("from __future__"):
-        return _top(layout, skip_comments=True)
-    if after and not before and (not first or _PROLOGUE.match(first)):
-        return _top(layout, skip_comments=False)
-    if after and not before and (is_import or not imports_end):
-        return _top(layout, skip_comments=True)
-    if is_import:
-        return imports_end or _top(layout, skip_comments=True)
-    return imports_end if imports_end and after and before and "import" in before.text else None
+def _member_homes(
+    layout: Layout, hunk: Hunk, depth: int, above: Placement | None, below: Placement | None
+) -> list[Home]:
+    """After the previous hunk, before the next, after the likest sibling, and last in the block."""
+    found: list[Home] = []
+    start = above.stop if above else 0
+    stop = below.start if below and below.start >= start else layout.size
+    if above and start:
+        header = layout.header_of(start - 1, depth)
+        if layout.depths[header] < depth or layout.prose:
+            found.append((start, -1, ""))
+        elif above.hunk.goes_on(hunk.depth) and above.hunk.after is hunk.before and header >= above.start:
+            found.append(
+                (layout.block_stop(header), weights.EVIDENT_HOME, "it follows a block that the snippet shows")
+            )
+        else:
+            found.append((layout.block_stop(header), 0, ""))
+    if below and stop < layout.size:
+        header = layout.header_of(stop, depth)
+        closes = shape.closes(layout.keys[stop]) and layout.depths[stop] < depth
+        if closes and below.hunk.before is hunk.after:
+            found.append((stop, 0.5, ""))
+        elif layout.depths[header] == depth:
+            found.append((layout.block_start(header), 0.3, ""))
+    if depth == 0 and (end := _imports_end(layout)) and start <= end:
+        after_imports = hunk.before is not None and "import" in hunk.before.text
+        found.append(
+            (
+                end,
+                weights.EVIDENT_HOME if after_imports else -0.5,
+                "the marker above stands for the imports" * after_imports,
+            )
+        )
+    if depth == 0 and hunk.after and not hunk.before:
+        found.append((_top(layout, skip_comments=True), -0.7, ""))
+    found += _after_likest(layout, hunk, depth, range(start, stop))
+    return found + list(_block_ends(layout, hunk, depth, above))
 
 
-def _kind_named(marker: str, first: str) -> str:
-    """The word by which a marker such as `... existing state ...` stands for lines like this one."""
-    named = {word.removesuffix("s") for word in shape.words(marker) - _STOCK_WORDS}
-    return min(named & shape.words(shape.code(first)), default="")
+def _after_likest(layout: Layout, hunk: Hunk, depth: int, between: range) -> list[Home]:
+    """After the run of statements that is most like the hunk's first, such as other `case`s or hooks."""
+    subject = hunk.subject()
+    level = [place for place in between if layout.depths[place] == depth][:MOST_SIBLINGS]
+    alike = {place: similarity(subject, layout.keys[place]) for place in level if subject}
+    bar = max(max(alike.values(), default=0) - 0.15, 0.35)
+    stops = {layout.block_stop(place) for place, share in alike.items() if share >= bar}
+    last = sorted(stop for stop in stops if alike.get(stop, 0) < bar)[-2:]
+    return [(stop, 0.2 if shape.defined_name(subject) else 1, "") for stop in last]
 
 
-def _after_runs(layout: Layout, kind: str, depth: int) -> Iterator[int]:
-    """The place after the last line that has this word, in each block."""
-    last = None
-    for place, key in enumerate([*layout.keys, ""]):
-        if last is not None and (place == layout.size or layout.depths[place] < depth):
-            yield layout.block_stop(last)
-            last = None
-        elif kind in key.lower() and layout.depths[place] == depth and kind in shape.words(shape.code(key)):
-            last = place
-
-
-def _comes_last(hunk: Hunk) -> bool:
-    """Whether the snippet shows that nothing follows the hunk in its block."""
-    before, after = hunk.before, hunk.after
-    if after is None or before is None:
-        return after is None
-    return after.depth < hunk.depth == before.depth or (
-        bool(_LIST_OF_THINGS.search(before.text)) and hunk.depth > 0
+def _block_ends(layout: Layout, hunk: Hunk, depth: int, above: Placement | None) -> Iterator[Home]:
+    """The end of the file, of the block that the previous hunk is in, or of each class."""
+    is_definition = bool(shape.defined_name(hunk.subject()))
+    if depth == 0:
+        ends = [layout.size]
+    elif above and above.stop < layout.size and layout.depths[above.stop] >= depth:
+        ends = [layout.scope_end(above.stop, depth - 1)]
+    else:
+        headers = [at for at in range(layout.size - 1) if layout.depths[at] < depth == layout.depths[at + 1]]
+        containers = [at for at in headers if is_definition and _CONTAINER.search(layout.keys[at])]
+        ends = [layout.scope_end(at + 1, depth - 1) for at in containers[:MOST_SIBLINGS]]
+    comes_last = hunk.after is None or (
+        hunk.before is not None and hunk.after.depth < hunk.depth == hunk.before.depth
     )
+    for end in ends:
+        last = layout.header_of(end - 1, depth)
+        if _EPILOGUE.match(layout.keys[last]):
+            yield layout.block_start(last), 1.5 * comes_last + 0.1, ""
+            yield end, comes_last, ""
+        elif comes_last and hunk.before:
+            yield end, weights.EVIDENT_HOME - 0.1, "nothing follows it in its block"
+        else:
+            yield end, 0.1 + comes_last, ""
 
 
 def _top(layout: Layout, skip_comments: bool) -> int:
@@ -148,31 +194,3 @@ def _imports_end(layout: Layout) -> int:
         if not end and place > 30:
             break
     return end
-
-
-def _after_last_case(layout: Layout, depth: int) -> Iterator[int]:
-    cases = {
-        place for place, key in enumerate(layout.keys) if layout.depths[place] == depth and _CASE.match(key)
-    }
-    return (stop for stop in map(layout.block_stop, cases) if stop not in cases)
-
-
-def _block_ends(layout: Layout, depth: int, classes_only: bool) -> Iterator[int]:
-    """The ends of the blocks whose members are at `depth`."""
-    if depth == 0:
-        guards = [at for at in layout.places.get('if __name__ == "__main__":', ()) if layout.depths[at] == 0]
-        yield layout.block_start(guards[-1]) if guards else layout.size
-        return
-    for place in range(layout.size - 1):
-        is_header = layout.depths[place] < depth == layout.depths[place + 1] and shape.opens(
-            layout.keys[place]
-        )
-        if is_header and (not classes_only or _CONTAINER.search(layout.keys[place])):
-            yield layout.scope_end(place + 1, layout.depths[place])
-
-
-def _fits(layout: Layout, hunk: Hunk, place: int, shift: int) -> bool:
-    rows = rows_of(hunk.lines, shift)
-    if layout.prose or not rows:
-        return True
-    return not misfit(rows_above(layout, place), rows[0]) and not misfit(rows, row_below(layout, place))

@@ -1,4 +1,4 @@
-"""A snippet's hunks, and their placements in a file."""
+"""A snippet's hunks: the runs of lines between its markers."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -9,19 +9,17 @@ import msgspec
 from tenon.mapper import shape
 
 Sign = Literal["", "+", "-"]
-Pair = tuple[int, int]  # the index of a hunk's line, and the place of the file's line that it stands for
 
 
-class Line(msgspec.Struct, frozen=True):
+class HunkLine(msgspec.Struct, frozen=True):
     """A snippet line that is not blank."""
 
     text: str  # in the file's style of indentation
     key: str
-    former: str  # the key before any renaming
     depth: int
-    sign: Sign
-    blanks: int  # blank lines above it
-    is_note: bool  # it may be a comment that says what was removed
+    sign: Sign = ""
+    blanks: int = 0  # blank lines above it
+    is_note: bool = False  # it may be a comment that says what was removed
 
 
 class Marker(msgspec.Struct, frozen=True):
@@ -33,7 +31,7 @@ class Marker(msgspec.Struct, frozen=True):
 class Hunk(msgspec.Struct, frozen=True, cache_hash=True):
     """The lines between two markers, or between a marker and an end of the snippet."""
 
-    lines: tuple[Line, ...]
+    lines: tuple[HunkLine, ...]
     before: Marker | None
     after: Marker | None
 
@@ -50,21 +48,13 @@ class Hunk(msgspec.Struct, frozen=True, cache_hash=True):
         return any(line.sign for line in self.lines)
 
     @property
-    def is_signpost(self) -> bool:
-        """Whether it may be there only to show where the next hunk goes, or to close a block."""
-        keys = [line.key for line in self.lines]
-        return (
-            self.goes_on(self.depth)
-            or len(keys) == 1
-            or shape.opens(keys[-1])
-            or all(map(shape.closes, keys))
-        )
-
-    @property
     def is_outline(self) -> bool:
         """Whether it is nothing but headers, each inside the last."""
         nested = all(outer.depth < inner.depth for outer, inner in pairwise(self.lines))
         return nested and self.goes_on(self.lines[-1].depth)
+
+    def lines_at(self, indices: range) -> Sequence[HunkLine]:
+        return self.lines[indices.start : indices.stop]
 
     def goes_on(self, depth: int) -> bool:
         """Whether the marker below is inside a block whose header is at `depth`."""
@@ -74,17 +64,26 @@ class Hunk(msgspec.Struct, frozen=True, cache_hash=True):
         """The first line from `index` that is not a comment or decorator."""
         return next((line.key for line in self.lines[index:] if not shape.is_preamble(line.key)), "")
 
+    def block_start(self, header: int) -> int:
+        """The index of the first comment or decorator that belongs to `header`."""
+        while header and not self.lines[header].blanks and shape.is_preamble(self.lines[header - 1].key):
+            header -= 1
+        return header
+
     def block_end(self, header: int) -> int:
         """The index of the first line after `header` that closes its block or is outside it."""
         depth = self.lines[header].depth
-        for index, line in enumerate(self.lines[header + 1 :], header + 1):
+        for index in range(header + 1, len(self.lines)):
+            line = self.lines[index]
             if line.depth < depth or (line.depth == depth and not shape.continues(line.key)):
                 return index
         return len(self.lines)
 
     def whole_block(self, header: int) -> range | None:
-        """The block that begins at `header`, if it has a body and the hunk holds all of it."""
-        lines, depth, end = self.lines, self.lines[header].depth, self.block_end(header)
+        """The block that begins at `header`, if it has a body and the hunk may hold all of it."""
+        lines = self.lines
+        depth = lines[header].depth
+        end = self.block_end(header)
         if end == header + 1:
             return None
         if end < len(lines):
@@ -92,34 +91,14 @@ class Hunk(msgspec.Struct, frozen=True, cache_hash=True):
         unclosed = sum(shape.balance(line.key) for line in lines[header:]) > 0 or shape.opens(lines[-1].key)
         return None if unclosed or self.goes_on(depth) else range(header, end)
 
-
-class Placement(msgspec.Struct, frozen=True):
-    """The hunk takes the places from `start` up to `stop`."""
-
-    score: float
-    start: int
-    stop: int
-    pairs: Sequence[Pair] = ()
-    shift: int = 0  # columns to add to the hunk's indentation
-    imbalance: int = 0  # brackets that it leaves open, for another hunk to close
-    changes: bool = True
-    wraps: bool = False  # its last line is a new header over the lines that follow
-    idle: bool = False  # it changes nothing, or only what may be misremembered
-
-
-class Gap(msgspec.Struct, frozen=True):
-    """What lies between two pairs, or beyond the outermost: lines that are new, and places that go."""
-
-    new: range
-    gone: range
-
-
-def gaps_of(hunk: Hunk, placement: Placement) -> list[Gap]:
-    """The gaps that are not empty."""
-    gaps = []
-    index, place = 0, placement.start
-    for paired_index, paired_place in [*placement.pairs, (len(hunk.lines), placement.stop)]:
-        if paired_index > index or paired_place > place:
-            gaps.append(Gap(range(index, paired_index), range(place, paired_place)))
-        index, place = paired_index + 1, paired_place + 1
-    return gaps
+    def open_headers(self) -> list[int]:
+        """The indices of the headers whose blocks have not ended at the hunk's last line, outermost first."""
+        headers: list[int] = []
+        floor = self.lines[-1].depth + shape.opens(self.lines[-1].key)
+        for index in reversed(range(len(self.lines))):
+            line = self.lines[index]
+            if line.depth < floor and line.sign != "-":
+                is_header = not shape.closes(line.key) and line.key != "{"
+                floor = line.depth + (not is_header)
+                headers += [index] * is_header
+        return headers[::-1]

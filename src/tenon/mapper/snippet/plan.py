@@ -1,202 +1,185 @@
 """Chooses a placement for every hunk, so that together they follow the snippet's order and nesting."""
 
-from collections.abc import Iterable, Sequence
-from math import inf
+from collections.abc import Mapping, Sequence
 
 import msgspec
-from msgspec.structs import replace
 
+from tenon.mapper import shape
 from tenon.mapper.snippet import weights
-from tenon.mapper.snippet.align import placements
-from tenon.mapper.snippet.candidates import Hints
+from tenon.mapper.snippet.align import Aligner
+from tenon.mapper.snippet.anchors import Hints, Pair
 from tenon.mapper.snippet.homes import homes
-from tenon.mapper.snippet.hunk import Hunk, Placement
+from tenon.mapper.snippet.hunk import Hunk
 from tenon.mapper.snippet.layout import Layout
-from tenon.mapper.snippet.likeness import exact_gain
-from tenon.mapper.snippet.scopes import Scope, scopes_of
+from tenon.mapper.snippet.placement import Placement
 
-BEAM = 20
+BEAM = 12
+OPTIONS = 30
 SHARED_CONTEXT = 3  # lines that two hunks may both quote
 
 
-class Plan(msgspec.Struct, frozen=True):
-    """A placement for each hunk so far; None where a hunk has none."""
-
+class Arrangement(msgspec.Struct, frozen=True):
     score: float
-    placements: tuple[Placement | None, ...] = ()
+    placements: tuple[Placement, ...] = ()
     imbalance: int = 0
-    effect: int = 0  # a hash of the placements that change something
-    last: Placement | None = None
-    reach: int = 0  # the furthest place taken
 
 
 class Planner:
     """Plans readings of one snippet. They have most hunks in common, so it aligns each hunk once."""
 
-    def __init__(self, layout: Layout, hunks: Sequence[Hunk]) -> None:
+    def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        keys = [line.former for hunk in hunks for line in hunk.lines]
-        self._near = tuple(layout.places[key][0] for key in keys if layout.is_unique(key))
-        self._known: dict[tuple[Hunk, Hints], list[Placement]] = {}
+        self._aligned: dict[tuple[Hunk, Hints], list[Placement]] = {}
 
-    def plans(self, hunks: Sequence[Hunk]) -> list[Plan]:
-        """The best ways to place all the hunks, best first."""
-        scopes = [scopes_of(self._layout, hunks, number) for number in range(len(hunks))]
-        beam = [Plan(0)]
-        for hunk, around, options in zip(hunks, scopes, self._options(hunks, scopes), strict=True):
-            cost = self._unplaced_cost(hunk, around)
-            grown = [_with_unplaced(plan, cost) for plan in beam]
-            floor = -inf
-            for plan in beam:
-                for placement in options:
-                    if plan.score + placement.score > floor and not _collides(plan, placement):
-                        grown.append(self._grow(plan, hunk, placement, around))
-                        floor = max(floor, grown[-1].score - weights.SPREAD - weights.LEFT_UNBALANCED)
-            beam = _leading(grown)
-        return _leading(map(_closed, beam))
-
-    def _options(self, hunks: Sequence[Hunk], scopes: Sequence[Sequence[Scope]]) -> list[list[Placement]]:
-        """Each hunk's placements: first as if it were alone, then leaving other hunks' lines to them."""
+    def options(self, hunks: Sequence[Hunk]) -> list[list[Placement]]:
+        """Each hunk's placements, best first. A hunk that fits nowhere has none."""
         options: list[list[Placement]] = []
         hints = []
-        for number, (hunk, around) in enumerate(zip(hunks, scopes, strict=True)):
-            follows = self._sibling_ends(hunks[number - 1], options[-1], hunk) if number else frozenset()
-            hints.append(Hints(self._near, self._closers(around, options), follows))
-            options.append(self._placements(hunk, hints[-1], around))
-        best = {number: found[0] for number, found in enumerate(options) if found}
-        for number, own in best.items():
-            if rivals := [
-                other
-                for at, other in best.items()
-                if at != number and other.start < own.stop and _collide(own, other)
-            ]:
-                options[number] = options[number] + self._elsewhere(
-                    hunks[number], hints[number], scopes[number], rivals
+        likeliest: list[Placement | None] = []
+        above = None
+        for number, hunk in enumerate(hunks):
+            hints.append(self._hints(hunks, number, above))
+            options.append(self._align(hunk, hints[-1]))
+            likeliest.append(_likeliest(options[-1], above, signpost_depth(hunks, number)))
+            above = likeliest[-1] or above
+        above = None
+        for number, hunk in enumerate(hunks):
+            own = likeliest[number]
+            rivals = [
+                other for other in likeliest if own and other and other is not own and collide(own, other)
+            ]
+            if rivals:
+                taken = frozenset(place for rival in rivals for place in range(rival.start, rival.stop))
+                options[number] = options[number] + self._align(
+                    hunk, msgspec.structs.replace(hints[number], taken=taken)
                 )
+            if not own or own.score < weights.SPREAD or rivals:
+                below = next(filter(None, likeliest[number + 1 :]), None)
+                options[number] = _ranked(options[number] + homes(self._layout, hunk, above, below))
+            above = own or above
         return options
 
-    def _closers(
-        self, scopes: Sequence[Scope], options: Sequence[Sequence[Placement]]
-    ) -> frozenset[tuple[int, int]]:
-        return frozenset(
-            (scope.closer, end)
-            for scope in scopes
-            if scope.closer is not None
-            for header in _likeliest(options[scope.hunk])
-            if (end := scope.end(self._layout, header)) is not None
-        )
+    def _align(self, hunk: Hunk, hints: Hints) -> list[Placement]:
+        if (hunk, hints) not in self._aligned:
+            self._aligned[hunk, hints] = _ranked(Aligner(self._layout, hunk, hints).placements())[:OPTIONS]
+        return self._aligned[hunk, hints]
 
-    def _sibling_ends(self, previous: Hunk, options: Sequence[Placement], hunk: Hunk) -> frozenset[int]:
-        """Where a block ends whose header `previous` shows, if its body is all that the marker stands for."""
-        if not previous.goes_on(hunk.depth) or all(line.depth != hunk.depth for line in previous.lines):
-            return frozenset()
-        return frozenset(
-            self._layout.scope_end(header.stop, hunk.depth + header.shift) for header in _likeliest(options)
-        )
-
-    def _placements(self, hunk: Hunk, hints: Hints, scopes: Sequence[Scope]) -> list[Placement]:
-        if (hunk, hints) not in self._known:
-            enclosed = any(scope.deliberate for scope in scopes[:1])
-            found = placements(self._layout, hunk, hints) + homes(self._layout, hunk, enclosed, hints.follows)
-            self._known[hunk, hints] = sorted(found, key=lambda placement: -placement.score)
-        return self._known[hunk, hints]
-
-    def _elsewhere(
-        self, hunk: Hunk, hints: Hints, scopes: Sequence[Scope], rivals: Sequence[Placement]
-    ) -> list[Placement]:
-        """The placements that keep clear of `rivals`. What those delete, this hunk may have moved."""
+    def _hints(self, hunks: Sequence[Hunk], number: int, above: Placement | None) -> Hints:
+        """Expect each line that closes a block of an earlier hunk where the file closes that block."""
         layout = self._layout
-        taken = frozenset(place for rival in rivals for place in range(rival.start, rival.stop))
-        freed = taken.difference(place for rival in rivals for _, place in rival.pairs)
-        moved = {layout.keys[place] for place in freed} & {line.key for line in hunk.lines}
-        bonus = weights.MOVED * sum(exact_gain(layout, key) for key in sorted(moved))
-        found = self._placements(hunk, replace(hints, taken=taken), scopes)
-        return [replace(placement, score=placement.score + bonus) for placement in found]
-
-    def _unplaced_cost(self, hunk: Hunk, scopes: Sequence[Scope]) -> float:
-        layout, keys = self._layout, [line.key for line in hunk.lines]
-        if any(scope.closer is not None for scope in scopes) or all(key in layout.places for key in keys):
-            return weights.UNPLACED_CONTEXT
-        return weights.UNPLACED_FRAGMENT if layout.is_fragment(keys) else weights.UNPLACED
-
-    def _grow(self, plan: Plan, hunk: Hunk, placement: Placement, scopes: Sequence[Scope]) -> Plan:
-        cost = self._order_cost(plan.last, hunk, placement)
-        if placement.shift and not (plan.last and plan.last.shift == placement.shift):
-            cost += (
-                weights.DEDENTED
-                if hunk.depth == 0 < placement.shift
-                else weights.MISINDENTED + bool(plan.last)
-            )
-        if left := [scope.deliberate for scope in scopes if self._leaves(plan, scope, placement)]:
-            cost += weights.OUTSIDE_SIGNPOST if any(left) else weights.OUTSIDE_CONTEXT
-        return Plan(
-            score=plan.score + placement.score - cost,
-            placements=(*plan.placements, placement),
-            imbalance=plan.imbalance + placement.imbalance,
-            effect=hash((plan.effect, placement.start, placement.stop, placement.shift))
-            if placement.changes
-            else plan.effect,
-            last=placement,
-            reach=max(plan.reach, placement.stop),
-        )
-
-    def _order_cost(self, previous: Placement | None, hunk: Hunk, placement: Placement) -> float:
-        if previous and placement.start < previous.stop:
-            follows = placement.start > previous.start and placement.stop > previous.stop
-            return weights.OVERLAPPING if follows else weights.OUT_OF_ORDER
-        if previous and placement.start == previous.stop:
-            is_body = hunk.before and hunk.before.depth > hunk.lines[0].depth
-            return weights.NOTHING_INSIDE if is_body else weights.NOTHING_BETWEEN
-        at_end = (hunk.before and placement.start == 0) or (
-            hunk.after and placement.stop == self._layout.size
-        )
-        return weights.NOTHING_BEYOND if at_end else 0
-
-    def _leaves(self, plan: Plan, scope: Scope, placement: Placement) -> bool:
-        header = plan.placements[scope.hunk]
-        if header is None or (end := scope.end(self._layout, header)) is None:
-            return False
-        may_start_at_end = scope.closer is not None or not placement.pairs or placement.pairs[0][0] > 0
-        return not header.stop <= placement.start < end + may_start_at_end
+        if above is None:
+            return Hints()
+        closers: set[Pair] = set()
+        floor = signpost_depth(hunks, number)
+        for index, line in enumerate(hunks[number].lines):
+            if floor is not None and line.depth <= floor and line.sign != "+":
+                if not shape.closes(line.key):
+                    break
+                place = layout.scope_end(above.stop, line.depth + above.shift)
+                is_new = above.wraps and line.depth >= above.hunk.lines[-1].depth
+                if layout.keys[place : place + 1] == [line.key] and not is_new:
+                    closers.add((index, place))
+                floor = line.depth - 1
+        return Hints(above.stop, frozenset(closers))
 
 
-def _likeliest(options: Sequence[Placement]) -> list[Placement]:
-    return [placement for placement in options[:BEAM] if placement.score > options[0].score - 2]
+def plans(options: Sequence[Sequence[Placement]], pinned: Mapping[Hunk, Placement]) -> list[Arrangement]:
+    """The best ways to place all the hunks, best first, with the `pinned` ones left where they are."""
+    hunks = [placements[0].hunk for placements in options]
+    beam = [Arrangement(0)]
+    for number, hunk in enumerate(hunks):
+        signpost = signpost_depth(hunks, number)
+        grown = []
+        floor = -float("inf")
+        for plan in beam:
+            for placement in [pinned[hunk]] if hunk in pinned else options[number]:
+                score = plan.score + placement.score
+                if score > floor and not any(collide(other, placement) for other in plan.placements):
+                    score -= step_cost(plan.placements[-1] if number else None, placement, signpost)
+                    grown.append(
+                        Arrangement(
+                            score, (*plan.placements, placement), plan.imbalance + placement.imbalance
+                        )
+                    )
+                    floor = max(floor, score - weights.SPREAD - weights.UNBALANCED)
+        beam = sorted(grown, key=lambda plan: weights.UNBALANCED / 2 * bool(plan.imbalance) - plan.score)[
+            :BEAM
+        ]
+    closed = [
+        Arrangement(plan.score - weights.UNBALANCED * bool(plan.imbalance), plan.placements) for plan in beam
+    ]
+    return sorted(closed, key=lambda plan: -plan.score)
 
 
-def _with_unplaced(plan: Plan, cost: float) -> Plan:
-    effect = hash((plan.effect, len(plan.placements)))
-    return replace(plan, score=plan.score - cost, placements=(*plan.placements, None), effect=effect)
+def _ranked(placements: list[Placement]) -> list[Placement]:
+    return sorted(placements, key=lambda placement: -placement.score)
 
 
-def _collides(plan: Plan, placement: Placement) -> bool:
-    return placement.start < plan.reach and any(
-        other and _collide(other, placement) for other in reversed(plan.placements)
-    )
+def _likeliest(
+    options: Sequence[Placement], above: Placement | None, signpost: int | None
+) -> Placement | None:
+    """The best of a hunk's placements, unless even that is no better than the hunk being new code."""
+
+    def score(placement: Placement) -> float:
+        return placement.score - step_cost(above, placement, signpost) - bool(placement.imbalance)
+
+    best = max(options, key=score, default=None)
+    return best if best and best.score > 1 else None
 
 
-def _collide(one: Placement, other: Placement) -> bool:
+def signpost_depth(hunks: Sequence[Hunk], number: int) -> int | None:
+    """The depth of the innermost header in earlier hunks whose block this hunk appears to be in."""
+    first = hunks[number].lines[0]
+    limit = first.depth + shape.closes(first.key)
+    for hunk in reversed(hunks[:number]) if limit else ():
+        for line in reversed(hunk.lines):
+            if line.depth < limit and line.sign != "-":
+                if shape.opens(line.key) or shape.defined_name(line.key):
+                    return line.depth
+                limit = line.depth
+    return None
+
+
+def strays(above: Placement | None, placement: Placement, signpost: int | None) -> float:
+    """The cost of a hunk being above the previous one, or outside the block that the snippet shows it in."""
+    if above is None:
+        return 0
+    is_above = placement.start < above.stop and placement.stop <= above.stop
+    cost = weights.OUT_OF_ORDER * is_above
+    layout = placement.layout
+    if signpost is None or layout.prose or above.wraps:
+        return cost
+    if not is_above and placement.start <= layout.scope_end(above.stop, signpost + above.shift):
+        return cost
+    is_deliberate = above.is_idle or above.hunk.goes_on(signpost)
+    return cost + weights.OUTSIDE_SIGNPOST * (1 if is_deliberate else 0.3 * (not is_above))
+
+
+def step_cost(above: Placement | None, placement: Placement, signpost: int | None) -> float:
+    hunk = placement.hunk
+    cost = strays(above, placement, signpost)
+    if (
+        hunk.before
+        and hunk.before.text
+        and placement.start <= (above.stop if above else 0) < placement.stop + 1
+    ):
+        cost += weights.EMPTY_MARKER
+    if placement.misfits and (placement.wraps or (above and above.wraps)):
+        cost -= weights.MISFIT - weights.CHANGE  # the lines between will be indented to fit
+    if hunk.after and placement.stop == placement.layout.size:
+        cost += weights.EMPTY_MARKER / 2
+    if placement.shift and not (above and above.shift == placement.shift):
+        cost += weights.MISINDENTED / 4 if hunk.depth == 0 < placement.shift else weights.MISINDENTED
+    return cost
+
+
+def collide(one: Placement, other: Placement) -> bool:
     """Two hunks may share a few lines of context at their ends, and nothing else."""
     if one.start >= other.stop or other.start >= one.stop:
         return False
     shared = set(range(max(one.start, other.start), min(one.stop, other.stop)))
-    if not shared or (len(shared) > SHARED_CONTEXT and one.changes and other.changes):
+    if not shared or (len(shared) > SHARED_CONTEXT and not one.is_idle and not other.is_idle):
         return True
-    return not all(shared <= {place for _, place in placement.pairs} for placement in (one, other))
-
-
-def _closed(plan: Plan) -> Plan:
-    if plan.imbalance and None not in plan.placements:
-        return replace(plan, score=plan.score - weights.LEFT_UNBALANCED)
-    return plan
-
-
-def _leading(plans: Iterable[Plan]) -> list[Plan]:
-    """The best plans. One of each effect is enough, which leaves room for real rivals."""
-    ranked = sorted(plans, key=lambda plan: -plan.score)
-    distinct: dict[tuple[int, int], Plan] = {}
-    for plan in ranked:
-        if len(distinct) == BEAM or plan.score < ranked[0].score - weights.SPREAD - weights.LEFT_UNBALANCED:
-            break
-        distinct.setdefault((plan.effect, plan.last.stop if plan.last else 0), plan)
-    return list(distinct.values())
+    return not all(
+        shared <= {pair[1] for pair in each.pairs if each.is_quoted(pair)} for each in (one, other)
+    )

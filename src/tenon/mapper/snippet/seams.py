@@ -4,20 +4,20 @@ import re
 from collections.abc import Iterable, Sequence
 
 from tenon.mapper import shape
-from tenon.mapper.snippet import weights
-from tenon.mapper.snippet.hunk import Line
+from tenon.mapper.snippet.hunk import Hunk, HunkLine
 from tenon.mapper.snippet.layout import Layout
 
 Row = tuple[str, int]  # a line's key and depth
 
 END_OF_FILE: Row = ("", -1)
 LOOK_BACK = 30
+LONGEST_LOOK = 300
 
 _DECORATOR = re.compile(r"@[\w.]+(?:\(.*\))?")
 _CASES = ("case ", "default")
 
 
-def rows_of(lines: Iterable[Line], shift: int) -> list[Row]:
+def rows_of(lines: Iterable[HunkLine], shift: int) -> list[Row]:
     return [
         (line.key, line.depth + shift)
         for line in lines
@@ -41,36 +41,60 @@ def row_below(layout: Layout, place: int) -> Row:
     return (layout.keys[place], layout.depths[place]) if place < layout.size else END_OF_FILE
 
 
-def seam_cost(layout: Layout, above: Sequence[Row], below: Row, place: int) -> float:
-    """The misfit of a new join at `place`, beyond what the file's own join there shows."""
-    if layout.prose or not (found := misfit(above, below)):
-        return 0
-    return max(0, found - misfit(rows_above(layout, place), row_below(layout, place)))
-
-
-def misfit(above: Sequence[Row], below: Row) -> float:
-    """How ill `below` follows the lines `above` it."""
+def misfit(above: Sequence[Row], below: Row) -> bool:
+    """Whether `below` cannot follow the lines `above` it."""
     next_key, next_depth = below
     if not above:
-        return weights.MISFIT * (next_depth > 0)
+        return next_depth > 0
     key, depth = above[-1]
     if next_key[:1] == "." and next_depth >= depth and key[0] == "." and key[-1] == ";":
-        return weights.MISFIT  # the chain of calls has ended
+        return True  # the chain of calls has ended
     if shape.opens(key):
         may_be_level = next_key.startswith(("- ", "{", *_CASES))
-        return weights.MISFIT * (next_depth < depth or (next_depth == depth and not may_be_level))
+        return next_depth < depth or (next_depth == depth and not may_be_level)
     if next_depth > depth:
-        carried_on = next_key[:1] in ".?:&|+" or shape.code(key).endswith(tuple("=\\&|+?")) or key[:2] == "- "
-        return weights.MISFIT * (not carried_on)
+        return not (next_key[:1] in ".?:&|+" or shape.code(key).endswith(tuple("=\\&|+?")) or key[:2] == "- ")
     if next_depth < depth:
-        return weights.MISFIT * bool(_DECORATOR.fullmatch(key))
+        return bool(_DECORATOR.fullmatch(key))
     if shape.closes(next_key):
-        return weights.MISFIT
-    reachable = shape.is_comment(next_key) or next_key.startswith(_CASES) or not _ends_in_exit(above)
-    return 0 if reachable else weights.UNREACHABLE
+        return True
+    return ends_in_exit(above) and not shape.is_comment(next_key) and not next_key.startswith(_CASES)
 
 
-def _ends_in_exit(rows: Sequence[Row]) -> bool:
+def crosses(layout: Layout, hunk: Hunk, new: range, gone: range, shift: int) -> bool:
+    """Whether the lines that go run out of the block that the lines `new` and their neighbours are in."""
+    depths = [line.depth for line in hunk.lines_at(new)]
+    if new.start:
+        above = hunk.lines[new.start - 1]
+        depths.append(above.depth + shape.opens(above.key))
+    if new.stop < len(hunk.lines):
+        below = hunk.lines[new.stop]
+        depths.append(below.depth + shape.closes(below.key))
+    floor = min(depths) + shift
+    if layout.prose or min(layout.depths[gone.start : gone[:LONGEST_LOOK].stop]) >= floor:
+        return False
+    return any(layout.depths[at] < floor and not shape.continues(layout.keys[at]) for at in gone)
+
+
+def regroups(layout: Layout, new: Sequence[Row], old: Sequence[Row], below: Row) -> bool:
+    """Whether putting `new` for `old` leaves the line `below` under another header or heading."""
+    if not new:
+        return False
+    headings = [sum(layout.is_heading(key) for key, _ in rows) for rows in (new, old)]
+    if headings[0] > headings[1] and below != END_OF_FILE and not layout.is_heading(below[0]):
+        return True
+    level = max(_level(below), 0)
+    new_floor = min(map(_level, new))
+    old_floor = min(map(_level, old), default=max(level, new_floor))
+    return not layout.prose and (min(level, new_floor) != min(level, old_floor) or old_floor < new_floor)
+
+
+def _level(row: Row) -> int:
+    """A line that ends a block, or a branch of it, belongs to that block."""
+    return row[1] + shape.closes(row[0])
+
+
+def ends_in_exit(rows: Sequence[Row]) -> bool:
     """Whether the last statement, however many lines it has, is one like `return`."""
     level = rows[-1][1]
     key, depth = next(

@@ -4,8 +4,9 @@ import re
 
 from tenon.mapper import shape
 from tenon.mapper.languages import JAVASCRIPT
-from tenon.mapper.snippet.hunk import Hunk, Placement
+from tenon.mapper.snippet.hunk import Hunk
 from tenon.mapper.snippet.layout import Layout
+from tenon.mapper.snippet.placement import Placement
 from tenon.mapper.source import Splice
 
 LONGEST_LIST = 300

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tenon.core.edits import Texts
 from tenon.core.errors import TenonError
 from tenon.core.text import without_surrogates
-from tenon.mapper.diff import Difference, Hunk, differences, hunks, split_lines, unified_diff
+from tenon.mapper.diff import Difference, ShownHunk, differences, hunks, split_lines, unified_diff
 from tenon.workspace.document import Document
 from tenon.workspace.file_system import version_of
 from tenon.workspace.journal.committed import Commits
@@ -49,7 +49,7 @@ class Unreviewed:
         return None if self.moved_from else texts_of(self._store, self.path, self.base, self.current)
 
     @cached_property
-    def hunks(self) -> list[Hunk]:
+    def hunks(self) -> list[ShownHunk]:
         return hunks(self.texts[0] or "", self.texts[1] or "") if self.texts else []
 
     @property

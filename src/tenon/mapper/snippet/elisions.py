@@ -12,9 +12,8 @@ from tenon.mapper.markers import (
     is_terse_marker,
     removal_subject,
 )
-from tenon.mapper.snippet.hunk import Hunk, Line, Marker, Sign
+from tenon.mapper.snippet.hunk import Hunk, HunkLine, Marker, Sign
 from tenon.mapper.snippet.layout import Layout, depth_of
-from tenon.mapper.snippet.renames import with_former_keys
 from tenon.mapper.snippet.seams import misfit
 from tenon.mapper.snippet.signs import Signed, read_signs
 from tenon.mapper.source import squeeze
@@ -45,7 +44,7 @@ def read_hunks(layout: Layout, texts: list[str]) -> list[Hunk]:
                 elided[index] = True
     restyled = _restyle(layout, [text for _, text in signed], elided)
     hunks = []
-    lines: list[Line] = []
+    lines: list[HunkLine] = []
     before = None
     blanks = 0
     for (sign, _), text, elides in zip(signed, restyled, elided, strict=True):
@@ -60,9 +59,9 @@ def read_hunks(layout: Layout, texts: list[str]) -> list[Hunk]:
         else:
             key = squeeze(text)
             is_note = key not in layout.places and removal_subject(key) is not None
-            lines.append(Line(text, key, key, depth_of(text), sign, blanks, is_note))
+            lines.append(HunkLine(text, key, depth_of(text), sign, blanks, is_note))
         blanks = 0
-    return with_former_keys(layout, [*hunks, Hunk(tuple(lines), before, None)] if lines else hunks)
+    return [*hunks, Hunk(tuple(lines), before, None)] if lines else hunks
 
 
 def _untrimmed(layout: Layout, texts: list[str]) -> list[str]:

@@ -1,25 +1,31 @@
 """Turns placed hunks into splices."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from tenon.mapper import shape
 from tenon.mapper.indent import indent_of, indented, width_of
-from tenon.mapper.snippet.hunk import Gap, Hunk, Line, Placement, gaps_of
+from tenon.mapper.snippet.hunk import HunkLine
 from tenon.mapper.snippet.layout import Layout
+from tenon.mapper.snippet.placement import Gap, Placement
 from tenon.mapper.snippet.slips import is_misremembered, is_realigned, is_rewrapped, missing_comma
 from tenon.mapper.source import Splice
 
 MOST_SLIPS = 2  # a hunk that restyles more lines than this, or does nothing else, means to
 
 
-def splices_of(layout: Layout, placed: Sequence[tuple[Hunk, Placement]]) -> list[Splice]:
+def merged_text(layout: Layout, placements: Sequence[Placement]) -> str | None:
+    """The file with the hunks in their places, or None if two of them change the same lines."""
     splices = []
-    for number, (hunk, placement) in enumerate(placed):
-        if placement.changes:
-            splices += _Renderer(layout, hunk, placement).splices()
-        if placement.wraps and number + 1 < len(placed):
-            splices += _deepened(layout, range(placement.stop, placed[number + 1][1].start))
-    return splices
+    for number, placement in enumerate(placements):
+        if not placement.is_idle:
+            splices += _Renderer(placement).splices()
+        if placement.wraps and number + 1 < len(placements):
+            splices += _deepened(layout, range(placement.stop, placements[number + 1].start))
+    splices.sort(key=lambda splice: (splice.start, splice.stop))
+    if any(second.start < first.stop or first == second for first, second in pairwise(splices)):
+        return None
+    return layout.source.spliced(splices)
 
 
 def _deepened(layout: Layout, elided: range) -> list[Splice]:
@@ -39,15 +45,15 @@ def _deepened(layout: Layout, elided: range) -> list[Splice]:
 
 
 class _Renderer:
-    def __init__(self, layout: Layout, hunk: Hunk, placement: Placement) -> None:
-        self._layout = layout
-        self._hunk = hunk
+    def __init__(self, placement: Placement) -> None:
+        self._layout = placement.layout
+        self._hunk = placement.hunk
         self._placement = placement
-        self._rows = layout.source.rows
+        self._rows = placement.layout.source.rows
 
     def splices(self) -> list[Splice]:
         layout, hunk, placement = self._layout, self._hunk, self._placement
-        splices = [*map(self._gap, gaps_of(hunk, placement)), *missing_comma(layout, hunk, placement)]
+        splices = [*map(self._gap, placement.gaps), *missing_comma(layout, hunk, placement)]
         slips: list[Splice] = []
         for index, place in placement.pairs:
             if splice := self._pair(index, place):
@@ -64,7 +70,7 @@ class _Renderer:
         is_pointer = hunk.goes_on(hunk.depth) or all(shape.closes(line.key) for line in hunk.lines)
         return meant if (meant or is_pointer) and len(slips) <= MOST_SLIPS else meant + slips
 
-    def _text(self, line: Line) -> str:
+    def _text(self, line: HunkLine) -> str:
         shift = self._placement.shift
         return (
             indented(line.text, width_of(line.text) + shift, self._layout.source.style)
@@ -72,7 +78,7 @@ class _Renderer:
             else line.text
         )
 
-    def _is_level(self, line: Line, place: int) -> bool:
+    def _is_level(self, line: HunkLine, place: int) -> bool:
         return abs(line.depth + self._placement.shift - self._layout.depths[place]) < 2
 
     def _pair(self, index: int, place: int) -> Splice | None:
@@ -92,9 +98,9 @@ class _Renderer:
 
     def _gap(self, gap: Gap) -> Splice:
         lines = self._hunk.lines
-        new = lines[gap.new.start : gap.new.stop]
+        new = [line for line in self._hunk.lines_at(gap.new) if line.sign != "-"]
         if gap.gone and all(line.is_note for line in new):
-            new = ()
+            new = []
         texts = [text for line in new for text in [*[""] * line.blanks, self._text(line)]]
         paired = bool(self._placement.pairs)
         if not paired or gap.new.stop == len(lines):
@@ -110,7 +116,7 @@ class _Renderer:
         """The row that follows the line before `place`."""
         return self._rows[place - 1] + 1 if place else 0
 
-    def _above_the_first_pair(self, gap: Gap, new: Sequence[Line], texts: list[str]) -> Splice:
+    def _above_the_first_pair(self, gap: Gap, new: Sequence[HunkLine], texts: list[str]) -> Splice:
         layout, start = self._layout, gap.gone.start
         if not new:
             return Splice(self._rows[start], self._rows[gap.gone.stop], [])
@@ -127,7 +133,7 @@ class _Renderer:
         spacing = [""] if above and start and not present else []
         return Splice(self._rows[start], self._rows[gap.gone.stop], spacing + texts[above:] + [""] * below)
 
-    def _below_the_last_pair(self, gap: Gap, new: Sequence[Line], texts: list[str]) -> Splice:
+    def _below_the_last_pair(self, gap: Gap, new: Sequence[HunkLine], texts: list[str]) -> Splice:
         layout, after, stop = self._layout, self._hunk.after, gap.gone.stop
         if new and not self._placement.pairs:
             texts = [""] * self._separation(gap.gone.start) + texts[new[0].blanks :]

@@ -1,0 +1,162 @@
+"""The rules for what a reading deletes."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from tenon.mapper import shape
+from tenon.mapper.certainty.evidence import Evidence
+from tenon.mapper.certainty.reading import (
+    MOST_NAMES,
+    Criterion,
+    Objection,
+    Reading,
+    count_uses,
+    declared_names,
+)
+from tenon.mapper.markers import is_aside, reports_removal
+from tenon.mapper.snippet.placement import Gap, Placement
+
+LONG_OMISSION = 10  # lines that go, over and above three times the new ones
+
+_UNCLEAR = "It is unclear which lines this hunk replaces. Start and end it on unchanged lines."
+
+
+def _blocks_are_witnessed(reading: Reading) -> Iterator[Objection]:
+    """A named block goes only if the snippet shows that it does."""
+    layout = reading.layout
+    for change, gap in reading.gaps():
+        names = [shape.name(key) for key in layout.outermost(gap.gone) if shape.opens(key)]
+        is_lost = any(name[:1] not in "<" and not reading.defines(name) for name in names[:MOST_NAMES])
+        if is_lost and not change.is_witnessed(gap):
+            yield Objection(change.placement, [gap.gone.start], gap=gap)
+
+
+def _lines_are_witnessed(reading: Reading) -> Iterator[Objection]:
+    """A line goes only if it is struck out, rewritten, moved, framed by context, or in a retyped block."""
+    for change, gap in reading.gaps():
+        if gap.gone and not change.is_witnessed(gap):
+            yield Objection(change.placement, [gap.gone.start], gap=gap)
+
+
+def _omissions_are_meant(reading: Reading) -> Iterator[Objection]:
+    """A hunk that does something else too leaves out no comment, no uncalled definition and no long run."""
+    for change, gap in reading.gaps():
+        placement = change.placement
+        hunk = change.hunk
+        if not gap.gone or any(line.is_note for line in hunk.lines_at(gap.new)):
+            continue
+        is_all_it_does = (
+            len(change.gaps) == 1 and not gap.new and all(map(placement.is_quoted, placement.pairs))
+        )
+        if hunk.is_diff or hunk.is_outline or (not is_all_it_does and _may_be_skipped(reading, change, gap)):
+            yield Objection(placement, [gap.gone.start], gap=gap)
+
+
+def _may_be_skipped(reading: Reading, change: Evidence, gap: Gap) -> bool:
+    layout = reading.layout
+    new = change.new_keys(gap)
+    lost = layout.keys_at(gap.gone)
+    if not layout.prose and not new and all(map(shape.is_comment, lost)):
+        return True
+    is_summed_up = len(new) == 1 < len(lost) - 1 and shape.is_comment(new[0])
+    if is_summed_up or any(is_aside(key) and key not in layout.places for key in new):
+        return True
+    if sum(key not in reading.written for key in lost) > 3 * len(new) + LONG_OMISSION:
+        return True
+    # A definition whose callers the snippet also changes is meant to go.
+    names = [name for key in layout.outermost(gap.gone) if (name := shape.defined_name(key))]
+    return any(not reading.defines(name) and count_uses(name, layout.keys) < 2 for name in names[:MOST_NAMES])
+
+
+def _names_stay_defined(reading: Reading) -> Iterator[Objection]:
+    """No name that the result still uses loses its definition or its import."""
+    layout = reading.layout
+    for placement in (change.placement for change in reading.changes if not layout.prose):
+        gone = [at for at in range(placement.start, placement.stop) if layout.keys[at] not in reading.written]
+        names = [(name, place) for place in gone for name in declared_names(layout.keys[place])]
+        for name, place in names[:MOST_NAMES]:
+            if not reading.defines(name) and _is_still_used(reading, name, place):
+                gap = next((gap for gap in placement.gaps if place in gap.gone), None)
+                yield Objection(placement, [place], name, gap)
+
+
+def _is_still_used(reading: Reading, name: str, place: int) -> bool:
+    layout = reading.layout
+    if layout.depths[place] == 0 or shape.defined_name(layout.keys[place]):
+        return reading.uses(name) > 0
+    scope = range(place, layout.scope_end(place + 1, layout.depths[place] - 1))
+    return count_uses(name, (shape.code(layout.keys[at]) for at in scope if at not in reading.covered)) > 0
+
+
+def _removals_happen(reading: Reading) -> Iterator[Objection]:
+    """Each line with a '-' is found, and a comment that reports a removal stands where lines go."""
+    for change, gap in reading.gaps():
+        for line in change.hunk.lines_at(gap.new):
+            if line.sign == "-" or (line.is_note and not gap.gone and reports_removal(line.key)):
+                yield Objection(change.placement, [gap.gone.start])
+
+
+def _definitions_end_plainly(reading: Reading) -> Iterator[Objection]:
+    """A snippet that has no marker at its end does not stop in the middle of a function that it begins."""
+    last = reading.placements[-1]
+    hunk = last.hunk
+    places = dict(last.pairs)
+    for header in hunk.open_headers() if not hunk.after and not hunk.is_diff else ():
+        key = hunk.lines[header].key
+        if header in places and shape.defined_name(key) and hunk.whole_block(header):
+            rest = range(last.stop, reading.layout.block_stop(places[header]))
+            if rest and not re.match(r"class\b", key):
+                yield Objection(last, [last.stop], surplus=rest)
+
+
+def _hunks_have_a_purpose(reading: Reading) -> Iterator[Objection]:
+    """Hunks that change nothing do not stand on both sides of a marker, unless they show the nesting."""
+    for upper, lower in pairwise(reading.placements):
+        if upper.is_idle and lower.is_idle and upper.stop < lower.start and not _shows_nesting(upper, lower):
+            yield Objection(upper, [upper.stop], surplus=range(upper.stop, lower.start))
+    for own, others in zip(reading.placements, reading.options, strict=False):
+        if own.is_idle and not own.shown_by and not own.hunk.goes_on(own.hunk.depth):
+            deleting = [other.start for other in others if _only_deletes(other)]
+            if deleting:
+                yield Objection(own, deleting)
+
+
+def _shows_nesting(upper: Placement, lower: Placement) -> bool:
+    first = lower.hunk.lines[0]
+    if upper.hunk.goes_on(first.depth) or (shape.closes(first.key) and not shape.opens(first.key)):
+        return True
+    return first.depth > upper.hunk.depth and (
+        shape.opens(lower.hunk.lines[-1].key) or lower.hunk.goes_on(first.depth)
+    )
+
+
+def _only_deletes(placement: Placement) -> bool:
+    is_quoted = sum(map(placement.is_quoted, placement.pairs)) == len(placement.hunk.lines)
+    return is_quoted and len(placement.gaps) == 1 and not placement.imbalance and not placement.misfits
+
+
+LOSS_RULES = (
+    Criterion(
+        _names_stay_defined, "The result would still use `{}`, but no longer define it.", is_harmful=True
+    ),
+    Criterion(_blocks_are_witnessed, _UNCLEAR, is_harmful=True),
+    Criterion(_lines_are_witnessed, _UNCLEAR),
+    Criterion(
+        _omissions_are_meant,
+        "This hunk leaves out lines without a marker, and it is unclear whether they should go. "
+        "Put a marker where lines stay, or quote the lines to delete with a leading '-'.",
+    ),
+    Criterion(
+        _removals_happen,
+        "This hunk speaks of removing code that is not there. Quote the lines to delete with a leading '-'.",
+        is_harmful=True,
+    ),
+    Criterion(
+        _definitions_end_plainly,
+        "It is unclear whether the rest of this function stays. End on a marker if it does.",
+    ),
+    Criterion(
+        _hunks_have_a_purpose, "This hunk changes nothing. To delete lines, quote them with a leading '-'."
+    ),
+)

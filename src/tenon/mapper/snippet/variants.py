@@ -1,0 +1,115 @@
+"""What a snippet may have left unsaid: a marker, a deletion, or that it is the whole file."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import msgspec
+
+from tenon.mapper import shape
+from tenon.mapper.markers import hints_at_elision, is_aside
+from tenon.mapper.snippet import weights
+from tenon.mapper.snippet.anchors import Anchor
+from tenon.mapper.snippet.hunk import Hunk, HunkLine, Marker
+from tenon.mapper.snippet.layout import Layout
+from tenon.mapper.snippet.placement import Gap, Placement
+
+TRIED_LINES = 150  # of hunks that are cut in just one place, since each cut means aligning them again
+
+
+class Cut(msgspec.Struct, frozen=True):
+    """A marker that may be missing above the line at `index`, or that this line is in other words."""
+
+    hunk: Hunk
+    index: int
+    cost: float
+    is_reworded: bool = False
+
+
+def with_markers(
+    placements: Sequence[Placement], gaps: Sequence[tuple[Placement, Gap]]
+) -> Iterator[tuple[float, list[Hunk]]]:
+    """The snippet with a marker added in all of these gaps or in one of them, and the cost of that."""
+    hunks = [placement.hunk for placement in placements]
+    per_gap = [cuts for placement, gap in dict.fromkeys(gaps) if (cuts := _cuts(placement, gap))]
+    if len(per_gap) > 1:  # a snippet that leaves out one marker is likely to leave out more
+        firsts = {(cuts[0].hunk, cuts[0].index): cuts[0] for cuts in per_gap}.values()
+        yield 0.8 * sum(cut.cost for cut in firsts), _split(hunks, list(firsts))
+    tried = 0
+    for cut in sorted((cut for cuts in per_gap for cut in cuts), key=lambda cut: cut.cost)[:3]:
+        if tried < TRIED_LINES:
+            tried += len(cut.hunk.lines)
+            yield cut.cost, _split(hunks, [cut])
+
+
+def _cuts(placement: Placement, gap: Gap) -> list[Cut]:
+    """At a comment that may be a marker; or else where the gap's old definitions and paragraphs begin."""
+    layout = placement.layout
+    hunk = placement.hunk
+    lines = hunk.lines
+    is_hint = hints_at_elision if len(gap.new) == 1 else is_aside
+    for index in gap.new if gap.gone else ():
+        if is_hint(lines[index].key) and lines[index].key not in layout.places and not lines[index].is_note:
+            return [Cut(hunk, index, -weights.FORGOTTEN_MARKER / 2, is_reworded=True)]
+    inner = [index for index in range(gap.new.start, gap.new.stop + 1) if 0 < index < len(lines)]
+    breaks = [index for index in inner if lines[index].blanks] or inner[:1] + inner[-1:]
+    floor = min((lines[index].depth for index in breaks), default=0)
+    level = [index for index in breaks if lines[index].depth == floor]
+    known = [index for index in level if layout.named(shape.defined_name(hunk.subject(index)))]
+    indices = dict.fromkeys(known[:1] + level[-1:] + level[:1])
+    return [Cut(hunk, index, _cost(placement, gap, index)) for index in indices]
+
+
+def _cost(placement: Placement, gap: Gap, index: int) -> float:
+    hunk = placement.hunk
+    layout = placement.layout
+    has_markers = hunk.before or hunk.after
+    if hunk.is_outline:
+        return 0
+    if hunk.is_diff or not gap.gone:
+        return weights.FORGOTTEN_MARKER / 3
+    if not shape.defined_name(hunk.subject(index)) or placement.stop - placement.start == layout.size:
+        return weights.FORGOTTEN_MARKER * 1.5
+    return weights.FORGOTTEN_MARKER if has_markers else weights.FORGOTTEN_MARKER / 6
+
+
+def _split(hunks: Sequence[Hunk], cuts: Sequence[Cut]) -> list[Hunk]:
+    result = []
+    for hunk in hunks:
+        before = hunk.before
+        done = 0
+        for cut in sorted((cut for cut in cuts if cut.hunk is hunk), key=lambda cut: cut.index):
+            line = hunk.lines[cut.index]
+            marker = Marker(line.key if cut.is_reworded else "", line.depth, line.blanks)
+            result.append(Hunk(hunk.lines[done : cut.index], before, marker))
+            before = marker
+            done = cut.index + cut.is_reworded
+        result.append(Hunk(hunk.lines[done:], before, hunk.after))
+    return [hunk for hunk in result if hunk.lines]
+
+
+def may_be_whole_file(placement: Placement) -> bool:
+    """Whether a hunk without markers could stand alone, and leaves no more of the file than it has itself."""
+    layout = placement.layout
+    hunk = placement.hunk
+    if hunk.before or hunk.after or hunk.is_diff or hunk.lines[0].depth or placement.shift:
+        return False
+    left = layout.size - (placement.stop - placement.start)
+    begins_like_it = placement.start == 0 or shape.is_import(hunk.subject()) or not placement.anchors
+    is_long_enough = left <= len(hunk.lines) * (1 if placement.anchors else 3)
+    return begins_like_it and is_long_enough and not layout.is_fragment([line.key for line in hunk.lines])
+
+
+def as_whole_file(layout: Layout, hunk: Hunk, likeliest: Placement | None) -> Placement | None:
+    likeliest = likeliest or Placement(layout, hunk, 0, 0, 0)
+    if not may_be_whole_file(likeliest):
+        return None
+    return replace(
+        likeliest, score=likeliest.score - 1, start=0, stop=layout.size, shown_by="", misfits=False
+    )
+
+
+def deletion(layout: Layout, places: range) -> Placement:
+    """A hunk that the snippet does not have, which strikes out these lines."""
+    lines = tuple(HunkLine(layout.keys[at], layout.keys[at], layout.depths[at], "-") for at in places)
+    anchors = [Anchor(0, places.start, len(places), 0)]
+    return Placement(layout, Hunk(lines, None, None), 0, places.start, places.stop, anchors=anchors)
