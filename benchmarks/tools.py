@@ -15,7 +15,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import tenon
-from tenon.testing.scripted_model import ScriptedModel, call
+from tenon.testing import Reply, ScriptedModel, call
 from tenon.tools.builtin import builtin_tools
 from tenon.tools.function import tool_from_function
 
@@ -48,8 +48,28 @@ async def request(project, calls, **options):
 
 async def time_call(label, project, made, **options):
     [_, (start, end)], stall = await request(project, [call("read", path="note.txt"), made], **options)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    peak = peak_megabytes()
     print(f"{label:46}{(end - start) * 1000:8.0f} ms   stall {stall * 1000:4.0f} ms   peak {peak:.0f} MB")
+
+
+async def time_first_edit(project, thinking):
+    """Run it in a new process: the cost is mostly that of loading the mapper."""
+    snippet = "# ... existing code ...\ndef two():\n    return 22\n"
+    (project / "a.py").write_text("def one():\n    return 1\n\n\ndef two():\n    return 2\n")
+    edit = Reply(call("edit", path="a.py", snippet=snippet), delay=thinking)
+    marks = []
+    with ScriptedModel(call("read", path="a.py"), edit, "Done.") as model:
+        async with tenon.Agent(project, model="scripted", base_url=model.url, context_window=10**6) as agent:
+            for name in ("tool_execution_start", "tool_execution_end"):
+                agent.events.on(name, lambda _: marks.append((time.process_time(), peak_megabytes())))
+            assert (await agent.prompt("Go")).edits
+    _, (_, after_read), (start, _), (end, after_edit) = marks
+    label = f"The first edit, with {thinking:g} s between chunks"
+    print(f"{label:46}{(end - start) * 1000:8.0f} ms CPU   {after_edit - after_read:+.0f} MB")
+
+
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 async def time_rounds(label, project, **options):
@@ -86,6 +106,8 @@ def make_project(folder, files=0):
 async def main(scratch, files):
     time_schemas()
     small = make_project(scratch / "small")
+    for thinking in ("0", "0.3"):
+        subprocess.run([sys.executable, __file__, "--first-edit", small, thinking], check=True)
     await time_rounds("A round of `cat`, with --yes", small, yes=True)
     await time_rounds("A round of `cat`, sandboxed", small)
     await time_call("bash: 1 GB of output", small, call("bash", command="yes | head -c 1000000000"), yes=True)
@@ -99,11 +121,19 @@ async def main(scratch, files):
     await time_call(f"find: {files:,} files", tree, call("find", pattern="f99*.py"))
     await time_call(f"grep: {files:,} files, a common word", tree, call("grep", pattern="return"))
     await time_call(f"grep: {files:,} files, one match", tree, call("grep", pattern=r"function_99\b"))
+    await time_call(f"read: a file among {files:,}", tree, call("read", path="d0/f1.py"))
+    await time_call(
+        f"edit: a file among {files:,}",
+        tree,
+        call("edit", path="d0/f1.py", old="value", new="item", replace_all=True),
+    )
     os.environ["PATH"] = ""
     await time_call("The same without ripgrep", tree, call("grep", pattern=r"function_99\b"))
 
 
-if __name__ == "__main__":
+if sys.argv[1:2] == ["--first-edit"]:
+    asyncio.run(time_first_edit(Path(sys.argv[2]), float(sys.argv[3])))
+elif __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["TENON_HOME"] = f"{scratch}/home"
         asyncio.run(main(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 100_000))
