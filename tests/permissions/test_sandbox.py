@@ -199,9 +199,9 @@ async def test_other_files_in_tmp_are_left_alone(either, scratch):
 async def test_caches_are_writable_but_private(confined, user):
     write(user, {".cache/models/a": "shared\n"})
     driver = await confined()
-    await driver.bash("mkdir -p ~/.cache/pip ~/.npm/x && echo own > ~/.cache/pip/b")
+    await driver.bash("mkdir -p ~/.cache/pip && echo own > ~/.cache/pip/b")
     assert (await driver.bash("cat ~/.cache/models/a ~/.cache/pip/b")).content == "shared\nown\n"
-    assert not (user / ".cache/pip").exists() and not (user / ".npm/x").exists()
+    assert not (user / ".cache/pip").exists()
 
 
 async def test_caches_work_where_bubblewrap_has_no_overlays(confined, user, tmp_path, monkeypatch):

@@ -14,7 +14,6 @@ from tenon.core.text import harmless
 from tenon.runtime.agent import Agent
 
 OPTIONAL_PROGRAMS = {
-    "bwrap": "shell commands are asked about, not sandboxed",
     "rg": "grep is slower on large trees",
     "git": "`tenon install` cannot take a git URL",
     "llama-server": "`--model local/NAME` cannot run",
@@ -45,6 +44,7 @@ async def _checks(launch: Launch) -> AsyncIterator[Check]:
     try:
         async with launch.loaded_agent() as agent:
             yield _project(agent)
+            yield await _sandbox(agent)
             yield await _model(agent)
             for extension in agent.extensions.loaded.values():
                 place = "built in" if extension.bundled else extension.path or "entry point"
@@ -74,6 +74,15 @@ async def _setup(agent: Agent) -> list[Check]:
         for state, findings in by_state(await resources.findings()).items()
         for finding in findings
     ]
+
+
+async def _sandbox(agent: Agent) -> Check:
+    """It is started, as an installed bubblewrap may not be allowed to work."""
+    if obstacle := await agent.workspace.shell.sandbox_obstacle():
+        return "note", f"no sandbox, so shell commands are asked about: {obstacle}"
+    if agent.workspace.journal.can_listen:
+        return "ok", "the sandbox works"
+    return "ok", "the sandbox works, but with no seccomp listener, so commands must ask for access beforehand"
 
 
 async def _model(agent: Agent) -> Check:

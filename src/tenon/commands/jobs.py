@@ -78,3 +78,5 @@ def setup(ctx: ExtensionContext) -> None:
     ctx.register_command("/jobs", jobs_command, args="[[stop] ID]", description="List, show or stop jobs")
     ctx.on("tool_result", watcher.watch)
     ctx.on("session_shutdown", watcher.close)
+    # The model of another conversation knows nothing of what this one left in the shell.
+    ctx.on("session_switch", lambda: ctx.workspace.shell.state.reset())

@@ -204,7 +204,7 @@ def _holds_key(path: str | Path) -> bool:
 
 
 def _as_folder(path: str | Path) -> str:
-    return os.path.join(path, "").casefold()
+    return f"{str(path).removesuffix(os.sep)}{os.sep}".casefold()
 
 
 def _start_of(path: str | Path) -> bytes:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from tenon.extensions.context import ExtensionContext
     from tenon.permissions.guard import Guard
 
-_SANDBOX = "Commands run in a sandbox that writes only the project and /tmp."
+_SANDBOX = "Commands run in a sandbox that writes only the project and /tmp. "
 _ASKED = "The user is asked when one needs the network or .git, so just run it."
 _DECLARED = 'One that needs the network or writes .git must say so, with access=["network"] or ["git"].'
 
@@ -33,12 +33,10 @@ def setup(ctx: ExtensionContext) -> None:
 
     @ctx.register_prompt_section("sandbox")
     def describe_shell() -> str | None:
-        if "bash" not in ctx.get_active_tools():
+        workspace = ctx.workspace
+        if settings.yes or "bash" not in ctx.get_active_tools() or sandbox_obstacle(settings, workspace.root):
             return None
-        sentences = []
-        if not settings.yes and not sandbox_obstacle(settings, ctx.workspace.root):
-            sentences += [_SANDBOX, _ASKED if ctx.workspace.journal.expects_listener else _DECLARED]
-        return " ".join(sentences) or None
+        return _SANDBOX + (_ASKED if workspace.journal.expects_listener else _DECLARED)
 
     @ctx.on("tool_call", guard=True)
     async def vet_call(event: ToolCallEvent) -> Verdict:

@@ -25,7 +25,7 @@ _ONLY_LOOKING = (
 )
 
 
-class _Line:
+class _BashCall:
     """A command line and what it asks for. It is parsed only if a rule has to be held against it."""
 
     def __init__(self, text: str, cwd: Path, access: Sequence[str], call_id: str) -> None:
@@ -70,7 +70,7 @@ class CommandGuard:
         given = event.input
         workdir = given.get("workdir")
         cwd = self._workspace.resolve(workdir) if workdir else self._workspace.shell.state.cwd
-        call = _Line(str(given["command"]), cwd, given.get("access") or (), event.tool_call_id)
+        call = _BashCall(str(given["command"]), cwd, given.get("access") or (), event.tool_call_id)
         refusal, concerns = self._objections(call)
         if refusal:
             return refusal
@@ -91,7 +91,7 @@ class CommandGuard:
     async def vet_input(self, event: ToolCallEvent) -> Verdict:
         """What is typed into a job may be a command too."""
         job = self._workspace.shell.jobs.get(int(event.input["id"]))
-        call = _Line(str(event.input["input"]), self._workspace.shell.state.cwd, (), event.tool_call_id)
+        call = _BashCall(str(event.input["input"]), self._workspace.shell.state.cwd, (), event.tool_call_id)
         rule, certain = self._rule_against("deny", call)
         if rule and certain:
             return denied(rule)
@@ -115,7 +115,7 @@ class CommandGuard:
         if event.kind not in _WANTS:
             return await self._files.command_access(event)
         kind = event.kind
-        call = _Line(event.command, self._workspace.cwd, [kind], event.tool_call_id)
+        call = _BashCall(event.command, self._workspace.cwd, [kind], event.tool_call_id)
         denial, certain = self._rule_for_kind("deny", kind, call)
         if denial and (certain or self._ctx.settings.yes):
             return denied(denial)
@@ -137,7 +137,7 @@ class CommandGuard:
         """Not if an extension has replaced the tool: its commands run wherever it likes."""
         return any(tool is bash_tool() for tool in self._ctx.get_all_tools())
 
-    def _objections(self, call: _Line) -> tuple[Verdict, list[str]]:
+    def _objections(self, call: _BashCall) -> tuple[Verdict, list[str]]:
         """The refusal by a deny rule, or else what the rules give reason to ask about."""
         rule, certain = self._rule_against("deny", call)
         if rule and (certain or self._ctx.settings.yes):
@@ -148,14 +148,14 @@ class CommandGuard:
             concerns.append(f"is covered by the rule {rule.text!r}")
         return None, concerns
 
-    def _lifts_sandbox(self, call: _Line) -> bool:
+    def _lifts_sandbox(self, call: _BashCall) -> bool:
         """Only the user's own rules do, and not once a sandboxed command has changed what a name means."""
         rules = self._rules.of("allow", "bash", users_own=True)
         if not rules or (self._unvetted(call) and all(rule.pattern for rule in rules)):
             return False
         return self._missing_rules("bash", call, users_own=True) == []
 
-    def _unvetted(self, call: _Line) -> list[str]:
+    def _unvetted(self, call: _BashCall) -> list[str]:
         """What earlier commands left in the shell that no rule has judged, as shell lines."""
         state = self._workspace.shell.state
         lines = [] if call.cwd.is_relative_to(self._workspace.root) else [f"cd {shlex.quote(str(call.cwd))}"]
@@ -164,7 +164,7 @@ class CommandGuard:
             lines.append(f"unset {name}" if value is None else f"export {name}={shlex.quote(value)}")
         return lines
 
-    async def _vet_read_only(self, event: ToolCallEvent, call: _Line, concerns: list[str]) -> Verdict:
+    async def _vet_read_only(self, event: ToolCallEvent, call: _BashCall, concerns: list[str]) -> Verdict:
         if event.input.get("keep"):
             return {"block": True, "reason": "Nothing may be changed now, so nothing can be left running."}
         if obstacle := await self.obstacle():
@@ -178,23 +178,23 @@ class CommandGuard:
         refusal = await self._ask(call, concerns) if concerns else None
         return refusal or {"input": event.input | {"access": ["read_only", *{"offline"} & set(call.access)]}}
 
-    async def _vet_without_sandbox(self, call: _Line, concerns: list[str], obstacle: str) -> Verdict:
+    async def _vet_without_sandbox(self, call: _BashCall, concerns: list[str], obstacle: str) -> Verdict:
         if not (concerns or self._unvetted(call)) and self._missing_rules("bash", call) == []:
             return None
         is_chosen = not self._ctx.settings.sandbox
         reason = "would run without a sandbox" if is_chosen else f"cannot be sandboxed ({obstacle})"
         return await self._vet_unconfined(call, concerns, reason)
 
-    async def _vet_unconfined(self, call: _Line, concerns: list[str], reason: str) -> Verdict:
+    async def _vet_unconfined(self, call: _BashCall, concerns: list[str], reason: str) -> Verdict:
         reasons = [*concerns, reason, *self._secrets_named(call)]
         if earlier := self._unvetted(call):
-            call = _Line("\n".join([*earlier, call.text]), call.cwd, call.access, call.call_id)
+            call = _BashCall("\n".join([*earlier, call.text]), call.cwd, call.access, call.call_id)
             reasons.append(f"would take over `{earlier[0][:60]}` from an earlier command")
             return await self._ask(call, reasons)
         rules = () if concerns else self._missing_rules("bash", call, users_own=True) or ()
         return await self._ask(call, reasons, rules, rules)
 
-    async def _vet_confined(self, call: _Line, concerns: list[str]) -> Verdict:
+    async def _vet_confined(self, call: _BashCall, concerns: list[str]) -> Verdict:
         by_rule = bool(concerns)
         if self._ctx.settings.confirm_edits and not is_read_only(call.text):
             concerns = [*concerns, "may change files, and confirm_edits is set"]
@@ -211,7 +211,7 @@ class CommandGuard:
 
     async def _ask(
         self,
-        call: _Line,
+        call: _BashCall,
         reasons: list[str],
         always: Sequence[str] = (),
         for_session: Sequence[str] = (),
@@ -223,7 +223,7 @@ class CommandGuard:
         )
         return await self._approvals.ask(request, tuple(enough))
 
-    def _rule_against(self, effect: Effect, call: _Line) -> tuple[Rule | None, bool]:
+    def _rule_against(self, effect: Effect, call: _BashCall) -> tuple[Rule | None, bool]:
         """A rule that the call runs into, and whether it certainly does."""
         possible = None
         for kind in ("bash", *(kind for kind in _WANTS if kind in call.access)):
@@ -240,7 +240,7 @@ class CommandGuard:
         covering = (self._rules.against(effect, kind, path) for kind, path in touched)
         return next(((rule, True) for rule in covering if rule), (possible, False))
 
-    def _rule_for_kind(self, effect: Effect, kind: str, call: _Line) -> tuple[Rule | None, bool]:
+    def _rule_for_kind(self, effect: Effect, kind: str, call: _BashCall) -> tuple[Rule | None, bool]:
         possible = None
         for rule in self._rules.of(effect, kind):
             verdicts = {catches(rule, command) for command in call.whole.commands}
@@ -249,7 +249,7 @@ class CommandGuard:
             possible = possible or (rule if "maybe" in verdicts else None)
         return possible, False
 
-    def _missing_rules(self, kind: str, call: _Line, *, users_own: bool = False) -> list[str] | None:
+    def _missing_rules(self, kind: str, call: _BashCall, *, users_own: bool = False) -> list[str] | None:
         """The narrow rules that would allow the call: none if it is allowed, None if there are no such."""
         given = self._rules.of("allow", kind, users_own=users_own)
         given += self._rules.of("allow", "bash") if kind != "bash" else []
@@ -272,7 +272,7 @@ class CommandGuard:
             missing += [self._files.rule_for("read", path) for path in self._secrets(call)]
         return None if None in missing else list(dict.fromkeys(filter(None, missing)))
 
-    def _needs_no_rule(self, kind: str, command: SimpleCommand, call: _Line) -> bool:
+    def _needs_no_rule(self, kind: str, command: SimpleCommand, call: _BashCall) -> bool:
         if kind != "bash":
             return only_looks(command)  # such as the `tail` of `npm install | tail`
         is_cd = command.words and command.words[0].text == "cd" and not command.assignments
@@ -280,7 +280,7 @@ class CommandGuard:
         places = paths_of(target, call.folders) if target else None
         return bool(places) and all(place.is_relative_to(self._workspace.root) for place in places or ())
 
-    def _rules_for_redirect(self, kind: str, redirect: Redirect, call: _Line) -> list[str | None]:
+    def _rules_for_redirect(self, kind: str, redirect: Redirect, call: _BashCall) -> list[str | None]:
         paths = paths_of(redirect.target, call.folders)
         if paths is None or redirect.target.text.startswith(("/dev/tcp", "/dev/udp")):
             return [None]
@@ -294,11 +294,11 @@ class CommandGuard:
         closed = [path for path in paths if self._files.objection_to_reading(path, objection(path))]
         return [self._files.rule_for("read", path) for path in closed]
 
-    def _secrets(self, call: _Line) -> list[Path]:
+    def _secrets(self, call: _BashCall) -> list[Path]:
         paths = mentioned_files(call.whole, call.known_folders)
         return [path for path in paths if self._files.objection_to_reading(path, None)]
 
-    def _secrets_named(self, call: _Line) -> list[str]:
+    def _secrets_named(self, call: _BashCall) -> list[str]:
         return [
             f"names {self._workspace.name(path)}, which may hold secrets" for path in self._secrets(call)[:1]
         ]

@@ -46,7 +46,6 @@ async def bash(
         tty: As a job that takes input
         until: Return once output matches this regex
         keep: Leave it running after Tenon exits
-        access: Only when told to
     """
     workspace = run.workspace
     shell = workspace.shell

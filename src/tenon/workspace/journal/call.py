@@ -1,13 +1,27 @@
 """A paused system call: its arguments, read from its process, and its paths as that process sees them."""
 
 import ctypes
+import errno
 import os
+import struct
+import sys
 from contextlib import suppress
 
 from tenon.workspace.journal import seccomp
 from tenon.workspace.journal.syscalls import PathArguments, Syscall, syscall_of
 
 _PATH_MAX = 4096
+_USUAL_PATH = 256  # reading more would often cost a second page
+_ENCODING = sys.getfilesystemencoding()
+_OPEN_HOW = 437  # openat2
+_NO_LINKS_IN_ROOT = 0x04 | 0x10
+_WITHOUT_LINKS = {
+    follow: struct.pack(
+        "QQQ", os.O_PATH | os.O_CLOEXEC | (0 if follow else os.O_NOFOLLOW), 0, _NO_LINKS_IN_ROOT
+    )
+    for follow in (False, True)
+}
+_HOW_SIZE = ctypes.c_size_t(24)
 _MAX_LINKS = 40
 _AT_WORKING_DIRECTORY = -100 & 0xFFFFFFFF
 
@@ -17,13 +31,18 @@ _read_memory = seccomp.libc.process_vm_readv
 class Call:
     """The call that is waiting. One object stands for each call of a listener in turn."""
 
-    def __init__(self, listener: int) -> None:
+    def __init__(self, listener: int, has_one_root: bool = False) -> None:
+        """`has_one_root` says that no caller can mount or change its root, so all see the same files."""
         self.pid = os.getpid()
         """The calling thread's id, as Tenon sees it."""
         self.name = ""
         """Such as "openat" or "connect"."""
         self.args: tuple[int, ...] = ()
         self._listener = listener
+        self._has_one_root = has_one_root
+        self._root_descriptor: int | None = None
+        self._text: str | None = None  # the last one read for this call
+        self._text_argument = 0
         self._id = 0
         self._buffer = ctypes.create_string_buffer(_PATH_MAX + 1)
         self._here = (ctypes.c_size_t * 2)()
@@ -38,6 +57,7 @@ class Call:
 
     def become(self, notification: tuple[int, ...]) -> Syscall:
         self._id = notification[0]
+        self._text = None
         self.pid = notification[1]
         self.args = notification[6:]
         self.name, syscall = syscall_of(notification[4], notification[3])
@@ -53,13 +73,26 @@ class Call:
         """Make the caller's descriptor `number` a copy of Tenon's descriptor `mine`."""
         seccomp.replace_descriptor(self._listener, self._id, number, mine, close_on_exec)
 
+    def text(self, argument: int | None) -> str:
+        """The string to which an argument points."""
+        if argument is None:
+            return ""
+        if self._text is None or argument != self._text_argument:
+            self._fill(self._buffer, self.args[argument], _USUAL_PATH)
+            if len(self._buffer.value) >= _USUAL_PATH:
+                self._fill(self._buffer, self.args[argument], _PATH_MAX)
+            self._text = self._buffer.value.decode(_ENCODING, "surrogateescape")
+            self._text_argument = argument
+        return self._text
+
+    def close(self) -> None:
+        if self._root_descriptor is not None:
+            os.close(self._root_descriptor)
+
     def path(self, where: PathArguments, follow: bool) -> str:
         """The absolute path that the call names, without links. `follow` is about its last part."""
         folder_argument, text_argument = where
-        path = ""
-        if text_argument is not None:
-            self._fill(self._buffer, self.args[text_argument], _PATH_MAX)
-            path = os.fsdecode(self._buffer.value)
+        path = self.text(text_argument)
         if path == "/dev/null":
             return path
         if not path.startswith("/"):
@@ -68,6 +101,8 @@ class Call:
         folder, _, name = path.rpartition("/")
         if name in ("", ".", ".."):
             return self._walk(path)
+        if self._has_one_root and "/../" not in path and self._has_no_link(path, follow):
+            return os.path.normpath(path).replace("//", "/") if "/./" in path or "//" in path else path
         if follow and os.path.islink(self.root + path):
             return self._walk(path)
         return path if self._is_real(folder) else f"{self._walk(folder)}/{name}"
@@ -90,6 +125,18 @@ class Call:
         descriptor = _AT_WORKING_DIRECTORY if argument is None else self.args[argument] & 0xFFFFFFFF
         link = "cwd" if descriptor == _AT_WORKING_DIRECTORY else f"fd/{descriptor}"
         return os.readlink(f"/proc/{self.pid}/{link}").removesuffix("/")
+
+    def _has_no_link(self, path: str, follow: bool) -> bool:
+        """The usual case, which one call settles."""
+        if self._root_descriptor is None:
+            self._root_descriptor = os.open(self.root, os.O_PATH)
+        name = path.encode(_ENCODING, "surrogateescape")
+        how = _WITHOUT_LINKS[follow]
+        found = seccomp.libc.syscall(_OPEN_HOW, self._root_descriptor, name, how, _HOW_SIZE)
+        if found < 0:
+            return ctypes.get_errno() == errno.ENOENT
+        os.close(found)
+        return True
 
     def _is_real(self, folder: str) -> bool:
         """Whether no link is on the way. The kernel tells that in three calls, however deep the folder is."""

@@ -55,7 +55,7 @@ class Listener(Recording):
         super().__init__()
         self._is_supervised = supervisor is not None
         reads = supervisor is not None and supervisor.watches_reads
-        self.filter = filter_program(network=self._is_supervised, reads=reads)
+        self.filter = filter_program(supervised=self._is_supervised, reads=reads)
         self._ledger = ledger
         self._supervisor = supervisor or Supervisor()
         self._loop = asyncio.get_running_loop()
@@ -109,9 +109,11 @@ class Listener(Recording):
             )
 
     def _serve(self, descriptor: int) -> None:
+        call = Call(descriptor, has_one_root=self._is_supervised)
         try:
-            seccomp.serve(descriptor, partial(self._judge, Call(descriptor)), self._pause)
+            seccomp.serve(descriptor, partial(self._judge, call), self._pause)
         finally:
+            call.close()
             try:
                 self._loop.call_soon_threadsafe(self._close)
             except RuntimeError:  # the loop has closed
@@ -156,6 +158,10 @@ class Listener(Recording):
         action = syscall.action
         flags = 0 if syscall.detail is None else call.args[syscall.detail]
         try:
+            if action == "open" and not flags & WRITE_FLAGS:  # most stops are for libraries and locales
+                text = call.text(syscall.path[1])
+                if text.startswith(self._supervisor.unwatched) and ".." not in text:
+                    return
             if action == "open_how":
                 action = "open"
                 flags = int.from_bytes(call.read(flags, 8), sys.byteorder)
@@ -175,6 +181,9 @@ class Listener(Recording):
             self._rename(call, path, target)
             if flags & _RENAME_EXCHANGE:
                 self._rename(call, target, path)
+        elif action == "chroot":
+            if not (path.startswith("/proc/") and path.endswith("/fdinfo")):  # where Chrome shuts itself in
+                raise OSError(errno.EPERM, path)
         elif action == "link":
             self._change(call, target, "create", source=path)
         elif action in ("write", "create", "remove", "chmod"):

@@ -26,6 +26,9 @@ class Supervisor:
     watches_reads = True
     """Whether `reading` is called. Without it, opening a file to read costs nothing."""
 
+    unwatched: tuple[str, ...] = ()
+    """Folders, each with its final slash, whose files are opened for reading without a call to `reading`."""
+
     def reading(self, call: Call, path: str) -> None:
         """A file, which may not exist, is about to be opened for reading."""
 

@@ -11,7 +11,9 @@ from msgspec import Struct
 WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 NO_CONTENT_FLAGS = os.O_DIRECTORY | os.O_PATH
 
-Action = Literal["open", "open_how", "write", "create", "link", "remove", "rename", "chmod", "connect"]
+Action = Literal[
+    "open", "open_how", "write", "create", "link", "remove", "rename", "chmod", "connect", "chroot"
+]
 # Which arguments hold a path's folder descriptor and its text. None is the working directory, or no text.
 PathArguments = tuple[int | None, int | None]
 
@@ -28,6 +30,9 @@ _X86_64 = 0xC000003E
 _ABIS = (_X86_64, 0x40000003, 0xC00000B7, 0x40000028)  # x86-64, i386, AArch64 and 32-bit Arm
 _X32_BIT = 0x40000000  # x32 programs use x86-64's numbers with this bit set
 _IO_URING_SETUP = 425
+# mount, pivot_root, open_tree, move_mount, fsopen and open_tree_attr. With a user namespace of its own, a
+# command could use them to reach a file under another name, which a supervisor would not know.
+_MOUNTING = ((165, 21, 40, 21), (155, 217, 41, 218), *((number,) * 4 for number in (428, 429, 430, 467)))
 
 _SYSCALLS = {
     "openat": Syscall("open", (257, 295, 56, 322), (0, 1), detail=2),
@@ -57,6 +62,7 @@ _SYSCALLS = {
     # An access list sets the mode too, and `cp -p` sets modes in that way.
     "setxattr": Syscall("chmod", (188, 226, 5, 226)),
     "fsetxattr": Syscall("chmod", (190, 228, 7, 228), (0, None)),
+    "chroot": Syscall("chroot", (161, 61, 51, 61)),
     "connect": Syscall("connect", (42, 362, 203, 283), detail=1),
     "sendto": Syscall("connect", (44, 369, 206, 290), detail=4),
 }
@@ -84,16 +90,18 @@ def syscall_of(abi: int, number: int) -> tuple[str, Syscall]:
 
 
 @cache
-def filter_program(*, network: bool = False, reads: bool = False) -> bytes:
+def filter_program(*, supervised: bool = False, reads: bool = False) -> bytes:
     """A BPF program under which each call that may write waits for an answer. The rest cost nothing."""
     program = b""
     for abi in _ABIS[:2] if os.uname().machine == "x86_64" else _ABIS[2:]:
         block = _instruction(_LOAD, _NUMBER_OFFSET) + _instruction(_AND, ~_X32_BIT & 0xFFFFFFFF)
         # A ring's operations pass no filter. Programs fall back to plain calls, as they do in containers.
         block += _if_equal(_IO_URING_SETUP, _instruction(_RETURN, _FAIL | errno.ENOSYS))
+        for numbers in _MOUNTING if supervised else ():
+            block += _if_equal(numbers[_ABIS.index(abi)], _instruction(_RETURN, _FAIL | errno.EPERM))
         for syscall in _SYSCALLS.values():
             number = syscall.numbers[_ABIS.index(abi)]
-            if number is not None and (network or syscall.action != "connect"):
+            if number is not None and (supervised or syscall.action not in ("connect", "chroot")):
                 block += _if_equal(number, _verdict(syscall, reads))
         block += _instruction(_RETURN, _ALLOW)
         program += _instruction(_LOAD, _ABI_OFFSET) + _if_equal(abi, block)

@@ -26,8 +26,11 @@ _is_secret = lru_cache(maxsize=1024)(is_secret_variable)
 
 def command_environment(root: Path, hidden: Collection[str], passed: Collection[str]) -> dict[str, str]:
     """`hidden` names are always withheld; other secrets unless a pattern in `passed` matches."""
-    withheld = {*hidden, "TENON_API_KEY", *withheld_variables(passed)}
-    environment = {name: value for name, value in os.environ.items() if name not in withheld}
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in hidden and name != "TENON_API_KEY" and not _is_withheld(name, value, passed)
+    }
     if _in_private_virtualenv(root):
         _leave_virtualenv(environment)
     return environment | _UNATTENDED
@@ -35,11 +38,11 @@ def command_environment(root: Path, hidden: Collection[str], passed: Collection[
 
 def withheld_variables(passed: Collection[str]) -> list[str]:
     """The user's variables that are secret, by name or by value, and that no pattern in `passed` matches."""
-    return [
-        name
-        for name, value in os.environ.items()
-        if _is_secret(name, value) and not any(fnmatchcase(name, pattern) for pattern in passed)
-    ]
+    return [name for name, value in os.environ.items() if _is_withheld(name, value, passed)]
+
+
+def _is_withheld(name: str, value: str, passed: Collection[str]) -> bool:
+    return _is_secret(name, value) and not any(fnmatchcase(name, pattern) for pattern in passed)
 
 
 def _in_private_virtualenv(root: Path) -> bool:

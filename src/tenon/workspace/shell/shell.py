@@ -29,7 +29,7 @@ from tenon.workspace.shell.output import Output, new_log_path
 from tenon.workspace.shell.process import LocalChild, Process, ProgramStart, popen
 from tenon.workspace.shell.programs import find_program, sandbox_obstacle
 from tenon.workspace.shell.scratch import Scratch
-from tenon.workspace.shell.state import Script, ShellState
+from tenon.workspace.shell.state import Script, ShellState, may_change_state
 from tenon.workspace.shell.streams import LogFile, Pipes, PseudoTerminal, Streams
 
 if TYPE_CHECKING:
@@ -217,7 +217,7 @@ class Shell:
         script = None
         if self._remotes:
             start = self._remote_start(command, folder, streams)
-        elif os.path.basename(self.program) == "bash":
+        elif os.path.basename(self.program) == "bash" and may_change_state(command):
             script = Script(command)
             argv = [self.program, "-c", script.wrapper, "bash"]
             start = ProgramStart(argv, folder, environment, streams, (script.descriptor,))
@@ -230,7 +230,7 @@ class Shell:
                 script.close()
             raise
         job = Job(process, output, sandboxed=confinement is not None)
-        job.explainers.append(partial(self._name_withheld, job))
+        job.explainers.append(partial(self._name_withheld, job, environment))
         if confinement:
             confinement.attach(job)
 
@@ -268,10 +268,12 @@ class Shell:
         assert self._top._sandbox
         return await self._top._sandbox.confine(command, access, call_id, in_background)
 
-    def _name_withheld(self, job: Job, output: str) -> None:
+    def _name_withheld(self, job: Job, environment: Mapping[str, str], output: str) -> None:
         """A script that misses a variable rarely knows why."""
         command = job.process.command
-        withheld = set(withheld_variables(self._settings.pass_env)) - self.state.variables.keys()
+        if not (job.process.exit_code or re.search("[A-Z]_[A-Z]|[A-Z]{5}", command + output)):
+            return
+        withheld = set(withheld_variables(self._settings.pass_env)) - environment.keys()
         missed = {name for name in withheld if name in command or name in output}
         if job.process.exit_code and re.search(_MISSES_SECRET, output):
             missed = missed or withheld

@@ -19,8 +19,19 @@ _DECLARATION = (
     rb"(?ms)^(?:declare -\w+|export) (\w+)="
     rb"""(?:"([^"\\]*(?:\\.[^"\\]*)*)"|\$'((?:[^'\\]|\\.)*)')$"""
 )
+_ONE_PROGRAM = re.compile(r"([\w./-]+)( [^;&|()`$\n]{0,4096})?")
+_STATEFUL = {
+    *("cd", "pushd", "popd", "export", "unset", "declare", "typeset", "readonly", "read", "printf", "let"),
+    *("source", ".", "eval", "command", "builtin", "time", "getopts"),
+}
 _BASHS_OWN = {"PWD", "SHLVL", "_", "SHELLOPTS", "BASHOPTS"}
 _LARGEST = 2**17  # Linux starts no program that has a longer variable
+
+
+def may_change_state(command: str) -> bool:
+    """False for one program with plain arguments, which bash then runs in its own place, and so sooner."""
+    found = _ONE_PROGRAM.fullmatch(command)
+    return not found or found[1] in _STATEFUL
 
 
 class Script:

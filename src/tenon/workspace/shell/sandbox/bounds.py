@@ -14,6 +14,8 @@ from tenon.workspace.shell.sandbox.link import Mount
 from tenon.workspace.shell.sandbox.mounts import is_under, outermost
 from tenon.workspace.shell.scratch import Scratch
 
+# Where libraries and locales are. No command can write there, and no secret is kept there.
+_SYSTEM = ("/usr/lib/", "/lib/", "/usr/lib64/", "/lib64/", "/usr/share/", "/usr/include/", "/etc/ld.so.")
 _AGAINST: tuple[Effect, ...] = ("deny", "ask")
 
 
@@ -42,6 +44,10 @@ class Bounds:
         self._unreadable = [rule for effect in _AGAINST for rule in rules.of(effect, "read")]
         self._unwritable = [rule for effect in _AGAINST for rule in rules.of(effect, "edit")]
         self._protected: list[str] = []
+        is_ruled = any(rule.anchored(self.root).startswith(_SYSTEM) for rule in self._unreadable)
+        self.system = (
+            () if is_ruled else tuple(each for each in _SYSTEM if not f"{self.root}/".startswith(each))
+        )
 
     # Questions about one path, which must be quick
 

@@ -2,18 +2,40 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tenon.core.paths import make_private, project_state
 from tenon.workspace.journal.lock import try_lock
+from tenon.workspace.shell.programs import find_program
 
-_ALWAYS = (".cache", ".npm")
-_IF_PRESENT = (
-    *(".cargo", "go/pkg", ".m2", ".gradle", ".ivy2", ".nuget", ".bun/install/cache", ".yarn/berry"),
-    *(".local/share/pnpm/store", ".local/share/virtualenvs"),
-)
+_DOWNLOADS = (".cache", ".npm")
+# Each is made if its program is installed, since a command could not make it.
+_IN_HOME = {
+    ".cache": "sh",
+    ".npm": "npm",
+    ".cargo": "cargo",
+    "go/pkg": "go",
+    ".m2": "mvn",
+    ".gradle": "gradle",
+    ".ivy2": "sbt",
+    ".nuget": "dotnet",
+    ".bun/install/cache": "bun",
+    ".yarn/berry": "yarn",
+    ".local/share/pnpm/store": "pnpm",
+    ".local/share/virtualenvs": "pipenv",
+}
+_MOVED_BY = {
+    "XDG_CACHE_HOME": ".cache",
+    "npm_config_cache": ".npm",
+    "NPM_CONFIG_CACHE": ".npm",
+    "CARGO_HOME": ".cargo",
+    "GOMODCACHE": "go/pkg",
+    "GRADLE_USER_HOME": ".gradle",
+    "UV_CACHE_DIR": "uv",
+    "PIP_CACHE_DIR": "pip",
+}
 _REFILLED = {
     *("pip", "uv", "go-build", "yarn", "ccache", "sccache", "node-gyp", "pnpm", "deno", "composer", "zig"),
 }
@@ -30,25 +52,27 @@ class Caches:
         else:
             cleanup.callback(os.close, lock)
         self._overlaid = True
-        home = Path.home()
-        places = {name: home / name for name in _ALWAYS + _IF_PRESENT}
-        places[".cache"] = Path(os.environ.get("XDG_CACHE_HOME") or places[".cache"])
-        for name in _ALWAYS:
-            if os.access(places[name].parent, os.W_OK):
-                places[name].mkdir(mode=0o700, exist_ok=True)
+        places = {name: Path.home() / name for name in _IN_HOME}
+        places |= {name: Path(os.environ[each]) for each, name in _MOVED_BY.items() if os.environ.get(each)}
+        for name, place in places.items():
+            if not os.path.isdir(place) and find_program(_IN_HOME.get(name, name), root):
+                with suppress(OSError):
+                    make_private(place)
         # The programs that build the sandbox must not become writable.
         keep_out = [root, *(Path(program).resolve() for program in programs)]
         found = {name: place.resolve() for name, place in places.items() if os.path.isdir(place)}
         self._places = {
             name: place
             for name, place in found.items()
-            if not (place.is_relative_to(root) or any(each.is_relative_to(place) for each in keep_out))
+            if root not in place.parents
+            and not any(each.is_relative_to(place) for each in keep_out)
+            and set(found.values()).isdisjoint(place.parents)
         }
 
     @property
     def places(self) -> list[str]:
         """Those that commands can write to."""
-        return [str(place) for name, place in self._places.items() if self._overlaid or name in _ALWAYS]
+        return [str(place) for name, place in self._places.items() if self._overlaid or name in _DOWNLOADS]
 
     def options(self) -> list[str]:
         """For bubblewrap."""
@@ -57,7 +81,7 @@ class Caches:
             if self._overlaid:
                 layers = [self._own(name, "upper"), self._own(name, "work")]
                 options += ["--overlay-src", str(place), "--overlay", *layers, str(place)]
-            elif name in _ALWAYS:
+            elif name in _DOWNLOADS:
                 options += ["--bind", self._own(name, "plain"), str(place)]
         # Without overlays, download caches start empty. The others stay, as builds need what is in them.
         if not self._overlaid and ".cache" in self._places:

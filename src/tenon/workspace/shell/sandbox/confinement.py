@@ -13,8 +13,8 @@ from tenon.workspace.shell.job_table import Job
 from tenon.workspace.shell.process import Child, ProgramStart
 from tenon.workspace.shell.sandbox import hints, repository
 from tenon.workspace.shell.sandbox.bounds import Bounds
-from tenon.workspace.shell.sandbox.link import Link, Mount
-from tenon.workspace.shell.sandbox.network import Ports
+from tenon.workspace.shell.sandbox.link import LauncherLink, Mount
+from tenon.workspace.shell.sandbox.sockets import Ports
 from tenon.workspace.shell.sandbox.supervision import CommandSupervisor
 
 _GIVE_UP_SECONDS = 1  # for a command that was refused the network to end by itself
@@ -25,7 +25,7 @@ class Confinement:
     def __init__(
         self,
         events: Dispatcher,
-        link: Link,
+        link: LauncherLink,
         ports: Ports,
         bounds: Bounds,
         temporary: str,

@@ -109,6 +109,24 @@ def _keep_capabilities_from_children() -> None:
     _checked(_libc.prctl(_SET_DUMPABLE, ctypes.c_ulong(0), 0, 0, 0))
 
 
+def _spawn(choices: list[list[str]], environment: dict[str, str], copies: list[tuple[int, int, int]]) -> int:
+    """Start the first of the argument lists whose program is on PATH and will start, or else the last."""
+
+    def start(program: str, argv: list[str]) -> int:
+        return os.posix_spawn(
+            program, argv, environment, file_actions=copies, setsid=True, setsigdef=_IGNORED_BY_PYTHON
+        )
+
+    for argv in choices[:-1]:
+        places = [""] if "/" in argv[0] else environment["PATH"].split(":")
+        programs = (os.path.join(place, argv[0]) for place in places)
+        try:
+            return start(next(each for each in programs if os.access(each, os.X_OK)), argv)
+        except (OSError, StopIteration):
+            continue
+    return start(choices[-1][0], choices[-1])
+
+
 class Launcher:
     def __init__(self, seccomp: str, places: dict[str, bool]) -> None:
         """`places` says of some folders whether they are writable. The nearest one above a mount decides."""
@@ -183,7 +201,7 @@ class Launcher:
 
     def start(self, numbers: list[int], details: int, *descriptors: int) -> tuple[int, list[int]]:
         """`numbers` are those that the `descriptors` get in the command."""
-        argv, folder, environment, mounts, online, program = marshal.loads(
+        choices, folder, environment, mounts, online, program = marshal.loads(
             os.pread(details, os.fstat(details).st_size, 0)
         )
         _checked(_libc.unshare(_NEW_MOUNTS))
@@ -195,9 +213,7 @@ class Launcher:
         copies = [(os.POSIX_SPAWN_DUP2, *pair) for pair in zip(descriptors, numbers, strict=True)]
         listener = [self._install(program)] if program else []
         with self._lock:
-            pid = os.posix_spawn(
-                argv[0], argv, environment, file_actions=copies, setsid=True, setsigdef=_IGNORED_BY_PYTHON
-            )
+            pid = _spawn(choices, environment, copies)
             self._views[pid] = view
             if self._started_one.locked():
                 self._started_one.release()

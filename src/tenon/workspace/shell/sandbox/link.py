@@ -3,6 +3,7 @@
 import asyncio
 import marshal
 import os
+import re
 import socket
 import sys
 from collections.abc import Mapping, Sequence
@@ -23,10 +24,16 @@ Mount = tuple[Literal["read_only", "sealed", "writable", "unlocked", "released",
 _PATIENCE_SECONDS = 20
 _NAMESPACES = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--die-with-parent")
 _KILLED = -9
+_PLAIN_WORDS = re.compile(r"[\w./-]+( [\w./=:,@+-]+)*", re.ASCII)
+# Bash's own commands that some systems also have as programs.
+_BUILT_IN = {
+    *("echo", "test", "kill", "pwd", "type", "hash", "ulimit", "umask", "wait", "jobs", "fg", "bg", "fc"),
+    *("alias", "unalias", "enable", "help", "history", "logout"),
+}
 
 
 class SandboxedChild:
-    def __init__(self, link: "Link", pid: int) -> None:
+    def __init__(self, link: "LauncherLink", pid: int) -> None:
         self.pid = pid
         self.exited: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self._link = link
@@ -36,7 +43,7 @@ class SandboxedChild:
             self._link.ask("signal", self.pid, int(number))
 
 
-class Link:
+class LauncherLink:
     def __init__(self, control: socket.socket, holder: Process, processes: int) -> None:
         self.is_open = True
         self._control = control
@@ -47,7 +54,9 @@ class Link:
         self._loop.add_reader(control, self._hear_of_exit)
 
     @classmethod
-    async def open(cls, bwrap: str, options: Sequence[str], places: Mapping[str, bool], root: Path) -> "Link":
+    async def open(
+        cls, bwrap: str, options: Sequence[str], places: Mapping[str, bool], root: Path
+    ) -> "LauncherLink":
         """`places` says of some folders whether they are writable; all else is not."""
         marked = [f"{'+' if writable else '-'}{place}" for place, writable in places.items()]
         script = [os.path.realpath(sys.executable), "-I", "-S", launcher.__file__, seccomp.__file__, *marked]
@@ -96,7 +105,7 @@ class Link:
         """Gives the child and, if it is under a seccomp `program`, its listener."""
         streams = launch.streams
         details = (
-            list(launch.argv),
+            [*_without_shell(launch), list(launch.argv)],
             str(launch.cwd),
             dict(launch.environment),
             list(mounts),
@@ -148,6 +157,16 @@ class Link:
             os.close(self._processes)
         while self._children:
             self._children.popitem()[1].exited.set_result(_KILLED)
+
+
+def _without_shell(launch: ProgramStart) -> list[list[str]]:
+    """Bash's start costs dozens of stops here. So, as in `make`, a line of plain words runs without it."""
+    environment = launch.environment
+    line = launch.argv[-1]
+    if len(launch.argv) != 3 or not _PLAIN_WORDS.fullmatch(line) or line.split()[0] in _BUILT_IN:
+        return []
+    is_customised = "BASH_ENV" in environment or f"BASH_FUNC_{line.split()[0]}%%" in environment
+    return [] if is_customised or "PATH" not in environment else [line.split()]
 
 
 async def _readable(channel: socket.socket) -> None:

@@ -2,10 +2,11 @@
 
 import os
 import re
-import subprocess
+from contextlib import suppress
 from pathlib import Path
 
-from tenon.workspace.shell.programs import find_program
+from tenon.core.errors import TenonError
+from tenon.workspace.git import git
 
 RUNS_CODE = ("hooks", "config", "config.worktree", "info/attributes")
 
@@ -84,9 +85,6 @@ def tracked(paths: list[str], project: Path) -> set[str]:
 
 def _git(project: Path, *arguments: str, stdin: bytes = b"") -> list[str] | None:
     """What it prints, split at null bytes. None if it fails."""
-    if git := find_program("git", project):
-        command = [git, "-c", "core.fsmonitor=", *arguments]
-        done = subprocess.run(command, cwd=project, input=stdin, capture_output=True)
-        if done.returncode == 0:
-            return os.fsdecode(done.stdout).split("\0")[:-1]
+    with suppress(TenonError):
+        return os.fsdecode(git(project, *arguments, stdin=stdin)).split("\0")[:-1]
     return None

@@ -17,9 +17,9 @@ from tenon.workspace.shell.programs import find_program
 from tenon.workspace.shell.sandbox.bounds import Bounds
 from tenon.workspace.shell.sandbox.caches import Caches
 from tenon.workspace.shell.sandbox.confinement import Confinement
-from tenon.workspace.shell.sandbox.link import Link
+from tenon.workspace.shell.sandbox.link import LauncherLink
 from tenon.workspace.shell.sandbox.mounts import PRIVATE, is_under, layout
-from tenon.workspace.shell.sandbox.network import Ports
+from tenon.workspace.shell.sandbox.sockets import Ports
 from tenon.workspace.shell.scratch import Scratch
 
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
@@ -53,7 +53,7 @@ class Sandbox:
         self._cleanup = ExitStack()
         self._was_ready = False
         self._broken: str | None = None
-        self._link: Link | None = None
+        self._link: LauncherLink | None = None
         self._ports: Ports | None = None
         self._caches: Caches | None = None
         self._bounds: Bounds | None = None
@@ -131,9 +131,9 @@ class Sandbox:
         self._scratch.adopt(self._temporary)
         return Caches(root, [bwrap], self._cleanup)
 
-    async def _open(self, bwrap: str, caches: Caches) -> Link:
+    async def _open(self, bwrap: str, caches: Caches) -> LauncherLink:
         options, places = layout(self._folders, caches.options(), caches.places)
-        return await Link.open(bwrap, options, places, self._folders[0])
+        return await LauncherLink.open(bwrap, options, places, self._folders[0])
 
 
 def _with_advice(reason: str, bwrap: str) -> str:

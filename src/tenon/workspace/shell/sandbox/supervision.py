@@ -12,9 +12,9 @@ from tenon.events.files import AccessKind, CommandAccessEvent
 from tenon.workspace.journal.call import Call
 from tenon.workspace.journal.recording import Done, Supervisor
 from tenon.workspace.policy import INSTALLED, POWER_FOLDERS
-from tenon.workspace.shell.sandbox import network, repository
+from tenon.workspace.shell.sandbox import repository, sockets
 from tenon.workspace.shell.sandbox.bounds import Bounds
-from tenon.workspace.shell.sandbox.link import Link, Mount
+from tenon.workspace.shell.sandbox.link import LauncherLink, Mount
 from tenon.workspace.shell.sandbox.mounts import PRIVATE, everything_in, host_sockets, is_under
 
 Asker = Callable[
@@ -32,9 +32,10 @@ class CommandSupervisor(Supervisor):
     """Mounts and namespaces are the boundary. This opens them on approval, and guards what no mount can."""
 
     def __init__(
-        self, bounds: Bounds, link: Link, ports: network.Ports, access: Collection[str], ask: Asker
+        self, bounds: Bounds, link: LauncherLink, ports: sockets.Ports, access: Collection[str], ask: Asker
     ) -> None:
         self.mounts: list[Mount] = []  # those that the command starts with
+        self.unwatched = bounds.system
         self._bounds = bounds
         self._link = link
         self._ports = ports
@@ -221,24 +222,24 @@ class CommandSupervisor(Supervisor):
     # The network
 
     def connecting(self, call: Call) -> int | None:
-        target = network.destination(call)
+        target = sockets.destination(call)
         if isinstance(target, str):
             path = call.resolve(target)
             is_private = is_under(path, PRIVATE[:1]) or self._bounds.scratch.owns(path)
             if (
                 not is_private
                 and os.path.exists(call.root + path)
-                and not network.is_sandboxs_own(call, path)
+                and not sockets.is_sandboxs_own(call, path)
             ):
                 raise OSError(errno.EACCES, path)
         elif target:
-            with network.socket_of(call) as inside:
+            with sockets.socket_of(call) as inside:
                 is_outside = os.fstat(inside.fileno()).st_ino in self._host_sockets
                 if not is_outside and self._may_leave(inside.type, *target):
-                    self._host_sockets.add(network.move_to_host(call, inside))
+                    self._host_sockets.add(sockets.move_to_host(call, inside))
         return None
 
-    def _may_leave(self, kind: int, host: network.Address, port: int) -> bool:
+    def _may_leave(self, kind: int, host: sockets.Address, port: int) -> bool:
         """False if the call stays on the sandbox's own network."""
         is_local = host.is_loopback or host.is_unspecified
         if kind == socket.SOCK_STREAM:

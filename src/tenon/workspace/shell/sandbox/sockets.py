@@ -13,7 +13,7 @@ from threading import Lock
 
 from tenon.workspace.journal.call import Call
 from tenon.workspace.journal.seccomp import libc
-from tenon.workspace.shell.sandbox.link import Link
+from tenon.workspace.shell.sandbox.link import LauncherLink
 
 Address = IPv4Address | IPv6Address
 
@@ -63,7 +63,7 @@ class _Listeners:
 class Ports:
     """Offers each server in the sandbox at the same port of the host's loopback, for the user's browser."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: LauncherLink) -> None:
         self.taken: set[int] = set()  # these could not be offered, as the host uses them itself
         self._link = link
         self._offered: dict[int, list[socket.socket]] = {}
