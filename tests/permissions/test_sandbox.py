@@ -493,3 +493,15 @@ async def test_programs_in_the_project_never_build_the_sandbox(confined, project
     driver = await confined()
     result, _ = await driver.request(bash("echo $TENON_SANDBOX"), call("grep", pattern="a"))
     assert result.content == "1\n" and not (user / "x").exists()
+
+
+async def test_git_does_not_show_a_committed_secret_from_its_history(either, git, model):
+    git("echo PASSWORD=letmein > .env; git add .; git commit -qm b")
+    assert "+PASSWORD=" in (await (await either()).bash("git log -p")).content
+    assert "letmein" not in str(model.requests)
+
+
+async def test_a_command_cannot_give_a_secret_another_name_by_mounting_it(confined, project):
+    write(project, {".env": "hunter2", "other": ""})
+    result = await (await confined()).bash("unshare -Urm sh -c 'mount --bind .e?v other; cat other'")
+    assert "hunter2" not in result.content

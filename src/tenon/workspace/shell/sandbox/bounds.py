@@ -44,6 +44,7 @@ class Bounds:
         self._unreadable = [rule for effect in _AGAINST for rule in rules.of(effect, "read")]
         self._unwritable = [rule for effect in _AGAINST for rule in rules.of(effect, "edit")]
         self._protected: list[str] = []
+        self._has_asked_git = False
         is_ruled = any(rule.anchored(self.root).startswith(_SYSTEM) for rule in self._unreadable)
         self.system = (
             () if is_ruled else tuple(each for each in _SYSTEM if not f"{self.root}/".startswith(each))
@@ -84,6 +85,13 @@ class Bounds:
             return False
         self._masks.learn(Path(path))
         return True
+
+    def mask_committed_secrets(self) -> None:
+        """Git can show these without opening them. They are looked for only once it is used."""
+        if not self._has_asked_git:
+            self._has_asked_git = True
+            for path in filter(self._secrets.holds, repository.tracked_like("*.env*", self.root)):
+                self._masks.learn(Path(path))
 
     def _covering(self, rules: list[Rule], path: str) -> Rule | None:
         pairs = ((rule, folder) for folder in self._folders for rule in rules)

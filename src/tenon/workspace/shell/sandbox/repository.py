@@ -83,6 +83,10 @@ def tracked(paths: list[str], project: Path) -> set[str]:
     return {f"{project}/{name}" for name in names or ()}
 
 
+def tracked_like(pattern: str, project: Path) -> list[str]:
+    return [f"{project}/{name}" for name in _git(project, "ls-files", "-z", "--", pattern) or ()]
+
+
 def _git(project: Path, *arguments: str, stdin: bytes = b"") -> list[str] | None:
     """What it prints, split at null bytes. None if it fails."""
     with suppress(TenonError):

@@ -61,6 +61,7 @@ class CommandSupervisor(Supervisor):
             if not is_under(path, self._bounds.hidden):  # a mount refuses those
                 self._read_guarded(call, path, reason)
         elif path.endswith("/HEAD"):
+            self._bounds.mask_committed_secrets()
             self._open_push_target(call, os.path.dirname(path))
 
     def _why_unreadable(self, path: str) -> str | None:
@@ -203,6 +204,8 @@ class CommandSupervisor(Supervisor):
             return None
         if source and os.path.basename(name).startswith("config"):
             return self._why_risky(path, repository.configuration(source))
+        if name == "config" and not os.path.lexists(path) and self._program(call) == "cargo":
+            return None  # `cargo new` makes it empty, and then fills it as git does
         return "holds commands that git runs"
 
     def _why_risky(self, path: str, new: bytes) -> str | None:
