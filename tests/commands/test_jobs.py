@@ -84,7 +84,7 @@ async def test_a_job_on_a_terminal_takes_input(start_agent, model):
         call("bash", command=f"{sys.executable} -qIS", tty=True, until=">>> $"),
         call("job", id=1, input="import getpass; getpass.getpass('Word (y/n: ') * 2", until="n: $"),
         call("job", id=1, input="ab", until="abab"),
-        call("job", id=1, input="print(6 * 7); input()", until="42"),
+        call("job", id=1, input="import time; time.sleep(0.2); print(42); input()", until="42"),
         call("job", id=1, input="\x03", until="KeyboardInterrupt"),
         call("job", id=1, input="raise SystemExit(3)", until="never"),
         call("job", id=1, input="again"),
@@ -93,7 +93,8 @@ async def test_a_job_on_a_terminal_takes_input(start_agent, model):
     )
     await agent.prompt("Go")
     results = heard(model)
-    assert "'abab'" in results[2] and "KeyboardInterrupt" in results[4]
+    assert "'abab'" in results[2] and "\n42\n" in results[3]
+    assert "KeyboardInterrupt" in results[4]
     assert results[5].endswith("[Job 1: ended with exit code 3.]") and "takes no input" in results[6]
 
 

@@ -47,9 +47,9 @@ async def test_an_extensions_deny_rule_holds_under_yes(drive):
 
 
 async def test_typing_into_a_job_outside_the_sandbox_is_asked_about(drive):
-    driver = await drive(allow=["bash:sh *"], deny=["bash:rm *"])
+    driver = await drive(allow=["bash:echo *", "bash:cat"], deny=["bash:rm *"])
     _, typed, denied = await driver.request(
-        call("bash", command="sh -c 'echo up; sh'", tty=True, until="up"),
+        call("bash", command="echo up; cat", tty=True, until="up"),
         call("job", id=1, input="touch a"),
         call("job", id=1, input="rm a"),
     )

@@ -90,7 +90,10 @@ class CommandGuard:
 
     async def vet_input(self, event: ToolCallEvent) -> Verdict:
         """What is typed into a job may be a command too."""
-        job = self._workspace.shell.jobs.get(int(event.input["id"]))
+        running = self._workspace.shell.jobs.running()
+        job = next((each for each in running if each.number == int(event.input["id"])), None)
+        if job is None:
+            return None  # the tool says why not
         call = _BashCall(str(event.input["input"]), self._workspace.shell.state.cwd, (), event.tool_call_id)
         rule, certain = self._rule_against("deny", call)
         if rule and certain:

@@ -25,6 +25,7 @@ class Job:
         self.explainers: list[Callable[[str], None]] = []  # given that output, each may add notes
         self.unapproved = ""  # the refusal of something that it needed, if nobody was there to ask
         self.watched = False  # somebody waits for it or has stopped it, so its end is no news
+        self._typed = ""  # what the terminal will echo, which is no answer
         self._told = 0  # bytes of output that the model has had
 
     @property
@@ -45,6 +46,7 @@ class Job:
         """The output that the model has not had yet, and then a line for each note."""
         text = self.output.text(since=self._told)
         self._told = self.output.size
+        self._typed = ""
         for explain in self.explainers:
             explain(text)
         lines = "\n".join(f"[{note}]" for note in (*self.notes, *notes) if note)
@@ -58,6 +60,7 @@ class Job:
             raise TenonError(self.news(f"Job {self.number} has {self.state}, so it takes no input."))
         if not isinstance(terminal, PseudoTerminal):
             raise TenonError(f"Job {self.number} takes no input. Start the command again with tty=true.")
+        self._typed = text.strip()
         keys = text if text and text[-1] < " " else text + "\n"
         await terminal.type(keys.replace("\r\n", "\n").replace("\n", "\r").encode(errors="replace"))
 
@@ -69,7 +72,7 @@ class Job:
             over = await self.process.wait(_POLL_SECONDS) or self.process.clock() >= deadline
             if self.output.size > searched:
                 searched = self.output.size
-                if _matches(pattern, self.output.text(since=self._told)):
+                if _matches(pattern, self._answer()):
                     return True
             if over:
                 return False
@@ -78,10 +81,14 @@ class Job:
         """Wait until it has printed something and then nothing more, it ends, or time runs out."""
         deadline = self.process.clock() + seconds
         size = -1
-        while self.process.clock() < deadline and (size != self.output.size or size == self._told):
+        while self.process.clock() < deadline and (size != self.output.size or not self._answer().strip()):
             size = self.output.size
             if await self.process.wait(min(_QUIET_SECONDS, seconds)):
                 return
+
+    def _answer(self) -> str:
+        text = self.output.text(since=self._told)
+        return "" if self._typed.startswith(text) else text.replace(self._typed, "", 1)
 
 
 class Jobs:
