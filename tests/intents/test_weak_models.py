@@ -107,11 +107,12 @@ async def test_the_answer_to_a_question_is_no_edit(start_agent, calc):
     assert (result.exit_code, result.edits) == (0, [])
 
 
-async def test_a_use_that_a_rename_missed_is_pointed_out(start_agent, sent, project, calc):
+@pytest.mark.parametrize("options", [{"intent": "edit"}, {"model": SMALL}])
+async def test_a_use_that_a_rename_missed_is_pointed_out(start_agent, sent, project, calc, options):
     user = project / "user.py"
     user.write_text("from calc import half\n\nprint(half(2))\n")
     replies = [block(each.read_text().replace("half", "third"), each.name) for each in (calc, user)]
-    await (await start_agent(*replies, intent="edit")).prompt("@calc.py @user.py rename half to third")
+    await (await start_agent(*replies, **options)).prompt("Rename half to third in calc.py and user.py")
     assert "user.py:1 still uses `half`" in sent() and "half" not in user.read_text()
 
 

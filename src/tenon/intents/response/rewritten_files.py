@@ -14,7 +14,7 @@ from tenon.intents.response.setback import NOTHING_CHANGED, Setback
 from tenon.mapper.checks import check_merge
 from tenon.mapper.reply.blocks import CodeBlock
 from tenon.mapper.reply.evident import evident_file
-from tenon.mapper.reply.losses import dangling_uses, is_whole_file, lost_definitions
+from tenon.mapper.reply.losses import dangling_uses, is_whole_file, lost_definitions, retypes_the_file
 from tenon.mapper.reply.scope import within_request
 from tenon.mapper.rewrite import rewrite
 
@@ -45,12 +45,16 @@ class RewrittenFiles:
         merged = await in_thread(lambda: _merged(edit, old))
         new = merged
         was_asked_whole = edit.may_create and len(old) <= SHORT_CHARACTERS
-        is_in_doubt = merged is None and not self._step.model_is_small  # which is better asked about
-        if was_asked_whole and not is_in_doubt and is_whole_file(old, edit.text, merged, self._step.query):
+        if was_asked_whole and await in_thread(lambda: self._is_whole(edit, old, merged)):
             new = await in_thread(lambda: _as_whole(edit, old))
         if new is not None and self._step.model_is_small:
             new = await self._within_request(edit.path, old, new)
         return edit if new is None or new == merged else WholeFile(path=edit.path, text=new, block=edit.block)
+
+    def _is_whole(self, edit: Snippet, old: str, merged: str | None) -> bool:
+        if merged is None and not self._step.model_is_small:  # in any real doubt, it can be asked
+            return retypes_the_file(old, edit.text, edit.path)
+        return is_whole_file(old, edit.text, merged, self._step.query)
 
     async def _within_request(self, name: str, old: str, new: str) -> str:
         text, kept = await in_thread(lambda: within_request(old, new, name, self._step.query))

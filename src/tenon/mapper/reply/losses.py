@@ -56,6 +56,28 @@ def is_whole_file(old: str, block: str, merged: str | None, request: str) -> boo
     return bool(extra) and (is_named or (is_long_enough and merged == old))
 
 
+def retypes_the_file(old: str, block: str, path: str) -> bool:
+    """Whether a block has most of the file's lines, and lacks none but whole definitions in its middle."""
+    before = [(number, line) for number, line in enumerate(split_lines(old), 1) if line.strip()]
+    written = [line for line in split_lines(block) if line.strip()]
+    kept = _defined(block, path)
+    gone = {
+        number
+        for name, (first, body) in _defined(old, path).items()
+        if name not in kept
+        for number in range(first, first + len(body) + 1)
+    }
+    shared = len(before)
+    for each in differences([line for _, line in before], written):
+        rows = [number for number, _ in before[each.old_start : each.old_end]]
+        shared -= len(rows)
+        is_at_an_end = each.old_start == 0 or each.old_end == len(before)
+        unexplained = rows if is_at_an_end else set(rows) - gone
+        if len(unexplained) > each.new_end - each.new_start:
+            return False
+    return 2 * shared >= len(before)
+
+
 def dangling_uses(before: Mapping[str, str], after: Mapping[str, str], files: Mapping[str, str]) -> list[str]:
     """Where `files` use a name that an edit took from the top level of a file, and that none defines now."""
     gone: dict[str, str] = {}
