@@ -9,6 +9,7 @@ from tenon.core.errors import TenonError
 from tenon.core.messages import Image, Message
 from tenon.intents.context.quoting import fitted_excerpt, quote_ranges, ranges_in, without
 from tenon.intents.context.shown import Sent
+from tenon.mapper.diff import differences
 from tenon.prompt.cutting import cut_text, level
 from tenon.prompt.tokens import IMAGE_TOKENS, count_text
 from tenon.workspace.working_set import Lines, WorkingFile
@@ -96,8 +97,6 @@ async def _shorten(workspace: Workspace, file: Attachment, query: str, tokens: i
 
 def _changed_lines(workspace: Workspace, file: Attachment) -> list[Lines]:
     """Where the first changes since the model saw the file begin."""
-    from tenon.mapper.diff import differences
-
     seen = workspace.seen.get(workspace.root / file.entry.path)
     before = workspace.journal.text(seen) if seen and seen != file.sent.version else None
     if before is None:

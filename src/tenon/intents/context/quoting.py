@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from tenon.core.fences import code_block
+from tenon.mapper.languages import language_of
 from tenon.prompt.tokens import count_text
 from tenon.workspace.working_set import Lines
 
@@ -18,8 +19,6 @@ def fenced(text: str) -> str:
 
 def quote_file(name: str, text: str, *, as_an_edit: bool) -> str:
     """Models copy the form that they are shown, so one that edits by code blocks is shown just that."""
-    from tenon.mapper.languages import language_of
-
     language = language_of(name)
     label = os.path.splitext(name)[1][1:] if language in ("prose", "markup", "ini") else language
     body = text.removesuffix("\n")
@@ -27,15 +26,6 @@ def quote_file(name: str, text: str, *, as_an_edit: bool) -> str:
         comment = _COMMENTS.get(language, "# {}" if language in _HASH_COMMENTED else "// {}")
         return code_block(f"{comment.format(f'filepath: {name}')}\n{body}", label)
     return f"{name}\n{code_block(body, label)}"
-
-
-def quoted_file(message: str, name: str) -> str | None:
-    """The text that `quote_file` was given."""
-    name = re.escape(name)
-    for opening in (rf"(`{{3,}})\S*\n\S+ filepath: {name}(?: \S+)?", rf"{name}\n(`{{3,}})\S*"):
-        if found := re.search(rf"(?ms)^{opening}\n(.*?)^\1$", message):
-            return found[2]
-    return None
 
 
 def fitted_excerpt(text: str, path: str, query: str, tokens: int) -> str:

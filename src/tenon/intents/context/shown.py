@@ -1,12 +1,12 @@
 """Which versions of which files the prompt holds, read from the conversation itself."""
 
+import re
 from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
 
 from tenon.core.messages import CustomMessage, Message, ToolResultMessage
-from tenon.intents.context.quoting import quoted_file
 from tenon.prompt import RenderedPrompt
 from tenon.session.session import Session
 from tenon.workspace.working_set import Lines
@@ -60,7 +60,7 @@ class Shown:
         for sent, message in self.of(path):
             if sent.version == version and sent.whole:
                 is_read = isinstance(message, ToolResultMessage)
-                return message.text if is_read else quoted_file(message.text, name)
+                return message.text if is_read else _quoted_file(message.text, name)
         return None
 
     def paths(self) -> list[str]:
@@ -107,3 +107,12 @@ def _sent_in(message: Message) -> list[Sent]:
             sent = msgspec.convert(message.details, Sent)
             return [sent] if sent.version and not message.details.get("repeated") else []
     return []
+
+
+def _quoted_file(message: str, name: str) -> str | None:
+    """The text that `quote_file` was given."""
+    name = re.escape(name)
+    for opening in (rf"(`{{3,}})\S*\n\S+ filepath: {name}(?: \S+)?", rf"{name}\n(`{{3,}})\S*"):
+        if found := re.search(rf"(?ms)^{opening}\n(.*?)^\1$", message):
+            return found[2]
+    return None
