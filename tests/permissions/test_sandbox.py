@@ -473,7 +473,7 @@ async def test_what_a_sandboxed_command_exports_does_not_leave_it_unasked(confin
     assert (user / "a").exists()
 
 
-async def test_an_extensions_allow_rule_spares_questions_inside_the_sandbox(confined, user, server):
+async def test_an_extensions_allow_rule_gives_no_more_than_the_sandbox_does(confined, user, server):
     def rules(ctx):
         ctx.register_rules(allow=["bash:touch *", "bash:bash *"], deny=["bash:rm *"])
 
@@ -481,8 +481,8 @@ async def test_an_extensions_allow_rule_spares_questions_inside_the_sandbox(conf
     outside, online, removal = await driver.request(
         bash(f"touch {user}/a"), bash(f"bash -c '{connect(server)}'"), bash("rm a")
     )
-    assert outside.is_error and not online.is_error and "Denied by" in removal.content
-    assert not (user / "a").exists() and driver.user.asked == []
+    assert outside.is_error and "Not approved" in online.content and "Denied by" in removal.content
+    assert not (user / "a").exists()
 
 
 async def test_programs_in_the_project_never_build_the_sandbox(confined, project, user, monkeypatch):

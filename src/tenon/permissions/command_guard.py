@@ -255,7 +255,7 @@ class CommandGuard:
     def _missing_rules(self, kind: str, call: _BashCall, *, users_own: bool = False) -> list[str] | None:
         """The narrow rules that would allow the call: none if it is allowed, None if there are no such."""
         given = self._rules.of("allow", kind, users_own=users_own)
-        given += self._rules.of("allow", "bash") if kind != "bash" else []
+        given += self._rules.of("allow", "bash", users_own=True) if kind != "bash" else []
         if any(not rule.pattern for rule in given):
             missing: list[str | None] = []
         elif call.line is None:

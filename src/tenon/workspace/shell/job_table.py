@@ -60,7 +60,7 @@ class Job:
             raise TenonError(self.news(f"Job {self.number} has {self.state}, so it takes no input."))
         if not isinstance(terminal, PseudoTerminal):
             raise TenonError(f"Job {self.number} takes no input. Start the command again with tty=true.")
-        self._typed = text.strip()
+        self._typed = text.removesuffix("\n") + "\n"
         keys = text if text and text[-1] < " " else text + "\n"
         await terminal.type(keys.replace("\r\n", "\n").replace("\n", "\r").encode(errors="replace"))
 
@@ -88,7 +88,7 @@ class Job:
 
     def _answer(self) -> str:
         text = self.output.text(since=self._told)
-        return "" if self._typed.startswith(text) else text.replace(self._typed, "", 1)
+        return "" if self._typed.startswith(text) else text.removeprefix(self._typed)
 
 
 class Jobs:
