@@ -14,6 +14,7 @@ from tenon.core.entries import TreeNode as TreeNode
 from tenon.core.errors import NotApproved as NotApproved
 from tenon.core.errors import TenonError as TenonError
 from tenon.core.errors import UsageError as UsageError
+from tenon.core.fences import without_code_blocks as without_code_blocks
 from tenon.core.findings import Finding as Finding
 from tenon.core.globs import escape_glob as escape_glob
 from tenon.core.hook_config import HookCommand as HookCommand
@@ -53,8 +54,8 @@ from tenon.extensions.host import ContextUsage as ContextUsage
 from tenon.extensions.registry import Command as Command
 from tenon.extensions.resource_files import Resource as Resource
 from tenon.extensions.ui import UI as UI
-from tenon.intents.agent import AgentIntent as AgentIntent
-from tenon.intents.agent import AgentInvocation as AgentInvocation
+from tenon.intents.agent_intent import AgentIntent as AgentIntent
+from tenon.intents.agent_intent import AgentInvocation as AgentInvocation
 from tenon.intents.ask import AskIntent as AskIntent
 from tenon.intents.ask import AskInvocation as AskInvocation
 from tenon.intents.edit import EditIntent as EditIntent

@@ -331,7 +331,7 @@ def test_the_first_request_is_small_and_loads_little(run_tenon, model, monkeypat
     model.add("Hello.")
     loaded = run_tenon("-p", "go").stderr
     assert len(json.dumps(model.requests[0], separators=(",", ":"))) <= 7_500
-    assert "tenon.intents.agent" in loaded
+    assert "tenon.intents.agent_intent" in loaded
     for name in (
         "tenon.mapper",
         "tenon.workspace.search",

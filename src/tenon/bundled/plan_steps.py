@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-_CODE = r"(?ms)^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1|\Z)"
+from tenon import without_code_blocks
+
 _ITEM = r"(?i)( {0,3})(?:#+ |\*\*)?(?:step )?(\d{1,4})[.):](?:\*\*)? +(.+)"
 _QUESTION_MARK = r"？|[?؟][*_)\"']*(?:\s|$)"
 
@@ -28,7 +29,7 @@ class _NumberedList:
 
 
 def read_plan(text: str) -> ReadPlan:
-    lists = _numbered_lists(re.sub(_CODE, "", text))
+    lists = _numbered_lists(without_code_blocks(text))
     items = [item for each in lists if not each.is_for_the_user for item in each.items]
     steps = [item[0].replace("**", "").strip() for item in items]
     return ReadPlan(steps, any(each.is_for_the_user or each.questions for each in lists))

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 
 class ApprovalRequest(Struct, frozen=True):
+    """Something that needs the user's yes before it goes ahead."""
+
     title: str  # what is asked for, and why it needs asking
     detail: str = ""  # the exact command, diff or path
     kind: Literal["command", "diff", "text"] = "text"
@@ -15,6 +17,8 @@ class ApprovalRequest(Struct, frozen=True):
 
 
 class Approval(Struct, frozen=True):
+    """The user's answer to an `ApprovalRequest`."""
+
     choice: Literal["once", "session", "always", "no", "unanswered"]  # the last: nobody was there to ask
     reason: str = ""  # the user's words to the model, with a "no"
 

@@ -12,7 +12,7 @@ import msgspec
 
 from tenon.core.errors import TenonError
 from tenon.core.locks import lock_descriptor
-from tenon.core.paths import make_private, tenon_home, write_private
+from tenon.core.paths import make_private, private_opener, tenon_home, write_private
 
 _LOCK_SECONDS = 90
 
@@ -52,7 +52,7 @@ class Credentials:
     async def locked(self) -> AsyncIterator[None]:
         """Keep out every other task and process that asks for this lock."""
         make_private(self.path.parent)
-        descriptor = os.open(self.path.with_suffix(".lock"), os.O_RDWR | os.O_CREAT, 0o600)
+        descriptor = private_opener(self.path.with_suffix(".lock"), os.O_RDWR | os.O_CREAT)
         try:
             deadline = time.monotonic() + _LOCK_SECONDS
             while not lock_descriptor(descriptor):

@@ -59,6 +59,8 @@ class ModelSpec(_Data, frozen=True, kw_only=True):
 
 
 class Provider(_Data, frozen=True, kw_only=True):
+    """Where models are served, and how to talk to that place."""
+
     base_url: str = ""
     api: Api | None = None  # "chat" unless stated
     key_env: str | list[str] = []  # variables that may hold the key; the first one set is used

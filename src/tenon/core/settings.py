@@ -27,6 +27,8 @@ class Compaction(_SettingsTable):
 
 
 class Settings(_SettingsTable):
+    """Everything that `settings.toml`, a command-line option or an argument of `Agent` can set."""
+
     model: str | None = None
     base_url: str | None = None
     api: Api | None = None

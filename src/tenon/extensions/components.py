@@ -30,6 +30,8 @@ class Component(Protocol):
 
 
 class EditorComponent(Component, Protocol):
+    """What can stand in for the editor."""
+
     def handle_input(self, key: str) -> bool | None:
         """True if it used the key. Tenon acts on the others: Enter submits, Escape interrupts."""
 
@@ -38,6 +40,8 @@ class EditorComponent(Component, Protocol):
 
 
 class Theme(Protocol):
+    """Styles text. Colours are named for their use, like "accent" or "error"."""
+
     @property
     def name(self) -> str: ...
     def fg(self, color: str, text: str) -> str: ...
@@ -51,6 +55,8 @@ class Theme(Protocol):
 
 
 class TUI(Protocol):
+    """The terminal, as a component sees it."""
+
     @property
     def height(self) -> int:
         """The window's rows."""
@@ -67,12 +73,16 @@ class TUI(Protocol):
 
 
 class Keybindings(Protocol):
+    """The user's keys for Tenon's actions."""
+
     def matches(self, key: str, action: str) -> bool: ...
     def label(self, action: str) -> str:
         """The action's first key, to show in a hint."""
 
 
 class FooterData(Protocol):
+    """What the built-in footer shows, for one that replaces it."""
+
     @property
     def intent(self) -> str: ...
     @property
@@ -92,6 +102,8 @@ class FooterData(Protocol):
 
 
 class RenderOptions(Protocol):
+    """How a renderer is asked to draw."""
+
     @property
     def expanded(self) -> bool: ...
     @property

@@ -45,6 +45,8 @@ T = TypeVar("T")
 
 
 class ExtensionContext(Registration):
+    """All that an extension can do. `setup`, handlers and commands get the same one."""
+
     def __init__(
         self, host: Host, conversation: Conversation, extension: Extension, resources: Resources
     ) -> None:
@@ -58,22 +60,27 @@ class ExtensionContext(Registration):
 
     @property
     def cwd(self) -> Path:
+        """The working directory."""
         return self.workspace.cwd
 
     @property
     def workspace(self) -> Workspace:
+        """The project's files, as the agent sees them."""
         return self._conversation.workspace
 
     @property
     def working_set(self) -> WorkingSet:
+        """The files that are attached to the conversation."""
         return self._conversation.working_set
 
     @property
     def session(self) -> Session:
+        """The current session. Ask for it each time, since another may take its place."""
         return self._conversation.session
 
     @property
     def settings(self) -> Settings:
+        """The settings in force."""
         return self._conversation.settings
 
     @property
@@ -113,35 +120,44 @@ class ExtensionContext(Registration):
         return self.ui.supports("dialogs")
 
     def get_commands(self) -> list[Command]:
+        """The slash commands. Intents, skills and templates are among them."""
         return self._host.commands()
 
     def get_context_usage(self) -> ContextUsage:
+        """How full the model's window is."""
         return self._host.context_usage()
 
     async def get_context_report(self) -> ContextReport:
+        """What the next request would hold, part by part."""
         return await self._host.context_report()
 
     async def get_system_prompt(self) -> str:
+        """The system prompt of the next request, before `before_agent_start` handlers change it."""
         return (await self._host.context_report()).system_prompt
 
     # The model, its tools and the intent
 
     @property
     def model(self) -> Model | None:
+        """The model in use. None during `setup`, or if none could be opened."""
         return self._conversation.model
 
     @property
     def models(self) -> Models:
+        """The providers, and the models that they offer."""
         return self._conversation.models
 
     async def set_model(self, name: str) -> None:
+        """Use another model from the next call on, even within a request."""
         await self._host.set_model(name)
 
     @property
     def thinking(self) -> ThinkingLevel | None:
+        """The thinking level. None leaves it to the provider."""
         return self._conversation.thinking
 
     def set_thinking(self, level: ThinkingLevel | None) -> None:
+        """Set how much the model thinks. None leaves it to the provider."""
         self._host.set_thinking(level)
 
     @property
@@ -150,9 +166,11 @@ class ExtensionContext(Registration):
         return self._conversation.intent
 
     def set_intent(self, name: str | None) -> None:
+        """Use this intent for all requests. None lets Tenon choose again."""
         self._host.set_intent(name)
 
     def get_all_tools(self) -> list[Tool]:
+        """Every registered tool, offered or not."""
         return list(self._conversation.tools.values())
 
     def get_builtin_tool(self, name: str) -> Tool:
@@ -163,6 +181,7 @@ class ExtensionContext(Registration):
         return tools[name]
 
     def get_active_tools(self) -> list[str]:
+        """The names of the tools that the model is offered."""
         return [tool.name for tool in self._conversation.active_tools()]
 
     def set_active_tools(self, names: Sequence[str] | None) -> None:
@@ -262,10 +281,12 @@ class ExtensionContext(Registration):
 
     @property
     def is_idle(self) -> bool:
+        """Whether nothing is running or queued."""
         return self._host.is_idle
 
     @property
     def has_pending_messages(self) -> bool:
+        """Whether steering or follow-up messages are waiting."""
         return bool(self._conversation.queues.steering or self._conversation.queues.follow_up)
 
     async def wait_for_idle(self) -> None:
@@ -273,6 +294,7 @@ class ExtensionContext(Registration):
         await self._host.wait_for_idle()
 
     def abort(self) -> None:
+        """Interrupt the request, as Esc does."""
         self._host.abort()
 
     def shutdown(self) -> None:
@@ -283,12 +305,15 @@ class ExtensionContext(Registration):
     # None at once; in a command it gives the result, which is false if a handler cancelled the action.
 
     def new_session(self) -> Awaitable[bool | None]:
+        """Go on in an empty session."""
         return self._host.new_session()
 
     def switch_session(self, path: str | Path) -> Awaitable[bool | None]:
+        """Go on in a stored session, given its path, id or name."""
         return self._host.switch_session(path)
 
     def fork(self, entry_id: str) -> Awaitable[Moved | None]:
+        """Go on in a new session that holds the conversation up to this entry."""
         return self._host.fork(entry_id)
 
     def navigate_tree(
@@ -300,14 +325,17 @@ class ExtensionContext(Registration):
         label: str | None = None,
         rewind_files: bool = False,
     ) -> Awaitable[Moved | None]:
+        """Move to another entry. It can summarise the branch that it leaves, and put the files back too."""
         return self._host.navigate_tree(
             target_id, summarize=summarize, instructions=instructions, label=label, rewind_files=rewind_files
         )
 
     def compact(self, instructions: str = "") -> Awaitable[bool | None]:
+        """Summarise the older messages, following `instructions` if there are any."""
         return self._host.compact(instructions)
 
     def reload(self) -> Awaitable[bool | None]:
+        """Read the settings and extensions again. This copy of the extension is unloaded."""
         return self._host.reload()
 
     # Files, processes and tasks

@@ -21,15 +21,19 @@ _ESCAPES = r"(?s)(?>\x07|\x1b\[[0-?]*[ -/]*[@-~]|\x1b\].*?(?:\x07|\x1b\\)|\x1b[P
 
 
 class ExtensionUI:
+    """`ctx.ui`. Where the front end lacks something, a call does nothing, or gives a plain answer."""
+
     def __init__(self, ui: UI, extension: Extension, dialogs: DialogEvents) -> None:
         self._dialogs = dialogs
         self._ui, self._extension = ui, extension
 
     @property
     def mode(self) -> str:
+        """The front end: "terminal", "print", "json", "rpc", "acp", "library" or "test"."""
         return self._ui.mode
 
     def supports(self, capability: Capability) -> bool:
+        """Whether the front end can do this."""
         return _one_of(capability, Capability) in self._ui.capabilities
 
     async def select(
@@ -42,20 +46,25 @@ class ExtensionUI:
         return await self._dialogs.around("select", title, lambda: _within(timeout, ask(), None))
 
     async def confirm(self, title: str, message: str = "", *, timeout: float | None = None) -> bool:
+        """Ask yes or no. Cancelling, a timeout and having nobody to ask all give False."""
         ask = partial(self._ui.confirm, title, message)
         return await self._dialogs.around("confirm", title, lambda: _within(timeout, ask(), False))
 
     async def input(self, title: str, default: str = "", *, timeout: float | None = None) -> str | None:
+        """Ask for one line. None if the user cancels, or the time runs out."""
         ask = partial(self._ui.input, title, default)
         return await self._dialogs.around("input", title, lambda: _within(timeout, ask(), None))
 
     async def secret(self, title: str) -> str | None:
+        """Like `input`, but what is typed is neither shown nor remembered."""
         return await self._dialogs.around("secret", title, partial(self._ui.secret, title))
 
     async def editor(self, title: str, text: str = "") -> str | None:
+        """Let the user edit several lines. None if they cancel."""
         return await self._dialogs.around("editor", title, partial(self._ui.editor, title, text))
 
     async def approve(self, request: ApprovalRequest) -> Approval:
+        """Ask as Tenon asks for a permission. `ctx.require_approval` also applies the user's rules."""
         return await self._dialogs.approve(request)
 
     async def custom(self, factory: Factory, *, overlay: bool | Overlay = False) -> Any:
@@ -75,9 +84,11 @@ class ExtensionUI:
         return await self._dialogs.around("custom", "", show)
 
     def notify(self, message: str, level: Level = "info") -> None:
+        """Tell the user something. The model does not see it."""
         self._ui.notify(str(message), _one_of(level, Level))
 
     def set_status(self, key: str, text: str | None) -> None:
+        """Show a short text in the footer. None removes it."""
         self._show(("status", key), lambda value: self._ui.set_status(key, value), text)
 
     def set_widget(
@@ -105,9 +116,11 @@ class ExtensionUI:
         self._set_slot(_one_of(slot, Slot), factory, wrap=True)
 
     def set_title(self, title: str | None) -> None:
+        """Set the window's title. None restores it."""
         self._show("title", self._ui.set_title, title)
 
     def set_working_message(self, text: str | None) -> None:
+        """Say what the agent is busy with, in place of the usual word. None restores that."""
         self._show("working", self._ui.set_working_message, text)
 
     def set_working_indicator(self, frames: Sequence[str] | None, *, interval: float = 0.125) -> None:
@@ -147,31 +160,40 @@ class ExtensionUI:
         return self._extension.hold(lambda: self._ui.add_completions(trigger, complete))
 
     def on_terminal_input(self, handler: Callable[[str], str | None]) -> Callable[[], None]:
+        """`handler(key)` returns a key to use instead, "" to swallow it, or None. Returns the way to stop."""
         return self._extension.hold(lambda: self._ui.on_terminal_input(handler))
 
     def get_editor_text(self) -> str:
+        """What the user has typed and not yet sent."""
         return self._ui.get_editor_text()
 
     def set_editor_text(self, text: str) -> None:
+        """Replace what the user has typed."""
         self._ui.set_editor_text(text)
 
     def paste_to_editor(self, text: str) -> None:
+        """Insert text at the editor's cursor."""
         self._ui.paste_to_editor(text)
 
     @property
     def theme(self) -> Theme:
+        """The theme in use, for styling text."""
         return self._ui.get_theme()
 
     def get_themes(self) -> list[str]:
+        """The names that `set_theme` takes."""
         return self._ui.get_themes()
 
     def set_theme(self, name: str) -> bool:
+        """Switch to a theme. False if there is none of that name."""
         return self._ui.set_theme(name)
 
     def get_tools_expanded(self) -> bool:
+        """Whether tools' output is shown in full."""
         return self._ui.get_tools_expanded()
 
     def set_tools_expanded(self, expanded: bool) -> None:
+        """Show tools' output in full, or collapsed."""
         self._ui.set_tools_expanded(expanded)
 
     def _set_slot(self, slot: Slot, factory: Factory | None, wrap: bool) -> None:

@@ -189,6 +189,7 @@ class Registration:
 
     @property
     def flag_values(self) -> Mapping[str, Any]:
+        """The value of every extension's flag, by name. They are known from `session_start` on."""
         registry = self._host.registry
         return MappingProxyType(
             {name: flag.default for name, flag in registry.flags.items()} | registry.flag_values

@@ -13,6 +13,8 @@ from tenon.tools.tool import Tool
 
 
 class Command(Struct, frozen=True, kw_only=True):
+    """A slash command, as `get_commands` lists it."""
+
     name: str  # without the slash
     run: Callable[[str], Any] | None  # None for what is expanded into a prompt, like a template
     description: str = ""

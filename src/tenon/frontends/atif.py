@@ -10,7 +10,7 @@ from tenon.core.messages import AssistantMessage, Message, Thinking, ToolResultM
 Json = dict[str, Any]
 
 
-class _Line(msgspec.Struct):
+class _RecordedLine(msgspec.Struct):
     type: str
     agent: str = "main"
     message: Any = None
@@ -25,7 +25,7 @@ def trajectory(lines: Iterable[bytes], version: str) -> Json | None:
     result = None
     for text in lines:
         try:
-            line = msgspec.json.decode(text, type=_Line)
+            line = msgspec.json.decode(text, type=_RecordedLine)
         except msgspec.DecodeError:  # the last line of a killed run
             continue
         if line.type == "message_end" and line.agent == "main":

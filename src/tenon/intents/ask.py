@@ -42,6 +42,8 @@ class AskInvocation(Invocation):
 
 
 class AskIntent(Intent):
+    """Answers from the attached files, with no tools and no edits."""
+
     name = "ask"
     description = "Answer a question about the attached files, and change nothing"
     instructions = load_prompt("ask")

@@ -131,6 +131,8 @@ class EditInvocation(AskInvocation):
 
 
 class EditIntent(Intent):
+    """Merges the code blocks of the model's reply into the files, with no tools."""
+
     name = "edit"
     description = "Change the attached files in one reply, with no tools"
     instructions = load_prompt("edit")

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.json import decode
 from msgspec.structs import replace
 
+from tenon.core import debug
 from tenon.core.messages import AssistantMessage, Usage
 from tenon.core.provider import Provider
 from tenon.core.settings import Settings
@@ -126,10 +127,13 @@ class _Delivery:
         if self._edit_payload:
             body = encode(await self._edit_payload(decode(body)))
         self._reply.api = wire.model.api
+        if debug.is_logging():
+            debug.log(f"request to {self._model.name}", body.decode())
         async with self._endpoint.http.request(
             wire.url(), await self._headers(wire), body, self._idle
         ) as response:
             self._endpoint.was_reached = True
+            debug.log(f"response from {self._model.name}", f"HTTP {response.status}")
             if self._taps.on_response:
                 await self._taps.on_response(self._model.name, response.status, dict(response.headers))
             if response.status >= 300:

@@ -13,6 +13,8 @@ SMALL_PARAMETERS = 15e9
 
 
 class Model(Struct):
+    """A model, and what is known of it."""
+
     provider: str
     id: str
     api: Api = "chat"
@@ -55,6 +57,8 @@ class Model(Struct):
 
 
 class ModelRequest(Struct):
+    """What a model is asked, in a form that belongs to no provider."""
+
     system: str
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()

@@ -6,6 +6,7 @@ from typing import Unpack
 from tenon.core.messages import CustomMessage, Message, ToolResultMessage, UserMessage
 from tenon.prompt.cutting import cut_message
 from tenon.prompt.elements import Dropped, Element, ElementOptions, RenderedPrompt
+from tenon.prompt.history_pruning import prune
 from tenon.prompt.tokens import count_message
 
 _GAP = CustomMessage("omitted", "[Earlier messages were left out here to fit the context window.]")
@@ -59,8 +60,6 @@ class History(Element):
             for section, size in self._sections.items():
                 prompt.charge(section, size)
             return
-        from tenon.prompt.history_pruning import prune
-
         allowed = prune(self.messages, self._sizes, self._request, room - _NOTES * count_message(_GAP))
         notes = 0
         for index, (original, size) in enumerate(zip(self.messages, self._sizes, strict=True)):

@@ -16,7 +16,7 @@ _REFILL = 0.7  # how full the room is after pruning
 
 def prune(messages: Sequence[Message], sizes: Sequence[int], request: int, room: int) -> list[int]:
     """The tokens allowed to each message: its size, less if it is to be cut, 0 if it is dropped."""
-    replay = _Replay(messages, sizes, room)
+    replay = _PruningReplay(messages, sizes, room)
     for unit in _units(messages):
         if isinstance(messages[unit.start], AssistantMessage):
             replay.fit()  # a request was sent at this point
@@ -42,7 +42,7 @@ def _units(messages: Sequence[Message]) -> Iterator[range]:
         start = last + 1
 
 
-class _Replay:
+class _PruningReplay:
     def __init__(self, messages: Sequence[Message], sizes: Sequence[int], room: int) -> None:
         self.messages = messages
         self.allowed = list(sizes)

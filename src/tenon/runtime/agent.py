@@ -29,7 +29,7 @@ from tenon.extensions.manager import ExtensionManager
 from tenon.extensions.registry import Command, Registry
 from tenon.extensions.trust import Project
 from tenon.extensions.ui import UI, HeadlessUI
-from tenon.intents.agent import AgentIntent
+from tenon.intents.agent_intent import AgentIntent
 from tenon.intents.ask import AskIntent
 from tenon.intents.conversation import Conversation
 from tenon.intents.edit import EditIntent
@@ -135,6 +135,7 @@ class Agent:
         await self.extensions.load()
 
     async def start(self) -> None:
+        """Load the extensions, open the model and send `session_start`. `async with` and `prompt` do this."""
         await self.load()
         if not self._started:
             check_added_folders(self.workspace.root, self.settings)
@@ -153,6 +154,7 @@ class Agent:
                 raise UsageError(f"There is no tool {name!r} to offer.{hint}")
 
     async def aclose(self) -> None:
+        """Interrupt what is running, unload the extensions and release the session."""
         async with AsyncExitStack() as closing:
             closing.push_async_callback(self._conversation.models.aclose)
             closing.push_async_callback(self._conversation.aclose)
@@ -209,9 +211,11 @@ class Agent:
         self.send(Input(text, list(images)), "follow_up")
 
     def send(self, item: Input | Message, deliver_as: Delivery, trigger_turn: bool = True) -> None:
+        """For the extension API: queue a message or typed text. Programs use `steer` and `follow_up`."""
         self._runner.send(item, deliver_as, trigger_turn)
 
     def take_queued(self) -> list[str]:
+        """Empty the queues without interrupting. Returns the texts, which will not be sent."""
         return self._runner.take_queued()
 
     def abort(self) -> list[str]:
@@ -294,17 +298,21 @@ class Agent:
 
     @property
     def is_idle(self) -> bool:
+        """Whether nothing is running or queued."""
         return self._runner.is_idle
 
     @property
     def trusted(self) -> bool:
+        """Whether the project's own extensions and settings may act."""
         return self.project.trusted
 
     @property
     def theme_paths(self) -> list[Path]:
+        """The files and folders in which themes were found."""
         return self.extensions.resources.theme_paths
 
     async def wait_for_idle(self) -> None:
+        """Wait until nothing is running or queued."""
         await self._runner.wait_for_idle()
 
     async def wait_for_background(self) -> None:
@@ -312,52 +320,67 @@ class Agent:
         await self._background.wait()
 
     def background_context(self) -> Context:
+        """For the extension API: a context in which a task is no part of the request that started it."""
         return self._runner.background_context()
 
     def commands(self) -> list[Command]:
+        """The slash commands, by name. Intents, skills and templates are among them."""
         return self._commands.all()
 
     def context_usage(self) -> ContextUsage:
+        """How full the model's window is."""
         return inspection.context_usage(self._conversation)
 
     async def context_report(self) -> ContextReport:
+        """What the next request would hold, part by part."""
         return await inspection.context_report(self._conversation, self.registry.intents)
 
     async def set_model(self, name: str, source: Literal["set", "cycle"] = "set") -> None:
+        """Use another model from the next call on. The session remembers it."""
         await self._model.set_model(name, source)
 
     def set_thinking(self, level: ThinkingLevel | None) -> None:
+        """Set how much the model thinks. None leaves it to the provider."""
         previous = self.thinking
         self._model.set_thinking(level)
         if level != previous:
             self._runner.announce(partial(ThinkingLevelSelectEvent, level, previous))
 
     def set_intent(self, name: str | None) -> None:
+        """Use this intent for all requests. None lets Tenon choose again."""
         self._intent.choose(name)
 
     # Session control: each of these waits until the agent is idle
 
     def new_session(self) -> Awaitable[bool | None]:
+        """Go on in an empty session. Gives False if a handler cancelled it."""
         return self._runner.enqueue(self._sessions.new_session)
 
     def switch_session(self, path: str | Path) -> Awaitable[bool | None]:
+        """Go on in a stored session, given its path, id or name. False if a handler cancelled it."""
         return self._runner.enqueue(partial(self._sessions.switch_session, path))
 
     def fork(self, entry_id: str) -> Awaitable[Moved | None]:
+        """Go on in a copy of the conversation up to this entry. Gives None if a handler cancelled it."""
         return self._runner.enqueue(partial(self._sessions.fork, entry_id))
 
     def navigate_tree(self, target_id: str, **options: Any) -> Awaitable[Moved | None]:
+        """Move to another entry of this session. It takes the options of `ExtensionContext.navigate_tree`."""
         return self._runner.enqueue(partial(self._sessions.navigate_tree, target_id, **options))
 
     def compact(self, instructions: str = "") -> Awaitable[bool | None]:
+        """Summarise the older messages. False if a handler cancelled it, or there was nothing to gain."""
         return self._runner.enqueue(
             partial(inspection.compact, self._conversation, self.registry.intents, instructions)
         )
 
     def reload(self) -> Awaitable[bool | None]:
+        """Read the settings and extensions again. Gives False if an extension failed to load."""
         return self._runner.enqueue(self.extensions.reload)
 
     def shutdown(self) -> None:
+        """Ask the front end to exit once the agent is idle."""
+
         async def leave() -> None:
             self.ui.shutdown()
 

@@ -5,6 +5,7 @@ from threading import Event
 
 from tenon.core.errors import TenonError
 from tenon.core.threads import in_thread
+from tenon.llm.images import is_image, load_image
 from tenon.tools.listing import meant_instead
 from tenon.tools.paging import PAGE_BYTES, PAGE_LINES, Page, read_page
 from tenon.tools.tool import ToolResult, ToolRun
@@ -21,8 +22,6 @@ async def read(run: ToolRun, path: str, offset: int = 0, limit: int = 0, column:
         offset: First line, from 1; negative counts from the end
         column: To continue a very long line
     """
-    from tenon.llm.images import is_image, load_image
-
     workspace = run.workspace
     file = await workspace.authorise_read(path)
     name = workspace.name(file)

@@ -2,6 +2,7 @@
 
 import re
 
+from tenon.core.fences import Fence, opening_fence
 from tenon.extensions.components import Component, Theme
 from tenon.tui.basics import Text
 from tenon.tui.cells import Span, continued, fold_spans, hang, printable, visible_width, wrap
@@ -11,7 +12,6 @@ from tenon.tui.markdown_table import Table, is_divider
 
 LONGEST_LINE = 4000  # characters; a longer one is broken, so that drawing the tail stays cheap
 _LONGEST_TABLE = 100  # rows that are held back to line up their columns
-_FENCE = r"( *(?:(?:[-*+]|\d+[.)]) +)?)(`{3,}(?=[^`]*$)|~{3,}) *([\w+#.-]*)"
 _LEAD = r"((?: {0,3}> ?)*)( *)(?:(#{1,6}) +|([-*+]|\d{1,9}[.)]) +(?:\[([ xX])\] +)?)?"
 
 
@@ -64,7 +64,7 @@ class MarkdownStream:
             return []
         elif self._fence:
             parts = [self._code(self._fence.spans(line, final=False), self._fence.indent + 2)]
-        elif not re.match(_FENCE, line):
+        elif not opening_fence(line):
             parts = [_Prose(line, self._theme)]
         return [Text(), *parts] if self._gap and parts else parts
 
@@ -102,10 +102,10 @@ class MarkdownStream:
             return
         indented = line.startswith("    ") and not self._in_list
         self._verbatim = indented and (self._verbatim or self._gap or not self._started)
-        if found := re.match(_FENCE, line):
-            if marker := found[1].strip():
+        if fence := opening_fence(line):
+            if marker := fence.lead.strip():
                 self._emit(_Prose(f"{marker} ", self._theme))
-            self._fence = _OpenCodeBlock(len(found[1]), found[2], found[3])
+            self._fence = _OpenCodeBlock(fence)
             self._gap = self._started
         elif self._verbatim:
             self._emit(self._code([("", line)], 0))
@@ -136,15 +136,14 @@ class MarkdownStream:
 
 
 class _OpenCodeBlock:
-    def __init__(self, indent: int, marker: str, language: str) -> None:
-        self.indent = indent
-        self._marker = marker
-        self._highlighter = Highlighter(language)
+    def __init__(self, fence: Fence) -> None:
+        self.indent = len(fence.lead)
+        self._fence = fence
+        self._highlighter = Highlighter(fence.language)
 
     def is_closed_by(self, line: str) -> bool:
-        marks = line.strip()
         near = len(line) - len(line.lstrip()) < self.indent + 4
-        return near and marks.startswith(self._marker) and not marks.strip(self._marker[0])
+        return near and self._fence.is_closed_by(line)
 
     def spans(self, line: str, final: bool) -> list[Span]:
         code = line[: self.indent].lstrip() + line[self.indent :]

@@ -10,8 +10,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from tenon.core.errors import TenonError
+from tenon.core.fences import prose_parts
 from tenon.core.spelling import did_you_mean
-from tenon.core.text import FENCED
 from tenon.llm.images import is_image, load_image
 from tenon.mapper.reply.titles import looks_like_path
 from tenon.workspace.instructions import is_instruction_file
@@ -43,7 +43,8 @@ class Added(Struct):
 def find_mentions(workspace: Workspace, text: str, *, strict: bool = True) -> Iterator[Mention]:
     """The files that a prompt names. If `strict`, a word that was clearly meant as one must exist."""
     leading_to = 0
-    for found in re.finditer(f"{FENCED}|{_MENTION}", text):
+    mentions = re.compile(_MENTION)
+    for found in (each for start, end in prose_parts(text) for each in mentions.finditer(text, start, end)):
         word = f"{found['quoted']}{found['lines'] or ''}" if found["quoted"] else found["bare"]
         if not word or len(word) > _LONGEST:
             continue

@@ -3,7 +3,6 @@
 Cells that an edit leaves alone are copied back character for character, so no notebook library is involved.
 """
 
-import json
 import os
 import re
 from io import StringIO
@@ -111,6 +110,8 @@ class _JsonLayout:
         self._escapes = source.isascii() and re.search(r"\\u(?!00[01])", source) is not None
 
     def cell(self, fields: dict[str, Any]) -> str:
+        import json
+
         text = json.dumps(
             fields,
             indent=self._indent if self._newline else None,
@@ -126,6 +127,8 @@ class _JsonLayout:
 
 
 def _parse(source: str) -> _Notebook | None:
+    import json  # only now, since every start loads this module
+
     try:
         whole = json.loads(source)
         if whole["nbformat"] != 4 or not isinstance(whole["cells"], list):
@@ -156,6 +159,8 @@ def _cells_span(source: str) -> tuple[int, int]:
 
 
 def _next_value(source: str, position: int) -> tuple[Any, int, int]:
+    import json
+
     gap = _PUNCTUATION.match(source, position)
     start = gap.end() if gap else position
     value, end = json.JSONDecoder().raw_decode(source, start)

@@ -25,9 +25,7 @@ POWER_FOLDERS = {name.partition("/")[0] for name in POWER_FILES if "/" in name}
 GUARDED_NAMES = {*_GUARDED, *POWER_FOLDERS, ".mcp.json"}
 INSTALLED = {"node_modules", "site-packages"}  # packages ship such files, and no agent is started in there
 
-_POWERFUL = re.compile(
-    rf"/(\.tenon|\.claude/settings[^/]*\.json|{'|'.join(map(re.escape, POWER_FILES))})/", re.IGNORECASE
-)
+_POWERFUL = rf"(?i)/(\.tenon|\.claude/settings[^/]*\.json|{'|'.join(map(re.escape, POWER_FILES))})/"
 
 
 class PathPolicy:
@@ -74,7 +72,7 @@ class PathPolicy:
         """Whether a file of the project, git's aside, says what an agent runs or may do unasked."""
         place = f"{path}/"
         top = self._top_of(place)
-        found = _POWERFUL.search(place, max(len(top) - 1, 0))
+        found = re.compile(_POWERFUL).search(place, max(len(top) - 1, 0))
         if found and INSTALLED.isdisjoint(place[: found.start()].removeprefix(top).split("/")):
             return (
                 "is inside .tenon/"

@@ -39,6 +39,8 @@ ReadSource = Literal["tool", "user", "search"]
 
 
 class Snapshot(Struct, frozen=True):
+    """A file's text at one moment."""
+
     path: Path
     name: str
     text: str
@@ -46,6 +48,8 @@ class Snapshot(Struct, frozen=True):
 
 
 class Workspace:
+    """The project's files as one agent sees them."""
+
     def __init__(
         self,
         cwd: Path,
@@ -140,6 +144,7 @@ class Workspace:
         return path.as_posix()
 
     def project_path(self, path: Path) -> str:
+        """The path as events give it: relative to the root, or absolute if it is outside."""
         return relative_to(self.root, path)
 
     def names_file(self, path: str) -> bool:
@@ -158,6 +163,7 @@ class Workspace:
         self.policy.allow_reading(folder)
 
     async def authorise_read(self, path: str, source: ReadSource = "tool") -> Path:
+        """Ask the guards, and if need be the user. Returns the resolved path, or raises `TenonError`."""
         resolved = self.resolve(path)
         unasked = source == "user" or self.settings.yes
         event = BeforeReadEvent(
@@ -216,6 +222,7 @@ class Workspace:
         return version_of([unsaved.data]) if unsaved else await asyncio.to_thread(self.version, path)
 
     def mark_seen(self, path: Path, version: str) -> None:
+        """Note that the model knows this version of the file, and so may edit it."""
         self.seen[path] = version
 
     async def note_command_changes(self, paths: Iterable[Path]) -> list[str]:

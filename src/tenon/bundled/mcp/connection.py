@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, TypeVar
 
 import anyio
@@ -15,7 +16,7 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from pydantic import BaseModel
 
 from tenon import TenonError
-from tenon.bundled.mcp.config import McpOptions
+from tenon.bundled.mcp.config import McpOptions, ServerConfig
 from tenon.bundled.mcp.offers import (
     CallResult,
     ContentBlock,
@@ -38,9 +39,14 @@ class Connection:
     _client: Client
 
     def __init__(
-        self, transport: Transport, options: McpOptions, on_listing: Callable[[Listing], None]
+        self,
+        config: ServerConfig,
+        root: Path,
+        environment: Mapping[str, str],
+        options: McpOptions,
+        on_listing: Callable[[Listing], None],
     ) -> None:
-        self.transport = transport
+        self.transport = Transport(config, root, environment)
         self._options = options
         self._on_listing = on_listing
         self.usable = False

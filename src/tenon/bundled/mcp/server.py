@@ -98,11 +98,10 @@ class Server:
     async def _connect(self) -> None:
         await in_thread(_import_sdk)
         from tenon.bundled.mcp.connection import Connection
-        from tenon.bundled.mcp.transports import Transport
 
         root = self._ctx.workspace.root
         environment = self._ctx.environment_without_secrets()
-        self._connection = Connection(Transport(self.config, root, environment), self.options, self._update)
+        self._connection = Connection(self.config, root, environment, self.options, self._update)
         asyncio.get_running_loop().call_later(self.options.wait, self.waited_for.set)
         await self._connection.run()
 

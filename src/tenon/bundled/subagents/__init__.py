@@ -2,6 +2,7 @@
 
 from tenon import ExtensionContext, ToolResult, ToolRun, tool_from_function
 from tenon.bundled.subagents.definitions import Definition, read_definitions
+from tenon.bundled.subagents.delegation import run_tasks
 
 DESCRIPTION = (
     "Run independent tasks in parallel, each by an agent that sees only its prompt. "
@@ -17,8 +18,6 @@ def setup(ctx: ExtensionContext) -> None:
     async def delegate(
         run: ToolRun, prompts: list[str], agent: str = "general", worktree: bool = False
     ) -> ToolResult:
-        from tenon.bundled.subagents.delegation import run_tasks
-
         return await run_tasks(ctx, run, prompts, agent, defined, worktree)
 
     tool = ctx.register_tool(tool_from_function(delegate, description=DESCRIPTION))

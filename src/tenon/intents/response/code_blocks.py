@@ -11,6 +11,7 @@ from tenon.core.approval import ApprovalRequest
 from tenon.core.diff_text import signed_lines
 from tenon.core.edits import FileEdit, Texts
 from tenon.core.errors import NotApproved, TenonError
+from tenon.core.fences import without_code_blocks
 from tenon.core.messages import AssistantMessage, CustomMessage
 from tenon.events.files import EditPreviewEvent
 from tenon.intents.response.setback import NOTHING_CHANGED, Setback
@@ -157,7 +158,7 @@ class CodeBlocks:
     async def _check_losses(self, edits: Sequence["Edit"], reply: AssistantMessage) -> None:
         if not self._step.wants_whole_files:
             return
-        account = "\n".join(reply.text.split("```")[::2])
+        account = without_code_blocks(reply.text)
         for edit in edits:
             path = self._workspace.project_path(self._workspace.resolve(edit.path))
             if path in self.texts and (edit.may_create or self._step.model_is_small):  # unless it moved

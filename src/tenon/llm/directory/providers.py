@@ -1,12 +1,12 @@
 """The providers that Tenon knows without being told."""
 
 import os
-from typing import Any
+from functools import cache
+from types import ModuleType
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from tenon.core.credentials import Credentials
 from tenon.core.provider import ModelSpec, Price, Provider
 
 CUSTOM = "custom"  # whatever --base-url points at
@@ -25,16 +25,10 @@ _PLAN = ModelSpec(price=Price())  # paid by the month, so a token costs nothing 
 _LONG_REPLIES = ModelSpec(max_output=32_768)  # for those that stop after a few thousand tokens unless told
 
 
-async def _chatgpt_login(ui: Any) -> Any:
+def _chatgpt() -> ModuleType:
     from tenon.llm.signin import chatgpt
 
-    return await chatgpt.log_in(ui)
-
-
-async def _chatgpt_key(credentials: Credentials) -> str:
-    from tenon.llm.signin import chatgpt
-
-    return await chatgpt.access_token(credentials)
+    return chatgpt
 
 
 # In the order in which a key in the environment makes one the default.
@@ -122,8 +116,8 @@ BUILT_IN = {
     "chatgpt": Provider(
         base_url="https://api.openai.com/v1",
         api="responses",
-        login=_chatgpt_login,
-        get_key=_chatgpt_key,
+        login=lambda ui: _chatgpt().log_in(ui),
+        get_key=lambda credentials: _chatgpt().access_token(credentials),
         default_model="gpt-6.2-sol",
         catalogue="openai",
         every_model=_PLAN,
@@ -270,6 +264,7 @@ def _ollama_address(value: str) -> str:
     )
 
 
+@cache
 def same_host(first: str, second: str) -> bool:
     try:
         one = urlsplit(first.strip())

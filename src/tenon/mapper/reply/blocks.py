@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tenon.mapper.languages import language_of
+from tenon.mapper.markers import is_marker
 from tenon.mapper.reply.leads import announces_new, announces_old, offers_alternative
 from tenon.mapper.reply.naming import OUTPUT, SEARCH, SHELLS, Namer, Naming, quotes_its_place
 from tenon.mapper.reply.titles import filepath_of, path_in
@@ -214,8 +215,6 @@ def _ends_inside_text(lines: list[str]) -> bool:
 
 
 def _replacing(old: CodeBlock, new: CodeBlock) -> CodeBlock:
-    from tenon.mapper.markers import is_marker
-
     if any(map(is_marker, (old.code + new.code).splitlines())) or not old.code.strip():
         return new
     return replace(new, code=f"<<<<<<< SEARCH\n{old.code}=======\n{new.code}>>>>>>> REPLACE\n")

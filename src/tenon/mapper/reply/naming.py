@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Literal
 
 from tenon.mapper.languages import language_of
+from tenon.mapper.markers import is_marker
 from tenon.mapper.reply.leads import offers_alternative, offers_example
 from tenon.mapper.reply.titles import (
     PLAIN,
@@ -127,8 +128,6 @@ class Namer:
             return adjacent and file_language in ("", "ini", "make")
         if adjacent or not (first or language == self._title_language):
             return adjacent
-        from tenon.mapper.markers import is_marker
-
         if any(map(is_marker, lines)):
             return True
         if first:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tenon.core.errors import TenonError
 from tenon.core.locks import lock_descriptor
+from tenon.core.paths import private_opener
 
 HEARTBEAT_SECONDS = 0.1  # how often a Tenon whose command is running shows that it is alive
 _PATIENCE_SECONDS = 60
@@ -14,7 +15,7 @@ _PATIENCE_SECONDS = 60
 
 def try_lock(path: Path) -> int | None:
     """A descriptor that holds the lock until it is closed, or None if it is taken."""
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    descriptor = private_opener(path, os.O_RDWR | os.O_CREAT)
     try:
         if lock_descriptor(descriptor):
             return descriptor

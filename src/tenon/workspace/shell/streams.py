@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 
+from tenon.core.paths import private_opener
+
 Sink = Callable[[bytes], None]  # gets b"" last
 
 _CHUNK = 2**16
@@ -108,7 +110,7 @@ class LogFile(Streams):
 
     def __init__(self, output: Sink, path: Path) -> None:
         self.path = path
-        log = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        log = private_opener(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self._reader = os.open(path, os.O_RDONLY)
         super().__init__(os.open(os.devnull, os.O_RDONLY), log, log, {self._reader: output})
 

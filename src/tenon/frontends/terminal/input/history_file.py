@@ -1,12 +1,11 @@
 """What the user has sent in a project, kept between runs."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from tenon.core.paths import make_private, write_private
+from tenon.core.paths import make_private, private_opener, write_private
 
 _KEPT = 1000
 _LONGEST = 20_000  # characters; a longer message is remembered only until Tenon exits
@@ -33,5 +32,5 @@ def append_history(path: Path, text: str) -> None:
     if len(text) <= _LONGEST:
         with suppress(OSError, ValueError):  # the session holds the message too, and reports a failing disk
             make_private(path.parent)
-            with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            with open(path, "ab", opener=private_opener) as file:
                 file.write(msgspec.json.encode(_SentText(1, text)) + b"\n")

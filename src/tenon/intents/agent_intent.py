@@ -35,6 +35,8 @@ _NOT_APPLIED = (
 
 
 class AgentInvocation(EditInvocation):
+    """Adds the tools. Override `tools` to offer fewer."""
+
     has_tools = True
     searches_unasked = False
 
@@ -166,6 +168,8 @@ class _WithoutTools(EditInvocation):
 
 
 class AgentIntent(EditIntent):
+    """Gives the model the tools, and goes round until it is done."""
+
     name = "agent"
     description = "Explore, edit and run commands with tools until the task is done"
     instructions = load_prompt("agent") + _BLOCKS
