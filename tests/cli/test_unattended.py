@@ -93,3 +93,20 @@ def test_a_session_is_found_after_its_folder_is_renamed(run_tenon, model, projec
         "One",
         "Two",
     ]
+
+
+def test_an_internal_error_names_its_saved_traceback_and_debug_logs_requests(
+    run_tenon, model, project, home, monkeypatch
+):
+    key = "sk-0123456789abcdefghij"
+    monkeypatch.setenv("TENON_API_KEY", key)
+    (project / "fault.py").write_text(
+        "from tenon.intents.loop import Loop\ndef setup(ctx):\n    Loop._last_word = None\n"
+    )
+    model.add("Done")
+    done = run_tenon("-p", f"My key is {key}", "--debug", "-e", "fault.py")
+    [log], [traceback] = (list((home / "logs").glob(f"{kind}-*")) for kind in ("debug", "error"))
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert str(log) in done.stderr and str(traceback) in done.stderr
+    assert "loop.py" in traceback.read_text()
+    assert "My key is" in log.read_text() and "Traceback" in log.read_text() and key not in log.read_text()

@@ -222,3 +222,20 @@ def test_team_resources():
     with example("team_resources", replies=["ok"]) as tenon:
         tenon.prompt("/flaky test_login")
         assert last_sent(tenon).startswith("The test test_login fails only sometimes.")
+
+
+@pytest.mark.parametrize("listed", [True, False])
+async def test_trusted_folders(start_agent, project, home, listed):
+    (project / ".tenon").mkdir()
+    (project / ".tenon/settings.toml").write_text(f'[extensions.trusted_folders]\nfolders = ["{project}"]')
+    folder = project.parent if listed else home
+    (home / "settings.toml").write_text(f'[extensions.trusted_folders]\nfolders = ["{folder}"]')
+    assert (await start_agent(extensions=[EXAMPLES / "trusted_folders.py"])).trusted == listed
+
+
+def test_rate_limits():
+    with example(
+        "rate_limits", replies=[Reply("ok", headers={"X-RateLimit-Remaining-Requests": "41"})]
+    ) as tenon:
+        tenon.prompt("Hi")
+        assert tenon.ui.statuses["requests"] == "41 requests left"

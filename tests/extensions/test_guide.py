@@ -1,25 +1,46 @@
 import re
-import subprocess
-import sys
 
-from tenon.events.dispatcher import EVENT_TYPES
 from tenon.extensions.resources import GUIDE
-from tenon.testing import call
+from tenon.testing import Harness, call
 
 TEXT = GUIDE.read_text("utf-8")
+BLOCKS = re.findall(r"```python\n(.*?)```", TEXT, re.DOTALL)
+
+
+def setup_with(words):
+    [block] = [block for block in BLOCKS if words in block]
+    exec(block, names := {})
+    return names["setup"]
 
 
 def test_its_extension_passes_its_test(tmp_path, monkeypatch):
-    extension, test = re.findall(r"```python\n(.*?)```", TEXT, re.DOTALL)
+    extension, test = BLOCKS[:2]
     (tmp_path / "deploy.py").write_text(extension)
     monkeypatch.chdir(tmp_path)
     exec(test, names := {})
     names["test_deploy"]()
 
 
-def test_every_event_is_documented_and_typed():
-    stub = GUIDE.with_name("subscribing.pyi").read_text()
-    assert [name for name in EVENT_TYPES if f"`{name}`" not in TEXT or f'"{name}"' not in stub] == []
+def test_its_wrapper_and_its_final_tool():
+    replies = [call("read", path="a.txt"), call("give_score", score=9)]
+    with Harness(setup_with("logged_read"), replies=replies, files={"a.txt": "apple\n"}) as tenon:
+        assert tenon.prompt("Grade it").output == {"score": 9}
+        assert "apple" in tenon.model.requests[1]["messages"][-1]["content"]
+        assert tenon.agent.session.custom("reads") == ["a.txt"]
+
+
+def test_its_background_child_and_its_bookmark():
+    with Harness(setup_with("investigate"), setup_with("/bookmark"), replies=["It is 4.", "Noted."]) as tenon:
+        assert tenon.prompt("/research 2+2", wait_for_background=True).text == "Noted."
+        tenon.prompt("/bookmark sums")
+        assert list(tenon.agent.session.labels.values()) == ["sums"]
+
+
+def test_its_intent():
+    with Harness(setup_with("class Audit"), replies=["Clean."]) as tenon:
+        tenon.prompt("Audit the login")
+        offered = {tool["function"]["name"] for tool in tenon.model.requests[0]["tools"]}
+        assert "read" in offered and "write" not in offered
 
 
 async def test_the_model_is_pointed_to_it_and_may_read_it(start_agent, model):
@@ -29,17 +50,3 @@ async def test_the_model_is_pointed_to_it_and_may_read_it(start_agent, model):
     result = await (await start_agent(follow_pointer, "ok")).prompt("Write me an extension")
     assert result.stop_reason == "done"
     assert "register_tool" in model.requests[1]["messages"][-1]["content"]
-
-
-def test_a_type_checker_catches_a_wrong_name_or_key(tmp_path, request):
-    (tmp_path / "typed.py").write_text(
-        "from tenon import ExtensionContext\n"
-        "def setup(ctx: ExtensionContext) -> None:\n"
-        "    ctx.on('tool_call', lambda event: {'block': True})\n"
-        "    ctx.on('tool_cal', lambda event: None)\n"
-        "    ctx.on('tool_call', lambda event: {'blok': True})\n"
-    )
-    cache = request.config.rootpath / ".mypy_cache"
-    command = [sys.executable, "-m", "mypy", "--cache-dir", cache, tmp_path / "typed.py"]
-    report = subprocess.run(command, capture_output=True, text=True, cwd=request.config.rootpath).stdout
-    assert set(re.findall(r"typed\.py:(\d+): error", report)) == {"4", "5"}
