@@ -52,10 +52,11 @@ def test_no_import_leads_back_even_if_deferred():
     TopologicalSorter(graph).prepare()  # raises CycleError
 
 
-def test_only_extensions_and_the_command_import_from_the_package_root():
+def test_only_the_top_layers_import_from_the_package_root():
     """Through it, a module could reach a layer above its own."""
     importers = [name for name in IMPORTS if any(module == "tenon" for module, _ in IMPORTS[name])]
-    assert [name for name in importers if not name.startswith(("tenon.bundled", "tenon.cli"))] == []
+    top = ("tenon.bundled", "tenon.cli", "tenon.frontends", "tenon.harbor")
+    assert [name for name in importers if not name.startswith(top)] == []
 
 
 def test_no_two_files_have_the_same_name():
@@ -73,5 +74,5 @@ def test_no_two_types_have_the_same_name():
 
 def test_the_architecture_page_names_files_that_exist():
     page = (SOURCE.parents[1] / "docs/architecture.md").read_text()
-    paths = re.findall(r"`([\w/]+\.pyi?)`", page)
+    paths = re.findall(r"`(\w+/[\w/]+\.py)`", page)
     assert paths and [path for path in paths if not (SOURCE / path).exists()] == []

@@ -18,7 +18,8 @@ def last_sent(tenon):
 
 
 def texts(tenon):
-    return [message.text for message in tenon.agent.session.context()]
+    context = tenon.agent.session.context()
+    return [message.text for message in context if getattr(message, "custom_type", "") != "situation"]
 
 
 @pytest.fixture

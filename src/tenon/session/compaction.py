@@ -15,7 +15,7 @@ from tenon.events.lifecycle import (
 from tenon.events.requests import NoticeEvent
 from tenon.prompt.tokens import count_message
 from tenon.session.branch_context import clip
-from tenon.session.cut import Cut
+from tenon.session.cut import CompactionCut
 from tenon.session.session import Session
 from tenon.session.summary import BRANCH, COMPACTION, Ask, summarise
 
@@ -120,7 +120,9 @@ class Compactor:
         if reason == "overflow":  # the provider has just shown that even this much is too much
             room = min(room, max(size - overhead, _LEAST_ROOM))
         keep = min(self._settings.compaction.keep_tokens, room // 3, (size - overhead) // 3)
-        cut = Cut(session.branch(), int(keep / scale), max(room, _LEAST_ROOM) // 2, reason == "manual")
+        cut = CompactionCut(
+            session.branch(), int(keep / scale), max(room, _LEAST_ROOM) // 2, reason == "manual"
+        )
         if not cut.messages and not cut.clips_more:
             return False
 

@@ -13,7 +13,7 @@ from tenon.session.touched_files import files_touched
 _SHORTEST_CLIP = 200  # characters
 
 
-class Cut:
+class CompactionCut:
     """Keeps the recent messages that fit in `keep` tokens, and always the last round, clipped to `most`.
 
     With `force`, a conversation too short to divide is summarised whole.

@@ -28,7 +28,7 @@ _AT_WORKING_DIRECTORY = -100 & 0xFFFFFFFF
 _read_memory = seccomp.libc.process_vm_readv
 
 
-class Call:
+class SystemCall:
     """The call that is waiting. One object stands for each call of a listener in turn."""
 
     def __init__(self, listener: int, has_one_root: bool = False) -> None:

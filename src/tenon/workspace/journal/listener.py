@@ -16,7 +16,7 @@ from typing import TypeVar
 from tenon.core.debug import save_traceback
 from tenon.core.threads import in_thread
 from tenon.workspace.journal import seccomp
-from tenon.workspace.journal.call import Call
+from tenon.workspace.journal.call import SystemCall
 from tenon.workspace.journal.kernel import offers_listener
 from tenon.workspace.journal.ledger import Effect, Ledger, Unsavable
 from tenon.workspace.journal.lock import HEARTBEAT_SECONDS
@@ -38,7 +38,7 @@ def is_available() -> bool:
     if not offers_listener():
         return False
     try:
-        own = Call(-1)
+        own = SystemCall(-1)
         own.read(id(own), 1)
         os.stat(own.root)
         with ThreadPoolExecutor(1) as filtered:
@@ -109,7 +109,7 @@ class Listener(Recording):
             )
 
     def _serve(self, descriptor: int) -> None:
-        call = Call(descriptor, has_one_root=self._is_supervised)
+        call = SystemCall(descriptor, has_one_root=self._is_supervised)
         try:
             seccomp.serve(descriptor, partial(self._judge, call), self._pause)
         finally:
@@ -139,7 +139,7 @@ class Listener(Recording):
         self._settle_by = time.monotonic() + HEARTBEAT_SECONDS
         return _QUIET_SECONDS if answered else HEARTBEAT_SECONDS
 
-    def _judge(self, call: Call, notification: tuple[int, ...]) -> int | None:
+    def _judge(self, call: SystemCall, notification: tuple[int, ...]) -> int | None:
         syscall = call.become(notification)
         try:
             if syscall.action == "connect":
@@ -154,7 +154,7 @@ class Listener(Recording):
             return -errno.EIO
         return None
 
-    def _file_call(self, call: Call, syscall: Syscall) -> None:
+    def _file_call(self, call: SystemCall, syscall: Syscall) -> None:
         action = syscall.action
         flags = 0 if syscall.detail is None else call.args[syscall.detail]
         try:
@@ -189,22 +189,22 @@ class Listener(Recording):
         elif action in ("write", "create", "remove", "chmod"):
             self._change(call, path, action)
 
-    def _open(self, call: Call, path: str, flags: int) -> None:
+    def _open(self, call: SystemCall, path: str, flags: int) -> None:
         if self._supervisor.watches_reads and not flags & (os.O_WRONLY | NO_CONTENT_FLAGS):
             self._supervisor.reading(call, path)
         if flags & WRITE_FLAGS:
             self._change(call, path, "create" if flags & _CREATE_ONLY == _CREATE_ONLY else "write")
 
-    def _change(self, call: Call, path: str, effect: Effect, source: str | None = None) -> None:
+    def _change(self, call: SystemCall, path: str, effect: Effect, source: str | None = None) -> None:
         self._supervisor.writing(call, path, source)
         self._save(call, lambda ledger: ledger.before_change(path, effect, call.pid))
 
-    def _rename(self, call: Call, source: str, target: str) -> None:
+    def _rename(self, call: SystemCall, source: str, target: str) -> None:
         self._supervisor.writing(call, source, None)
         self._supervisor.writing(call, target, source)
         self._save(call, lambda ledger: ledger.before_rename(source, target, call.pid))
 
-    def _save(self, call: Call, save: Callable[[Ledger], None]) -> None:
+    def _save(self, call: SystemCall, save: Callable[[Ledger], None]) -> None:
         while self._ledger:
             try:
                 return save(self._ledger)
@@ -212,7 +212,7 @@ class Listener(Recording):
                 self._give_up(problem, call)
         return None
 
-    def _give_up(self, problem: Unsavable, call: Call) -> None:
+    def _give_up(self, problem: Unsavable, call: SystemCall) -> None:
         if not self._ledger:
             return
         if not self._ledger.has_given_up(problem.name):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
-    from tenon.workspace.journal.call import Call
+    from tenon.workspace.journal.call import SystemCall
 
 T = TypeVar("T")
 
@@ -29,13 +29,13 @@ class Supervisor:
     unwatched: tuple[str, ...] = ()
     """Folders, each with its final slash, whose files are opened for reading without a call to `reading`."""
 
-    def reading(self, call: Call, path: str) -> None:
+    def reading(self, call: SystemCall, path: str) -> None:
         """A file, which may not exist, is about to be opened for reading."""
 
-    def writing(self, call: Call, path: str, source: str | None) -> None:
+    def writing(self, call: SystemCall, path: str, source: str | None) -> None:
         """A path anywhere is about to change. For the new end of a rename or link, `source` is the old."""
 
-    def connecting(self, call: Call) -> int | None:
+    def connecting(self, call: SystemCall) -> int | None:
         """A `connect`, or a `sendto` with an address. None lets it go on; a number is its result instead."""
         return None
 

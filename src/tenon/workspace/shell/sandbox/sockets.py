@@ -11,7 +11,7 @@ from functools import cached_property
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from threading import Lock
 
-from tenon.workspace.journal.call import Call
+from tenon.workspace.journal.call import SystemCall
 from tenon.workspace.journal.seccomp import libc
 from tenon.workspace.shell.sandbox.link import LauncherLink
 
@@ -156,7 +156,7 @@ class Ports:
             sink.shutdown(socket.SHUT_WR)
 
 
-def destination(call: Call) -> tuple[Address, int] | str | None:
+def destination(call: SystemCall) -> tuple[Address, int] | str | None:
     """Where a `connect` or `sendto` leads: an internet address and port, or the path of a Unix socket."""
     address, size = call.args[1:3] if call.name == "connect" else call.args[4:6]
     data = call.read(address, min(size & 0xFFFFFFFF, 128)).ljust(24, b"\0")
@@ -169,7 +169,7 @@ def destination(call: Call) -> tuple[Address, int] | str | None:
     return getattr(host, "ipv4_mapped", None) or host, int.from_bytes(data[2:4], "big")
 
 
-def is_sandboxs_own(call: Call, path: str) -> bool:
+def is_sandboxs_own(call: SystemCall, path: str) -> bool:
     """Whether the Unix socket at the real `path` was bound on the sandbox's network."""
     with open(f"/proc/{call.pid}/net/unix", "rb") as table:
         names = [os.fsdecode(name) for name in re.findall(rb"(?m)^(?:\S+ +){7}(.+)$", table.read())]
@@ -179,7 +179,7 @@ def is_sandboxs_own(call: Call, path: str) -> bool:
     )
 
 
-def socket_of(call: Call) -> socket.socket:
+def socket_of(call: SystemCall) -> socket.socket:
     """Tenon's own handle on the socket that the call uses."""
     with open(f"/proc/{call.pid}/status", "rb") as status:
         leader = int(re.findall(rb"Tgid:\s*(\d+)", status.read())[0])
@@ -193,7 +193,7 @@ def socket_of(call: Call) -> socket.socket:
     return socket.socket(fileno=descriptor)
 
 
-def move_to_host(call: Call, inside: socket.socket) -> int:
+def move_to_host(call: SystemCall, inside: socket.socket) -> int:
     """Give the caller a socket of the host's network in place of its own. Returns the new one's inode."""
     number = call.args[0] & 0xFFFFFFFF
     with open(f"/proc/{call.pid}/fdinfo/{number}", "rb") as info:

@@ -9,7 +9,7 @@ from concurrent.futures import CancelledError, Future
 from pathlib import Path
 
 from tenon.events.files import AccessKind, CommandAccessEvent
-from tenon.workspace.journal.call import Call
+from tenon.workspace.journal.call import SystemCall
 from tenon.workspace.journal.recording import Done, Supervisor
 from tenon.workspace.policy import INSTALLED, POWER_FOLDERS
 from tenon.workspace.shell.sandbox import repository, sockets
@@ -56,7 +56,7 @@ class CommandSupervisor(Supervisor):
 
     # Reading
 
-    def reading(self, call: Call, path: str) -> None:
+    def reading(self, call: SystemCall, path: str) -> None:
         if reason := self._why_unreadable(path):
             if not is_under(path, self._bounds.hidden):  # a mount refuses those
                 self._read_guarded(call, path, reason)
@@ -67,14 +67,14 @@ class CommandSupervisor(Supervisor):
     def _why_unreadable(self, path: str) -> str | None:
         return None if path in self._made else self._bounds.why_unreadable(path)
 
-    def _read_guarded(self, call: Call, path: str, reason: str) -> None:
+    def _read_guarded(self, call: SystemCall, path: str, reason: str) -> None:
         if not os.path.exists(call.root + path):
             return  # it fails anyway
         program = self._program(call)
         if not (_is_git(program) and self._bounds.open_to_git(path)):
             self._require("read", path, reason, about=path, quiet=program in _SEARCHERS, error=errno.EACCES)
 
-    def _keep_guarded(self, call: Call, source: str, target: str) -> None:
+    def _keep_guarded(self, call: SystemCall, source: str, target: str) -> None:
         """Under its new name, a file must be guarded as well as it was."""
         moved = [source]
         is_installed = not (
@@ -96,7 +96,7 @@ class CommandSupervisor(Supervisor):
 
     # Writing
 
-    def writing(self, call: Call, path: str, source: str | None) -> None:
+    def writing(self, call: SystemCall, path: str, source: str | None) -> None:
         bounds = self._bounds
         if source:
             self._keep_guarded(call, source, path)
@@ -119,7 +119,7 @@ class CommandSupervisor(Supervisor):
         ):
             raise OSError(errno.EROFS, path)
 
-    def _edit(self, call: Call, path: str, source: str | None) -> None:
+    def _edit(self, call: SystemCall, path: str, source: str | None) -> None:
         reason = self._bounds.why_unwritable(path)
         name = os.path.basename(path)
         if not reason and INSTALLED.isdisjoint(path.split("/")) and not call.name.startswith(_REMOVES):
@@ -131,18 +131,18 @@ class CommandSupervisor(Supervisor):
             self._require("edit", path, reason, about=reason)
             self._release(call, path, self._bounds.lockable)
 
-    def _takes_place_of_folder(self, call: Call, name: str, source: str | None) -> bool:
+    def _takes_place_of_folder(self, call: SystemCall, name: str, source: str | None) -> bool:
         if name == ".git":
             return not call.name.startswith("mkdir") and not _is_git(self._program(call))
         return bool(source) or call.name.startswith("symlink")
 
-    def _release(self, call: Call, path: str, places: Collection[str]) -> None:
+    def _release(self, call: SystemCall, path: str, places: Collection[str]) -> None:
         """Take away the read-only mount that covers the path, if it is at one of the `places`."""
         for place in places:
             if ("read_only", place) in self.mounts and is_under(path, [place]):
                 self._lift(call, ("released", place))
 
-    def _lift(self, call: Call, mount: Mount, *then: Mount) -> None:
+    def _lift(self, call: SystemCall, mount: Mount, *then: Mount) -> None:
         if mount[1] not in self._opened:
             self._link.rearrange(call.pid, [mount, *then])
             self._opened.add(mount[1])
@@ -152,7 +152,7 @@ class CommandSupervisor(Supervisor):
 
     # Git
 
-    def _write_repository(self, call: Call, folder: str, path: str, source: str | None) -> None:
+    def _write_repository(self, call: SystemCall, folder: str, path: str, source: str | None) -> None:
         name = path.removeprefix(folder).removeprefix("/")
         self._require_repository(call, folder, path, source)
         if ("read_only", folder) in self.mounts and folder not in self._opened:
@@ -167,7 +167,7 @@ class CommandSupervisor(Supervisor):
         if reason or self._answers.get(("unsaved", folder)):
             self._release(call, path, [f"{folder}/{each}" for each in repository.RUNS_CODE])
 
-    def _require_repository(self, call: Call, folder: str, path: str, source: str | None) -> None:
+    def _require_repository(self, call: SystemCall, folder: str, path: str, source: str | None) -> None:
         """Leave to use git is no leave to delete the repository, which undo does not cover."""
         is_git = _is_git(self._program(call))
         if is_git and path.endswith("index.lock") and repository.only_refreshes_index(_arguments(call)):
@@ -180,13 +180,13 @@ class CommandSupervisor(Supervisor):
         if not os.path.lexists(path):
             self._passing.add(path)
 
-    def _open_repository(self, call: Call, opening: Mount) -> None:
+    def _open_repository(self, call: SystemCall, opening: Mount) -> None:
         places = (f"{opening[1]}/{each}" for each in repository.RUNS_CODE)
         locked: list[Mount] = [("read_only", place) for place in places if os.path.exists(place)]
         self._lift(call, opening, *locked)
         self.mounts += locked
 
-    def _open_push_target(self, call: Call, folder: str) -> None:
+    def _open_push_target(self, call: SystemCall, folder: str) -> None:
         """The receiving end of a push reads HEAD before it enters the folder: the time to mount it."""
         if "read_only" in self._access or is_under(folder, (*self._bounds.projects, *self._repositories)):
             return
@@ -199,7 +199,7 @@ class CommandSupervisor(Supervisor):
             self._open_repository(call, ("writable", folder))
             self._repositories.append(folder)
 
-    def _why_git_runs(self, call: Call, name: str, path: str, source: str | None) -> str | None:
+    def _why_git_runs(self, call: SystemCall, name: str, path: str, source: str | None) -> str | None:
         if not repository.runs_code(name) or call.name.startswith(("chmod", "fchmod", *_REMOVES)):
             return None
         if source and os.path.basename(name).startswith("config"):
@@ -224,7 +224,7 @@ class CommandSupervisor(Supervisor):
 
     # The network
 
-    def connecting(self, call: Call) -> int | None:
+    def connecting(self, call: SystemCall) -> int | None:
         target = sockets.destination(call)
         if isinstance(target, str):
             path = call.resolve(target)
@@ -289,7 +289,7 @@ class CommandSupervisor(Supervisor):
             self._answers[key] = approved
         return approved
 
-    def _program(self, call: Call) -> str:
+    def _program(self, call: SystemCall) -> str:
         """Its name, if it is installed where no command could have put it."""
         path = os.readlink(f"/proc/{call.pid}/exe")
         return "" if self._bounds.is_writable(path) else os.path.basename(path)
@@ -299,11 +299,11 @@ def _is_git(program: str) -> bool:
     return program.partition("-")[0] == "git"
 
 
-def _arguments(call: Call) -> list[str]:
+def _arguments(call: SystemCall) -> list[str]:
     return os.fsdecode(Path(f"/proc/{call.pid}/cmdline").read_bytes()).split("\0")
 
 
-def _removes_nothing(call: Call, path: str) -> bool:
+def _removes_nothing(call: SystemCall, path: str) -> bool:
     return call.name.startswith(_REMOVES) and not os.path.lexists(path)
 
 
