@@ -1,6 +1,6 @@
 """What a snippet shows of the lines that one of its hunks replaces."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from tenon.mapper import shape
 from tenon.mapper.snippet.anchors import Pair
@@ -8,7 +8,7 @@ from tenon.mapper.snippet.ends import DOWN, UP, is_stub
 from tenon.mapper.snippet.homes import names_removal
 from tenon.mapper.snippet.likeness import SAMPLE, is_rewrite, is_telling, redone_share, similarity
 from tenon.mapper.snippet.placement import Gap, Placement
-from tenon.mapper.snippet.seams import crosses, ends_in_exit, rows_at, rows_of
+from tenon.mapper.snippet.seams import Row, crosses, ends_in_exit, rows_at, rows_of
 
 
 class Evidence:
@@ -17,6 +17,11 @@ class Evidence:
         self.layout = placement.layout
         self.hunk = placement.hunk
         self.loose = {index for block in placement.loose for index in block}
+
+    @classmethod
+    @lru_cache(maxsize=64)  # the readings of a snippet share most placements
+    def of(cls, placement: Placement) -> "Evidence":
+        return cls(placement)
 
     @cached_property
     def witnesses(self) -> list[Pair]:
@@ -82,10 +87,13 @@ class Evidence:
 
     def _is_moved(self, gap: Gap) -> bool:
         """Whether the hunk has each of these lines in another order."""
-        lines = [line for index, line in enumerate(self.hunk.lines) if index not in self.loose]
-        written = rows_of(lines, self.placement.shift)
         lost = rows_at(self.layout, gap.gone.start, gap.gone.stop)
-        return all(self.layout.is_unique(row[0]) and row in written for row in lost)
+        return all(self.layout.is_unique(row[0]) and row in self._written for row in lost)
+
+    @cached_property
+    def _written(self) -> set[Row]:
+        lines = [line for index, line in enumerate(self.hunk.lines) if index not in self.loose]
+        return set(rows_of(lines, self.placement.shift))
 
     def _is_framed(self, gap: Gap, step: int) -> bool:
         """Whether a firm line stands on this side of the gap, or else context up to the hunk's end."""
@@ -117,10 +125,12 @@ class Evidence:
         """Whether the gap is inside a statement whose first line is firm, and whose end the hunk writes."""
         layout = self.layout
         floor = min(layout.depths[gap.gone.start : gap.gone.stop])
-        for index, place in reversed(self.firm.items()):
-            is_around = place < gap.gone.start and layout.depths[place] <= floor
-            if is_around and layout.block_stop(place) >= gap.gone.stop and self._ends_statement(index, gap):
-                return True
+        for index in reversed(range(gap.new.start)):
+            place = self.firm.get(index)
+            if place is not None and layout.depths[place] <= floor:
+                if layout.block_stop(place) >= gap.gone.stop and self._ends_statement(index, gap):
+                    return True
+                floor = layout.depths[place] - 1
         return False
 
     def _ends_statement(self, header: int, gap: Gap) -> bool:

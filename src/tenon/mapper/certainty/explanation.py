@@ -38,7 +38,7 @@ def _effect(placement: Placement) -> str:
     span = f"stands at lines {first}-{layout.line_number(placement.stop - 1)}"
     if placement.is_idle:
         return f"{span}, and changes nothing."
-    evidence = Evidence(placement)
+    evidence = Evidence.of(placement)
     lines = placement.hunk.lines
     kept = [pair for pair in evidence.witnesses if lines[pair[0]].sign != "-"]
     quoted = sum(map(placement.is_quoted, kept))

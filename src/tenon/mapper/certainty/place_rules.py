@@ -11,6 +11,9 @@ from tenon.mapper.snippet.plan import signpost_depth, strays
 from tenon.mapper.snippet.variants import may_be_whole_file
 
 
+CLOSE_RIVALS = 8
+
+
 def _is_shown(reading: Reading) -> Iterator[Objection]:
     """Each hunk quotes or plainly rewrites a telling line, or the snippet shows where else it goes."""
     for change in reading.changes:
@@ -42,11 +45,11 @@ def _is_unique(reading: Reading) -> Iterator[Objection]:
 def _is_least(reading: Reading) -> Iterator[Objection]:
     """No other way to line a hunk up quotes as much of the file and deletes less."""
     for own, others in zip(reading.placements, reading.options, strict=False):
-        evidence = Evidence(own)
+        evidence = Evidence.of(own)
         lost = 0 if own.is_idle else _lost(evidence)
-        for other in others if lost else ():
+        for other in others[:CLOSE_RIVALS] if lost else ():
             if other.stop - other.start < own.stop - own.start and _is_sound(other, own) and other.anchors:
-                rival = Evidence(other)
+                rival = Evidence.of(other)
                 is_as_closed = _closed_ends(rival) >= _closed_ends(evidence)
                 if _lost(rival) < lost and rival.support() >= evidence.support() and is_as_closed:
                     yield Objection(own, sorted({own.start, other.start}))
@@ -58,7 +61,7 @@ def _is_sound(other: Placement, own: Placement) -> bool:
 
 
 def _support(placement: Placement) -> float:
-    return Evidence(placement).support() or 0.1 * bool(placement.shown_by)
+    return Evidence.of(placement).support() or 0.1 * bool(placement.shown_by)
 
 
 def _lost(evidence: Evidence) -> int:
@@ -119,7 +122,7 @@ def _is_whole_or_part(reading: Reading) -> Iterator[Objection]:
         if may_be_whole_file(placement):
             yield Objection(placement)
         return
-    firm = [pair for pair in Evidence(placement).firm.items() if not shape.is_comment(layout.keys[pair[1]])]
+    firm = [pair for pair in Evidence.of(placement).firm.items() if not shape.is_comment(layout.keys[pair[1]])]
     if not any(placement.is_quoted(pair) or shape.name(layout.keys[pair[1]]) for pair in firm):
         yield Objection(placement)
 

@@ -25,7 +25,7 @@ class Reading:
         self.placements = placements
         self.score = score
         self.options = options
-        self.changes = [Evidence(placement) for placement in placements if not placement.is_idle]
+        self.changes = [Evidence.of(placement) for placement in placements if not placement.is_idle]
 
     def gaps(self) -> Iterator[tuple[Evidence, Gap]]:
         return ((change, gap) for change in self.changes for gap in change.gaps)

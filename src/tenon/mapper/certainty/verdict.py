@@ -24,7 +24,8 @@ RULES = (*PLACE_RULES, *LOSS_RULES, *ADDITION_RULES)
 
 MAX_SNIPPET_LINES = 5_000
 MOST_READINGS = 3
-MOST_CHECKED = 7
+MOST_CHECKED = 6
+LONG_SNIPPET = 300  # lines; its readings take longer, so fewer are looked at
 MOST_WEIGHED = 10
 
 _OVERLAP = "Two hunks change the same lines. Join them into one."
@@ -44,6 +45,7 @@ class Verdict:
         self._hunks = read_hunks(self._layout, lines)
         if not self._hunks:
             raise MergeRefused("The snippet has only markers, so it changes nothing.")
+        self._effort = MOST_WEIGHED if len(lines) < LONG_SNIPPET else MOST_WEIGHED // 2
         self._planner = Planner(self._layout)
         self._objections: dict[tuple[Reading, Criterion], list[Objection]] = {}
         self._checked: set[str] = set()
@@ -128,7 +130,7 @@ class Verdict:
             cost, number = heappop(heap)
             if number in weighed:
                 yield readings[number]
-            elif len(weighed) < MOST_WEIGHED:
+            elif len(weighed) < self._effort:
                 weighed.add(number)
                 harm = sum(
                     1 if rule.is_harmful else 0.4 for rule, _ in self.broken_rules(readings[number], rules)
@@ -136,11 +138,11 @@ class Verdict:
                 heappush(heap, (cost + weights.HARM * min(harm, 2), number))
 
     def _offer(self, readings: Iterator[Reading]) -> None:
-        while len(self.readings) < MOST_READINGS and len(self._checked) < MOST_CHECKED:
-            reading = next(readings, None)
-            if reading is None:
+        for _ in range(self._effort):
+            if len(self.readings) == MOST_READINGS or len(self._checked) == MOST_CHECKED:
                 return
-            self._admit(reading)
+            if reading := next(readings, None):
+                self._admit(reading)
 
     def _admit(self, reading: Reading) -> MergeRefused | None:
         """Keep a reading whose text is new and passes the checks. Return what is wrong, if anything."""

@@ -20,6 +20,7 @@ from tenon.mapper.snippet.placement import Placement
 from tenon.mapper.snippet.seams import crosses
 
 PIVOTS = 5
+OVERWHELMING = 60  # a chain with this score counts as two tries
 SHORT_HUNK = 20  # lines; it may have many more pivots that tie with the best
 LEADERS = 6  # chains that the next anchor may extend, besides the latest ones
 FINISHED = 5  # chains of one side whose ends are worked out
@@ -84,7 +85,9 @@ class Aligner:
                 downs = self._chains(pivot, DOWN)
                 if pivot.gain > weights.SPREAD / 2:  # no close rival could do without it
                     settled.update(ups[0].anchors(), downs[0].anchors())
-                yield pivot.gain + ups[0].score + downs[0].score - self._penalty, pivot, ups, downs
+                promise = pivot.gain + ups[0].score + downs[0].score - self._penalty
+                yield promise, pivot, ups, downs
+                tried += promise > OVERWHELMING
 
     def _finish(self, pivot: Anchor, ups: Sequence[Chain], downs: Sequence[Chain]) -> Iterator[Placement]:
         shifts = {self._shift(ups[0].last, UP), self._shift(downs[0].last, DOWN)}

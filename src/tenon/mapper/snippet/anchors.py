@@ -202,9 +202,11 @@ class Finder:
         if len(unique) > 1:
             window = range(max(min(unique) - REACH, 0), min(max(unique) + REACH, layout.size))
         pairs = {(run.index + step, run.place + step) for run in runs for step in (-1, run.length)}
+        quoted = [run for run in runs if run.gain > weights.SPREAD]
+        pinned = {index for run in quoted for index in range(run.index, run.index + run.length)}
         choices = list(dict.fromkeys(layout.keys_at(window)))
         for index, key in enumerate(self._keys):
-            is_outer = min(index, len(lines) - 1 - index) < OUTER_LINES
+            is_outer = min(index, len(lines) - 1 - index) < OUTER_LINES and index not in pinned
             if key and not layout.is_unique(key) and (is_outer or shape.defined_name(key)):
                 pairs.update(
                     (index, place) for place in self._look_alikes(index, key, choices) if place in window

@@ -1,6 +1,7 @@
 """A snippet's hunks: the runs of lines between its markers."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
@@ -28,7 +29,7 @@ class Marker(msgspec.Struct, frozen=True):
     blanks: int
 
 
-class Hunk(msgspec.Struct, frozen=True, cache_hash=True):
+class Hunk(msgspec.Struct, frozen=True, cache_hash=True, dict=True):
     """The lines between two markers, or between a marker and an end of the snippet."""
 
     lines: tuple[HunkLine, ...]
@@ -39,11 +40,11 @@ class Hunk(msgspec.Struct, frozen=True, cache_hash=True):
     def text(self) -> str:
         return "\n".join("\n" * line.blanks + line.sign + line.text for line in self.lines).strip("\n")
 
-    @property
+    @cached_property
     def depth(self) -> int:
         return min(line.depth for line in self.lines)
 
-    @property
+    @cached_property
     def is_diff(self) -> bool:
         return any(line.sign for line in self.lines)
 

@@ -63,7 +63,9 @@ class Placement:
         return [(indices[index], places[place]) for index, place in common_lines(left, right)]
 
     def is_quoted(self, pair: Pair) -> bool:
-        return shape.gist(self.hunk.lines[pair[0]].key) == shape.gist(self.layout.keys[pair[1]])
+        new = self.hunk.lines[pair[0]].key
+        old = self.layout.keys[pair[1]]
+        return new == old or shape.gist(new) == shape.gist(old)
 
     def gaps_between(self, pairs: Sequence[Pair]) -> list[Gap]:
         """The gaps around these pairs that are not empty."""

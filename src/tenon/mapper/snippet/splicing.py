@@ -87,7 +87,10 @@ class _Renderer:
             follows_pair = (index - 1, place - 1) in self._placement.pairs
             struck_blanks = max(layout.blanks_before(place) - line.blanks, 0) if follows_pair else 0
             return Splice(row - struck_blanks, row + 1, [])
-        old, text = layout.source.lines[row], self._text(line)
+        old = layout.source.lines[row]
+        text = self._text(line)
+        if text == old:
+            return None
         if line.key != layout.keys[place] or is_realigned(layout, text, old):
             return Splice(row, row + 1, [text])
         return (
