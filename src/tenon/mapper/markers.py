@@ -21,7 +21,7 @@ _PART = r"""(?:code|file|content|implementation|logic|body|import|method|functio
     |propert(?:y|ie)|prop|style|test|case|route|rule|setting|option|config|configuration|state|jsx|html|markup
     |line|handler|section|entrie|member|variable|definition|declaration|docstring|script|module|hook|type
     |constant)(?:e?s)?"""
-_STAYS = r"""(?:(?:remains?|stays?|is|are|kept|left)\ (?:exactly\ )?(?:the\ same|unchanged|as[ -]is)
+_STAYS = r"""(?:(?:remains?|stays?|is|are|kept|left)\ (?:exactly\ )?(?:the\ same|unchanged|as[ -](?:it\ )?is|as\ they\ are)
     |unchanged|(?:same\ )?as\ before|omitted)"""
 
 # These stay strings until first use, since most merges need only some and compiling them all is slow.
@@ -49,6 +49,7 @@ _TERSE_MARKER = rf"""
 _ASIDE = rf"""
       \(?{_FILLER} (?:existing|unchanged|rest\ of|the\ rest|everything\ else|same\ as|no\ changes?)\b .*
     | .* \b(?:(?:remains?|stays?)\ (?:the\ same|unchanged|as[ -]is) | brevity)\b .*
+    | (?:\S+\ ){{1,8}} \(?(?:{_STAYS}|untouched|not\ changed) (?:\ \w+){{0,2}} [.)]?
     | {_DOTS}\ .*
 """
 _HINT = rf".* (?: {_DOTS} | \b(?:{_OLD}|{_STAYS}|same|keep|etc|go(?:es)?\ here)\b.* )"

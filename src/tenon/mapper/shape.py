@@ -152,7 +152,14 @@ def balance(line: str) -> int:
     """Brackets opened less brackets closed."""
     if line.startswith(("#if", "#endif")):
         return 1 if line[1] == "i" else -1
-    return sum(map(code(line).count, "{[(")) - sum(map(code(line).count, "}])"))
+    return sum(map(code(line).count, "{[(")) - sum(map(code(line).count, "}])")) + _template_balance(line)
+
+
+def _template_balance(line: str) -> int:
+    """A template literal of several lines mostly begins at the end of a line, and ends at the start of one."""
+    if line.count("`") != 1 or line == "`" or is_comment(line):
+        return 0
+    return line.endswith("`") - line.startswith("`")
 
 
 @_remembered
@@ -172,7 +179,7 @@ def lua_balance(line: str) -> int:
 def opens(line: str) -> bool:
     """Whether deeper lines should follow."""
     text = code(line)
-    return bool(_OPENER.search(text)) and (
+    return (bool(_OPENER.search(text)) or _template_balance(line) > 0) and (
         text[-1] != ":" or line.partition(" #")[0].partition(" //")[0][-1] == ":"
     )
 
@@ -180,7 +187,7 @@ def opens(line: str) -> bool:
 @_remembered
 def closes(line: str) -> bool:
     """Whether the line ends a block, or a part of one as `else` does."""
-    return bool(_CLOSER.match(line))
+    return bool(_CLOSER.match(line)) or _template_balance(line) < 0
 
 
 def continues(line: str) -> bool:

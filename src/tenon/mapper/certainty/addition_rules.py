@@ -7,6 +7,7 @@ from tenon.mapper import shape
 from tenon.mapper.certainty.evidence import Evidence
 from tenon.mapper.certainty.reading import Criterion, Objection, Reading, declared_names
 from tenon.mapper.languages import OVERLOADING
+from tenon.mapper.markers import is_aside
 from tenon.mapper.snippet.ends import DOWN, UP
 from tenon.mapper.snippet.hunk import HunkLine
 from tenon.mapper.snippet.layout import Layout
@@ -26,7 +27,7 @@ def _ends_add_something_new(reading: Reading) -> Iterator[Objection]:
             if not old or old.start in reading.covered:
                 continue
             new = _open_end(change, step)
-            if _is_orphaned(reading, old) or (new and _redoes(change.placement, new, old, renames)):
+            if _is_stranded(reading, old) or (new and _redoes(change.placement, new, old, renames)):
                 yield Objection(change.placement, [old.start], surplus=old)
 
 
@@ -49,9 +50,13 @@ def _statement_beside(placement: Placement, step: int) -> range:
     return range(placement.stop, layout.block_stop(layout.subject(placement.stop)))
 
 
-def _is_orphaned(reading: Reading, statement: range) -> bool:
+def _is_stranded(reading: Reading, statement: range) -> bool:
+    """Whether the statement loses every use of what it defines, or the definition of what it uses."""
     layout = reading.layout
-    names = declared_names(layout.keys[layout.subject(statement.start)])
+    header = layout.keys[layout.subject(statement.start)]
+    names = declared_names(header)
+    if any(name in shape.own_names(header) for name, _, _ in reading.undefined):
+        return True
     return bool(names) and all(map(reading.orphans, names))
 
 
@@ -161,6 +166,14 @@ def _new_lines_belong(reading: Reading) -> Iterator[Objection]:
             yield Objection(change.placement, [place], key, gap)
 
 
+def _comments_are_code(reading: Reading) -> Iterator[Objection]:
+    """No new comment says that code stays as it is, since that may be a marker in other words."""
+    for change, gap in reading.gaps():
+        for key in change.new_keys(gap):
+            if is_aside(key) and key not in reading.layout.places:
+                yield Objection(change.placement, [gap.gone.start], key, gap)
+
+
 def _is_elsewhere(reading: Reading, change: Evidence, gap: Gap, key: str) -> bool:
     """Whether the file has this definition in another block, with a rare line of the same body."""
     layout = reading.layout
@@ -170,6 +183,7 @@ def _is_elsewhere(reading: Reading, change: Evidence, gap: Gap, key: str) -> boo
 
 
 ADDITION_RULES = (
+    Criterion(_comments_are_code, "`{}` may be a marker. If it is, write `... existing code ...`."),
     Criterion(
         _ends_add_something_new,
         "This hunk may add lines, or replace those beside it. Start and end it on unchanged lines.",

@@ -60,24 +60,31 @@ class Evidence:
         return any(self.telling.get(index + step) == place + step for step in (UP, DOWN))
 
     def support(self) -> float:
-        """How many telling lines it quotes. A rewritten one counts for half."""
-        return sum(1 if self.placement.is_quoted(pair) else 0.5 for pair in self.telling.items())
+        """How many telling lines it quotes. A rewritten one counts for less, the more it is changed."""
+        lines = self.hunk.lines
+        return sum(
+            1 if self.placement.is_quoted(pair) else 0.7 * similarity(lines[pair[0]].key, self.layout.keys[pair[1]])
+            for pair in self.telling.items()
+        )
+
+    @cached_property
+    def lost(self) -> int:
+        """How many lines go for which only context vouches, or nothing."""
+        return sum(len(gap.gone) for gap in self.gaps if gap.gone and not self.is_stated(gap))
 
     def new_keys(self, gap: Gap) -> list[str]:
         return [line.key for line in self.hunk.lines_at(gap.new)]
 
     def is_witnessed(self, gap: Gap) -> bool:
         """Whether the snippet shows that the lines of this gap go."""
-        if crosses(self.layout, self.hunk, gap.new, gap.gone, self.placement.shift) and not self._is_noted(
-            gap
-        ):
-            return False
         frames = self._is_framed(gap, UP) + self._is_framed(gap, DOWN) + self._swaps_a_header(gap)
-        return frames > 1 or self.is_stated(gap)
+        if frames > 1 and not crosses(self.layout, self.hunk, gap.new, gap.gone, self.placement.shift):
+            return True
+        return self.is_stated(gap)
 
     def is_stated(self, gap: Gap) -> bool:
         """Whether it shows that by what it writes in their place, and not only by context."""
-        tests = (self._is_noted, self._is_retyped, self._is_reflowed, self._is_moved)
+        tests = (self._is_noted, self._is_retyped, self._is_cut_off, self._is_reflowed, self._is_moved)
         return is_stub(self.layout.keys_at(gap.gone)) or any(test(gap) for test in tests)
 
     def _is_noted(self, gap: Gap) -> bool:
@@ -116,7 +123,7 @@ class Evidence:
         layout = self.layout
         lost = layout.keys_at(gap.gone)
         new = self.new_keys(gap)
-        if not new or not shape.opens(new[-1]) or not shape.opens(lost[-1]):
+        if not new or gap.new[-1] in self.loose or not shape.opens(new[-1]) or not shape.opens(lost[-1]):
             return False
         header = layout.header_of(gap.gone[-1], self.hunk.lines[gap.new[-1]].depth + self.placement.shift)
         return header <= layout.subject(gap.gone.start) and layout.balance(lost) == layout.balance(new)
@@ -143,6 +150,14 @@ class Evidence:
         rows = rows_of(hunk.lines, 0)
         returns = ends_in_exit(rows) and rows[-1][1] == hunk.lines[header].depth + self.layout.step
         return returns or (hunk.after is None and bool(gap.new))
+
+    def _is_cut_off(self, gap: Gap) -> bool:
+        """Whether the old and the new lines both leave their block, so that the old could never be reached."""
+        new = rows_of(self.hunk.lines_at(gap.new), self.placement.shift)
+        old = rows_at(self.layout, gap.gone.start, gap.gone.stop)
+        if not new or not ends_in_exit(new) or not ends_in_exit(old) or not self._is_framed(gap, UP):
+            return False
+        return {new[-1][1], old[-1][1]} == {min(depth for _, depth in new + old)}
 
     def _is_reflowed(self, gap: Gap) -> bool:
         """Whether one line became much the same statement on several lines, or the reverse."""

@@ -14,7 +14,7 @@ from tenon.mapper.certainty.reading import (
     count_uses,
     declared_names,
 )
-from tenon.mapper.markers import is_aside, reports_removal
+from tenon.mapper.markers import reports_removal
 from tenon.mapper.snippet.placement import Gap, Placement
 
 LONG_OMISSION = 10  # lines that go, over and above three times the new ones
@@ -49,7 +49,7 @@ def _omissions_are_meant(reading: Reading) -> Iterator[Objection]:
         is_all_it_does = (
             len(change.gaps) == 1 and not gap.new and all(map(placement.is_quoted, placement.pairs))
         )
-        if hunk.is_diff or hunk.is_outline or (not is_all_it_does and _may_be_skipped(reading, change, gap)):
+        if hunk.is_diff or (hunk.is_outline and not gap.new) or (not is_all_it_does and _may_be_skipped(reading, change, gap)):
             yield Objection(placement, [gap.gone.start], gap=gap)
 
 
@@ -60,7 +60,7 @@ def _may_be_skipped(reading: Reading, change: Evidence, gap: Gap) -> bool:
     if not layout.prose and not new and all(map(shape.is_comment, lost)):
         return True
     is_summed_up = len(new) == 1 < len(lost) - 1 and shape.is_comment(new[0])
-    if is_summed_up or any(is_aside(key) and key not in layout.places for key in new):
+    if is_summed_up:
         return True
     if sum(key not in reading.written for key in lost) > 3 * len(new) + LONG_OMISSION:
         return True
@@ -71,22 +71,18 @@ def _may_be_skipped(reading: Reading, change: Evidence, gap: Gap) -> bool:
 
 def _names_stay_defined(reading: Reading) -> Iterator[Objection]:
     """No name that the result still uses loses its definition or its import."""
-    layout = reading.layout
-    for placement in (change.placement for change in reading.changes if not layout.prose):
-        gone = [at for at in range(placement.start, placement.stop) if layout.keys[at] not in reading.written]
-        names = [(name, place) for place in gone for name in declared_names(layout.keys[place])]
-        for name, place in names[:MOST_NAMES]:
-            if not reading.defines(name) and _is_still_used(reading, name, place):
-                gap = next((gap for gap in placement.gaps if place in gap.gone), None)
-                yield Objection(placement, [place], name, gap)
+    for name, place, placement in reading.undefined:
+        yield Objection(placement, [place], name, next((gap for gap in placement.gaps if place in gap.gone), None))
 
 
-def _is_still_used(reading: Reading, name: str, place: int) -> bool:
+def _context_is_context(reading: Reading) -> Iterator[Objection]:
+    """A hunk's outermost line, if the file has it just once, is not deleted there and added again."""
     layout = reading.layout
-    if layout.depths[place] == 0 or shape.defined_name(layout.keys[place]):
-        return reading.uses(name) > 0
-    scope = range(place, layout.scope_end(place + 1, layout.depths[place] - 1))
-    return count_uses(name, (shape.code(layout.keys[at]) for at in scope if at not in reading.covered)) > 0
+    for change, gap in reading.gaps():
+        for index in {0, len(change.hunk.lines) - 1}.intersection(gap.new):
+            places = layout.places.get(change.hunk.lines[index].key, [])
+            if len(places) == 1 and change.placement.start <= places[0] < change.placement.stop and not change.hunk.lines[index].sign and index not in change.loose:
+                yield Objection(change.placement, places)
 
 
 def _removals_happen(reading: Reading) -> Iterator[Objection]:
@@ -124,6 +120,8 @@ def _hunks_have_a_purpose(reading: Reading) -> Iterator[Objection]:
 
 def _shows_nesting(upper: Placement, lower: Placement) -> bool:
     first = lower.hunk.lines[0]
+    if all(shape.closes(line.key) and not shape.opens(line.key) for line in upper.hunk.lines):
+        return True
     if upper.hunk.goes_on(first.depth) or (shape.closes(first.key) and not shape.opens(first.key)):
         return True
     return first.depth > upper.hunk.depth and (
@@ -142,6 +140,7 @@ LOSS_RULES = (
     ),
     Criterion(_blocks_are_witnessed, _UNCLEAR, is_harmful=True),
     Criterion(_lines_are_witnessed, _UNCLEAR),
+    Criterion(_context_is_context, "This hunk may move or copy lines. Start and end it on unchanged lines."),
     Criterion(
         _omissions_are_meant,
         "This hunk leaves out lines without a marker, and it is unclear whether they should go. "

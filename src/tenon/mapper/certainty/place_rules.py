@@ -12,6 +12,7 @@ from tenon.mapper.snippet.variants import may_be_whole_file
 
 
 CLOSE_RIVALS = 8
+SAME_SUPPORT = 0.1  # of a line
 
 
 def _is_shown(reading: Reading) -> Iterator[Objection]:
@@ -35,7 +36,7 @@ def _is_unique(reading: Reading) -> Iterator[Objection]:
             is_apart = is_apart and (other.start, other.stop) != (own.start, own.stop)
             if is_apart and support and _is_sound(other, own) and not other.is_idle:
                 strays_there = _strays(reading, number, other) + (other.shift not in (0, own.shift))
-                needed = support / 2 if strays_there < strays_here else support
+                needed = support / 2 if strays_there < strays_here else support - SAME_SUPPORT
                 if strays_there <= strays_here and _support(other) >= needed:
                     rivals.add(other.start)
         if rivals:
@@ -46,12 +47,12 @@ def _is_least(reading: Reading) -> Iterator[Objection]:
     """No other way to line a hunk up quotes as much of the file and deletes less."""
     for own, others in zip(reading.placements, reading.options, strict=False):
         evidence = Evidence.of(own)
-        lost = 0 if own.is_idle else _lost(evidence)
+        lost = 0 if own.is_idle else evidence.lost
         for other in others[:CLOSE_RIVALS] if lost else ():
             if other.stop - other.start < own.stop - own.start and _is_sound(other, own) and other.anchors:
                 rival = Evidence.of(other)
                 is_as_closed = _closed_ends(rival) >= _closed_ends(evidence)
-                if _lost(rival) < lost and rival.support() >= evidence.support() and is_as_closed:
+                if rival.lost < lost and rival.support() >= evidence.support() - SAME_SUPPORT and is_as_closed:
                     yield Objection(own, sorted({own.start, other.start}))
                     break
 
@@ -61,11 +62,7 @@ def _is_sound(other: Placement, own: Placement) -> bool:
 
 
 def _support(placement: Placement) -> float:
-    return Evidence.of(placement).support() or 0.1 * bool(placement.shown_by)
-
-
-def _lost(evidence: Evidence) -> int:
-    return sum(len(gap.gone) for gap in evidence.gaps if gap.gone and not evidence.is_stated(gap))
+    return Evidence.of(placement).support() or 0.15 * bool(placement.shown_by)
 
 
 def _closed_ends(evidence: Evidence) -> int:

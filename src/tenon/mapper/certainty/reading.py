@@ -58,6 +58,26 @@ class Reading:
         is_kept = not self.covered.issuperset(self.layout.named(name))
         return is_kept or any(name in key and _binds(name, key) for key in self.written)
 
+    @cached_property
+    def undefined(self) -> list[tuple[str, int, Placement]]:
+        """The names that are still used but lose their definition, each with its place and what replaces it."""
+        layout = self.layout
+        found = []
+        for placement in (change.placement for change in self.changes if not layout.prose):
+            gone = [at for at in range(placement.start, placement.stop) if layout.keys[at] not in self.written]
+            names = [(name, place) for place in gone for name in declared_names(layout.keys[place])]
+            for name, place in names[:MOST_NAMES]:
+                if not self.defines(name) and self._is_still_used(name, place):
+                    found.append((name, place, placement))
+        return found
+
+    def _is_still_used(self, name: str, place: int) -> bool:
+        layout = self.layout
+        if layout.depths[place] == 0 or shape.defined_name(layout.keys[place]):
+            return self.uses(name) > 0
+        scope = range(place, layout.scope_end(place + 1, layout.depths[place] - 1))
+        return count_uses(name, (shape.code(layout.keys[at]) for at in scope if at not in self.covered)) > 0
+
 
 class Objection(msgspec.Struct, frozen=True):
     """Where a reading breaks a rule. `gap` and `surplus` suggest other readings."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from heapq import heapify, heappop, heappush
 
 from tenon.mapper.certainty.addition_rules import ADDITION_RULES
+from tenon.mapper.certainty.evidence import Evidence
 from tenon.mapper.certainty.loss_rules import LOSS_RULES
 from tenon.mapper.certainty.place_rules import PLACE_RULES
 from tenon.mapper.certainty.reading import Criterion, Objection, Reading
@@ -91,6 +92,7 @@ class Verdict:
             near += [
                 each for each in variants if all(pinned.get(one.hunk, one) is one for one in each.placements)
             ]
+            self._offer(self._ranked(self._cautious(best, doubted, pinned), RULES), 2)
             self._offer(self._ranked(near, RULES))
         if broken or failure:
             self._offer(ranked)
@@ -110,6 +112,17 @@ class Verdict:
             gaps = [(each.placement, each.gap) for _, each in self.broken_rules(reading) if each.gap]
             for cost, hunks in with_markers(reading.placements, gaps):
                 yield from self._planned(self._planner.options(hunks), {}, cost)
+
+    def _cautious(self, best: Reading, doubted: set[Placement], pinned: Mapping[Hunk, Placement]) -> list[Reading]:
+        """If the best reading deletes lines in doubt: the readings that delete no more than they must."""
+        if not any(Evidence.of(placement).lost for placement in doubted):
+            return []
+        options = []
+        for own, found in zip(best.placements, best.options, strict=False):
+            sound = [each for each in found if own in doubted and not each.misfits and each.imbalance == own.imbalance]
+            least = min((Evidence.of(each).lost for each in sound), default=0)
+            options.append([each for each in sound if Evidence.of(each).lost == least] or [own])
+        return self._planned(options, pinned)
 
     def _trimmed(self, reading: Reading) -> Iterator[Reading]:
         """The reading without the old lines that all of its doubts are about, and that each is."""
@@ -137,9 +150,9 @@ class Verdict:
                 )
                 heappush(heap, (cost + weights.HARM * min(harm, 2), number))
 
-    def _offer(self, readings: Iterator[Reading]) -> None:
+    def _offer(self, readings: Iterator[Reading], most: int = MOST_READINGS) -> None:
         for _ in range(self._effort):
-            if len(self.readings) == MOST_READINGS or len(self._checked) == MOST_CHECKED:
+            if len(self.readings) >= most or len(self._checked) == MOST_CHECKED:
                 return
             if reading := next(readings, None):
                 self._admit(reading)

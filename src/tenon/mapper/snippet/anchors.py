@@ -47,16 +47,13 @@ def loose_blocks(layout: Layout, hunk: Hunk) -> list[range]:
         done = blocks[-1].stop if blocks else 0
         if index < done or layout.is_unique(line.key) or line.sign or shape.is_comment(line.key):
             continue
-        block = None if layout.prose else hunk.whole_block(index)
-        start = index
-        while (
-            block
-            and start > max(hunk.block_start(index), done)
-            and not _is_rare(layout, hunk.lines[start - 1].key)
-        ):
-            start -= 1
-        if block and _may_be_new(layout, hunk, block, start > hunk.block_start(index), new_names):
-            blocks.append(range(start, block.stop))
+        if block := None if layout.prose else hunk.whole_block(index):
+            start = max(hunk.block_start(index), done)
+            # An old comment above it may be context; but the lines of a `/** */` comment are often copied.
+            quoted = [at for at in range(start, index) if _is_rare(layout, hunk.lines[at].key)]
+            if _may_be_new(layout, hunk, block, bool(quoted), new_names):
+                is_context = quoted and not hunk.lines[quoted[-1]].key.startswith("*")
+                blocks.append(range(quoted[-1] + 1 if is_context else start, block.stop))
         if layout.language in OVERLOADING and not layout.named(name := shape.defined_name(line.key)):
             new_names.add(name)
     return blocks
@@ -120,7 +117,7 @@ class Finder:
         changed = self._changed_copies(runs)
         beside = [(each.index + step, each.place + step) for each in changed for step in (-1, 1)]
         closers = [
-            Anchor(index, place, 1, self.gains[index] + weights.EXPECTED_CLOSER)
+            Anchor(index, place, 1, self.gains[index] * self._matches(index, place) + weights.EXPECTED_CLOSER)
             for index, place in self._hints.closers
         ]
         return sorted(map(self._wary, {*runs, *changed, *self._runs(beside), *closers}))

@@ -22,6 +22,7 @@ MARKER = "// ... existing code ..."
 REMOVED = "// removed"
 
 _INLINE_DOTS = re.compile(r"(.*[{(\[>]) ?(?:\.\.\.|…)(?: [\w ]+ \.\.\.)? ?((?:[})\]]|</).*)")
+_MARKER_WORDS = set(shape.names("existing code rest of the and other previous same unchanged is"))
 _HUNK_HEADER = re.compile(r"@@(?: .*)?")
 
 
@@ -52,7 +53,7 @@ def read_hunks(layout: Layout, texts: list[str]) -> list[Hunk]:
             blanks += sign != "-"
             continue
         if elides:
-            marker = Marker(text.strip(), width_of(text), blanks)
+            marker = Marker(text.strip(), width_of(text), blanks, _named_in(layout, text.strip()))
             if lines:
                 hunks.append(Hunk(tuple(lines), before, marker))
             lines, before = [], marker
@@ -105,11 +106,15 @@ def _expand(layout: Layout, text: str) -> list[str]:
 
 def _elides(layout: Layout, keys: list[str], index: int) -> bool:
     """Whether one of the snippet's lines is a marker."""
-    key, above, below = keys[index], keys[index - 1] if index else "", "".join(keys[index + 1 : index + 2])
-    is_bare = key in ("...", "…", "...,", "{{ ... }}", "[...]")
+    key = keys[index]
+    above = keys[index - 1] if index else ""
+    below = "".join(keys[index + 1 : index + 2])
+    is_bare = key in ("...", "…", "...,", "{{ ... }}", "[...]") or (key == "* ..." and not layout.prose)
     if key not in layout.places:
-        ends_the_hunk = (not below or is_marker(below)) and is_aside(key) and removal_subject(key) is None
-        if ends_the_hunk or is_terse_marker(key) or _HUNK_HEADER.fullmatch(key):
+        is_remark = is_aside(key) and removal_subject(key) is None
+        if is_remark and (not above or not below or is_marker(below) or _named_in(layout, key)):
+            return True
+        if is_terse_marker(key) or _HUNK_HEADER.fullmatch(key):
             return True
     if not is_bare and not is_marker(key):
         return False
@@ -120,6 +125,15 @@ def _elides(layout: Layout, keys: list[str], index: int) -> bool:
         if layout.keys[max(place - 1, 0) : place] == [above] or layout.keys[place + 1 : place + 2] == [below]:
             return False  # the file has this very line here
     return not (is_bare and layout.language == "python" and _is_stub_body(layout, keys[:index]))
+
+
+def _named_in(layout: Layout, marker: str) -> tuple[int, ...]:
+    """The places of the definitions that a marker names, as `// ... parse and Token unchanged` does."""
+    places = []
+    for name in set(shape.names(marker)) - _MARKER_WORDS if not layout.prose else ():
+        found = [at for at in layout.named(name) if shape.defined_name(layout.keys[at]) or not layout.depths[at]]
+        places += found if len(found) == 1 else []
+    return tuple(sorted(places))
 
 
 def _is_struck_out(around: list[Signed], sign: Sign) -> bool:

@@ -121,6 +121,12 @@ def _member_homes(
         )
     if depth == 0 and hunk.after and not hunk.before:
         found.append((_top(layout, skip_comments=True), -0.7, ""))
+    for place in hunk.before.named[-1:] if hunk.before else ():
+        if layout.depths[place] == depth:
+            found.append((layout.block_stop(place), weights.EVIDENT_HOME + 0.1, ""))
+    for place in hunk.after.named[:1] if hunk.after else ():
+        if layout.depths[place] == depth:
+            found.append((layout.block_start(place), weights.EVIDENT_HOME, ""))
     found += _after_likest(layout, hunk, depth, range(start, stop))
     return found + list(_block_ends(layout, hunk, depth, above))
 

@@ -27,6 +27,7 @@ class Marker(msgspec.Struct, frozen=True):
     text: str  # empty for a marker that the snippet should have had
     depth: int
     blanks: int
+    named: tuple[int, ...] = ()  # the places of the definitions that it names
 
 
 class Hunk(msgspec.Struct, frozen=True, cache_hash=True, dict=True):
@@ -67,16 +68,21 @@ class Hunk(msgspec.Struct, frozen=True, cache_hash=True, dict=True):
 
     def block_start(self, header: int) -> int:
         """The index of the first comment or decorator that belongs to `header`."""
-        while header and not self.lines[header].blanks and shape.is_preamble(self.lines[header - 1].key):
+        while header and shape.is_preamble(above := self.lines[header - 1].key):
+            if self.lines[header].blanks and (above != "*/" or shape.is_comment(self.lines[header].key)):
+                break
             header -= 1
         return header
 
     def block_end(self, header: int) -> int:
         """The index of the first line after `header` that closes its block or is outside it."""
         depth = self.lines[header].depth
+        is_flat = header + 1 < len(self.lines) and self.lines[header + 1].depth == depth
+        opened = shape.balance(self.lines[header].key) if is_flat else 0  # then only brackets show the block
         for index in range(header + 1, len(self.lines)):
             line = self.lines[index]
-            if line.depth < depth or (line.depth == depth and not shape.continues(line.key)):
+            opened += shape.balance(line.key) if opened > 0 else 0
+            if line.depth < depth or (line.depth == depth and opened <= 0 and not shape.continues(line.key)):
                 return index
         return len(self.lines)
 

@@ -65,7 +65,8 @@ def is_rewrite(layout: Layout, key: str, place: int, bar: float = PLAINLY_ALIKE)
     It has the same name, or else is much the same and more like that line than like those around it.
     """
     old = layout.keys[place]
-    if _is_restyled(key, old) or _same_name(layout, key, old):
+    is_same_closer = key[:2] == old[:2] in ("},", "),", "}:", "):") or key[:4] == old[:4] == ") ->"
+    if is_same_closer or _is_restyled(key, old) or _same_name(layout, key, old):
         return True
     if _other_name(layout, key, old) or is_said_to_be_new(key) or _is_in_series(layout, key, place):
         return False

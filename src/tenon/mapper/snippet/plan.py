@@ -53,7 +53,7 @@ class Planner:
                 options[number] = options[number] + self._align(
                     hunk, msgspec.structs.replace(hints[number], taken=taken)
                 )
-            if not own or own.score < weights.SPREAD or rivals:
+            if not own or own.score < 2 * weights.SPREAD or rivals:
                 below = next(filter(None, likeliest[number + 1 :]), None)
                 options[number] = _ranked(options[number] + homes(self._layout, hunk, above, below))
             above = own or above
@@ -77,7 +77,7 @@ class Planner:
                     break
                 place = layout.scope_end(above.stop, line.depth + above.shift)
                 is_new = above.wraps and line.depth >= above.hunk.lines[-1].depth
-                if layout.keys[place : place + 1] == [line.key] and not is_new:
+                if place < layout.size and layout.keys[place][0] == line.key[0] and not is_new:
                     closers.add((index, place))
                 floor = line.depth - 1
         return Hints(above.stop, frozenset(closers))
@@ -166,6 +166,9 @@ def step_cost(above: Placement | None, placement: Placement, signpost: int | Non
         cost += weights.EMPTY_MARKER
     if placement.misfits and (placement.wraps or (above and above.wraps)):
         cost -= weights.MISFIT - weights.CHANGE  # the lines between will be indented to fit
+    named = [place for marker in (hunk.before, hunk.after) if marker for place in marker.named]
+    if any(place in gap.gone for place in named for gap in placement.gaps):
+        cost += weights.CROSSING  # a marker says that this stays
     if hunk.after and placement.stop == placement.layout.size:
         cost += weights.EMPTY_MARKER / 2
     if placement.shift and not (above and above.shift == placement.shift):

@@ -50,7 +50,7 @@ def misfit(above: Sequence[Row], below: Row) -> bool:
     if next_key[:1] == "." and next_depth >= depth and key[0] == "." and key[-1] == ";":
         return True  # the chain of calls has ended
     if shape.opens(key):
-        may_be_level = next_key.startswith(("- ", "{", *_CASES))
+        may_be_level = key[-1] == "`" or next_key.startswith(("- ", "{", *_CASES))
         return next_depth < depth or (next_depth == depth and not may_be_level)
     if next_depth > depth:
         return not (next_key[:1] in ".?:&|+" or shape.code(key).endswith(tuple("=\\&|+?")) or key[:2] == "- ")

@@ -46,8 +46,8 @@ def _cuts(placement: Placement, gap: Gap) -> list[Cut]:
     layout = placement.layout
     hunk = placement.hunk
     lines = hunk.lines
-    is_hint = hints_at_elision if len(gap.new) == 1 else is_aside
-    for index in gap.new if gap.gone else ():
+    is_hint = hints_at_elision if len(gap.new) == 1 and gap.gone else is_aside
+    for index in gap.new:
         if is_hint(lines[index].key) and lines[index].key not in layout.places and not lines[index].is_note:
             return [Cut(hunk, index, -weights.FORGOTTEN_MARKER / 2, is_reworded=True)]
     inner = [index for index in range(gap.new.start, gap.new.stop + 1) if 0 < index < len(lines)]
