@@ -110,7 +110,7 @@ class Case:
     original: str
     edit: str
     expected: str
-    instruction: str = ""
+    request: str = ""
 
     def is_right(self, text: str) -> bool:
         """Blank lines never count against a merge, and indentation only where it has meaning."""

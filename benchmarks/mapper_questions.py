@@ -47,7 +47,7 @@ def questions(names: list[str]) -> Iterator[Question]:
 
 def dump(asked: list[Question]) -> str:
     return "\n".join(
-        f"===== Question {number}\nThe task, for {each.case.path}: {each.case.instruction}\n\n"
+        f"===== Question {number}\nThe task, for {each.case.path}: {each.case.request}\n\n"
         f"You replied:\n{code_block(each.case.edit)}\n\n{each.doubt.question}\n"
         for number, each in enumerate(asked, 1)
     )
@@ -59,7 +59,7 @@ async def ask(model: str, asked: list[Question]) -> list[str]:
         for each in asked:
             case = each.case
             messages = [
-                UserMessage(f"{case.path}:\n{code_block(case.original)}\n\n{case.instruction}"),
+                UserMessage(f"{case.path}:\n{code_block(case.original)}\n\n{case.request}"),
                 AssistantMessage([Text(code_block(case.edit))]),
                 UserMessage(each.doubt.question),
             ]

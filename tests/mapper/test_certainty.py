@@ -62,7 +62,7 @@ DOUBTS = {
     ),
     "an uncalled definition is left out": (
         f"{M}  return clamp(box.width) + 1;\n}}\n\nfunction draw(box) {{\n{M}",
-        "leaves out lines",
+        "without a marker",
         [{"width);": "width) + 1;"}, {"width);": "width) + 1;", RESET: ""}],
     ),
     "a comment is left out": (

@@ -21,7 +21,8 @@ _PART = r"""(?:code|file|content|implementation|logic|body|import|method|functio
     |propert(?:y|ie)|prop|style|test|case|route|rule|setting|option|config|configuration|state|jsx|html|markup
     |line|handler|section|entrie|member|variable|definition|declaration|docstring|script|module|hook|type
     |constant)(?:e?s)?"""
-_STAYS = r"""(?:(?:remains?|stays?|is|are|kept|left)\ (?:exactly\ )?(?:the\ same|unchanged|as[ -](?:it\ )?is|as\ they\ are)
+_STAYS = r"""(?:(?:remains?|stays?|is|are|kept|left)\ (?:exactly\ )?
+    (?:the\ same|unchanged|as[ -](?:it\ )?is|as\ they\ are)
     |unchanged|(?:same\ )?as\ before|omitted)"""
 
 # These stay strings until first use, since most merges need only some and compiling them all is slow.

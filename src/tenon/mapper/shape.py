@@ -156,7 +156,7 @@ def balance(line: str) -> int:
 
 
 def _template_balance(line: str) -> int:
-    """A template literal of several lines mostly begins at the end of a line, and ends at the start of one."""
+    """A long template literal mostly begins at the end of a line, and ends at the start of one."""
     if line.count("`") != 1 or line == "`" or is_comment(line):
         return 0
     return line.endswith("`") - line.startswith("`")

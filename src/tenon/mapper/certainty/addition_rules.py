@@ -133,7 +133,7 @@ def _nothing_is_doubled(reading: Reading) -> Iterator[Objection]:
 def _namesakes(layout: Layout, key: str) -> Sequence[int]:
     if key.startswith("export default"):
         return [place for place, old in enumerate(layout.keys) if old.startswith("export default")]
-    if shape.is_import(key):
+    if shape.is_import(key) and not shape.opens(key):
         names = set(declared_names(key))
         top = [(place, old) for place, old in enumerate(layout.keys[:IMPORTS_WITHIN]) if shape.is_import(old)]
         return [place for place, old in top if old == key or names.intersection(declared_names(old))]

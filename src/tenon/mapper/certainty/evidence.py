@@ -55,15 +55,27 @@ class Evidence:
 
     def _is_firm(self, index: int, place: int) -> bool:
         key = self.layout.keys[place]
+        if not self.placement.is_quoted((index, place)) and not shape.name(key):
+            return False
         if self.layout.is_unique(key) or self.hunk.lines[index].sign or shape.defined_name(key):
             return True
         return any(self.telling.get(index + step) == place + step for step in (UP, DOWN))
+
+    @cached_property
+    def _quoted(self) -> set[int]:
+        return {
+            pair[0]
+            for pair in self.witnesses
+            if self.placement.is_quoted(pair) or shape.closes(self.layout.keys[pair[1]])
+        }
 
     def support(self) -> float:
         """How many telling lines it quotes. A rewritten one counts for less, the more it is changed."""
         lines = self.hunk.lines
         return sum(
-            1 if self.placement.is_quoted(pair) else 0.7 * similarity(lines[pair[0]].key, self.layout.keys[pair[1]])
+            1
+            if self.placement.is_quoted(pair)
+            else 0.7 * similarity(lines[pair[0]].key, self.layout.keys[pair[1]])
             for pair in self.telling.items()
         )
 
@@ -112,7 +124,7 @@ class Evidence:
             return True
         if beyond[0] in self.telling and len(gap.gone) <= len(gap.new) + 1:
             return True
-        if not {index for index, _ in self.witnesses}.difference(self.loose).issuperset(beyond):
+        if not self._quoted.issuperset(beyond) or beyond[-1] in self.loose:
             return False
         if not self.telling.keys().isdisjoint(beyond) or all(map(shape.is_comment, layout.keys_at(gap.gone))):
             return True
@@ -152,7 +164,7 @@ class Evidence:
         return returns or (hunk.after is None and bool(gap.new))
 
     def _is_cut_off(self, gap: Gap) -> bool:
-        """Whether the old and the new lines both leave their block, so that the old could never be reached."""
+        """Whether both the old and the new lines leave their block, so the old could not be reached."""
         new = rows_of(self.hunk.lines_at(gap.new), self.placement.shift)
         old = rows_at(self.layout, gap.gone.start, gap.gone.stop)
         if not new or not ends_in_exit(new) or not ends_in_exit(old) or not self._is_framed(gap, UP):

@@ -12,13 +12,13 @@ from tenon.mapper.certainty.reading import (
     Objection,
     Reading,
     count_uses,
-    declared_names,
 )
 from tenon.mapper.markers import reports_removal
 from tenon.mapper.snippet.placement import Gap, Placement
 
 LONG_OMISSION = 10  # lines that go, over and above three times the new ones
 
+_PRAGMA = re.compile(r"\W+(?:type:|noqa|pragma|pylint|pyright|eslint|nolint|ts-|nosec)", re.IGNORECASE)
 _UNCLEAR = "It is unclear which lines this hunk replaces. Start and end it on unchanged lines."
 
 
@@ -49,7 +49,11 @@ def _omissions_are_meant(reading: Reading) -> Iterator[Objection]:
         is_all_it_does = (
             len(change.gaps) == 1 and not gap.new and all(map(placement.is_quoted, placement.pairs))
         )
-        if hunk.is_diff or (hunk.is_outline and not gap.new) or (not is_all_it_does and _may_be_skipped(reading, change, gap)):
+        if (
+            hunk.is_diff
+            or (hunk.is_outline and not gap.new)
+            or (not is_all_it_does and _may_be_skipped(reading, change, gap))
+        ):
             yield Objection(placement, [gap.gone.start], gap=gap)
 
 
@@ -57,8 +61,9 @@ def _may_be_skipped(reading: Reading, change: Evidence, gap: Gap) -> bool:
     layout = reading.layout
     new = change.new_keys(gap)
     lost = layout.keys_at(gap.gone)
-    if not layout.prose and not new and all(map(shape.is_comment, lost)):
-        return True
+    if _drops_a_comment(change, gap):
+        # Models drop one comment by accident about as often as on purpose.
+        return sum(_drops_a_comment(change, other) for other in change.gaps) == 1
     is_summed_up = len(new) == 1 < len(lost) - 1 and shape.is_comment(new[0])
     if is_summed_up:
         return True
@@ -69,10 +74,20 @@ def _may_be_skipped(reading: Reading, change: Evidence, gap: Gap) -> bool:
     return any(not reading.defines(name) and count_uses(name, layout.keys) < 2 for name in names[:MOST_NAMES])
 
 
+def _drops_a_comment(change: Evidence, gap: Gap) -> bool:
+    """Whether comments alone go, from between two lines that do not change."""
+    if gap.new or change.layout.prose or not all(map(shape.is_comment, change.layout.keys_at(gap.gone))):
+        return False
+    around = [(gap.new.start - 1, gap.gone.start - 1), (gap.new.stop, gap.gone.stop)]
+    return all(pair in change.witnesses and change.placement.is_quoted(pair) for pair in around)
+
+
 def _names_stay_defined(reading: Reading) -> Iterator[Objection]:
     """No name that the result still uses loses its definition or its import."""
     for name, place, placement in reading.undefined:
-        yield Objection(placement, [place], name, next((gap for gap in placement.gaps if place in gap.gone), None))
+        yield Objection(
+            placement, [place], name, next((gap for gap in placement.gaps if place in gap.gone), None)
+        )
 
 
 def _context_is_context(reading: Reading) -> Iterator[Objection]:
@@ -81,8 +96,24 @@ def _context_is_context(reading: Reading) -> Iterator[Objection]:
     for change, gap in reading.gaps():
         for index in {0, len(change.hunk.lines) - 1}.intersection(gap.new):
             places = layout.places.get(change.hunk.lines[index].key, [])
-            if len(places) == 1 and change.placement.start <= places[0] < change.placement.stop and not change.hunk.lines[index].sign and index not in change.loose:
+            if (
+                len(places) == 1
+                and change.placement.start <= places[0] < change.placement.stop
+                and not change.hunk.lines[index].sign
+                and index not in change.loose
+            ):
                 yield Objection(change.placement, places)
+
+
+def _pragmas_are_quoted(reading: Reading) -> Iterator[Objection]:
+    """A line is not quoted without the comment at its end that instructs a tool, such as `# noqa`."""
+    layout = reading.layout
+    for change in reading.changes:
+        for index, place in change.placement.pairs:
+            key = change.hunk.lines[index].key
+            old = layout.keys[place]
+            if key != old and key == shape.uncommented(old) and _PRAGMA.match(old, len(key)):
+                yield Objection(change.placement, [place], old[len(key) :].strip(), may_be_meant=True)
 
 
 def _removals_happen(reading: Reading) -> Iterator[Objection]:
@@ -140,6 +171,7 @@ LOSS_RULES = (
     ),
     Criterion(_blocks_are_witnessed, _UNCLEAR, is_harmful=True),
     Criterion(_lines_are_witnessed, _UNCLEAR),
+    Criterion(_pragmas_are_quoted, "This hunk leaves out `{}`, and it is unclear whether that should go."),
     Criterion(_context_is_context, "This hunk may move or copy lines. Start and end it on unchanged lines."),
     Criterion(
         _omissions_are_meant,

@@ -10,7 +10,6 @@ from tenon.mapper.snippet.placement import Placement
 from tenon.mapper.snippet.plan import signpost_depth, strays
 from tenon.mapper.snippet.variants import may_be_whole_file
 
-
 CLOSE_RIVALS = 8
 SAME_SUPPORT = 0.1  # of a line
 
@@ -52,7 +51,11 @@ def _is_least(reading: Reading) -> Iterator[Objection]:
             if other.stop - other.start < own.stop - own.start and _is_sound(other, own) and other.anchors:
                 rival = Evidence.of(other)
                 is_as_closed = _closed_ends(rival) >= _closed_ends(evidence)
-                if rival.lost < lost and rival.support() >= evidence.support() - SAME_SUPPORT and is_as_closed:
+                if (
+                    rival.lost < lost
+                    and rival.support() >= evidence.support() - SAME_SUPPORT
+                    and is_as_closed
+                ):
                     yield Objection(own, sorted({own.start, other.start}))
                     break
 
@@ -119,7 +122,9 @@ def _is_whole_or_part(reading: Reading) -> Iterator[Objection]:
         if may_be_whole_file(placement):
             yield Objection(placement)
         return
-    firm = [pair for pair in Evidence.of(placement).firm.items() if not shape.is_comment(layout.keys[pair[1]])]
+    firm = [
+        pair for pair in Evidence.of(placement).firm.items() if not shape.is_comment(layout.keys[pair[1]])
+    ]
     if not any(placement.is_quoted(pair) or shape.name(layout.keys[pair[1]]) for pair in firm):
         yield Objection(placement)
 

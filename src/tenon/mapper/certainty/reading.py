@@ -60,11 +60,13 @@ class Reading:
 
     @cached_property
     def undefined(self) -> list[tuple[str, int, Placement]]:
-        """The names that are still used but lose their definition, each with its place and what replaces it."""
+        """Each name that is still used but loses its definition, with its place and what replaces it."""
         layout = self.layout
         found = []
         for placement in (change.placement for change in self.changes if not layout.prose):
-            gone = [at for at in range(placement.start, placement.stop) if layout.keys[at] not in self.written]
+            gone = [
+                at for at in range(placement.start, placement.stop) if layout.keys[at] not in self.written
+            ]
             names = [(name, place) for place in gone for name in declared_names(layout.keys[place])]
             for name, place in names[:MOST_NAMES]:
                 if not self.defines(name) and self._is_still_used(name, place):
@@ -80,13 +82,14 @@ class Reading:
 
 
 class Objection(msgspec.Struct, frozen=True):
-    """Where a reading breaks a rule. `gap` and `surplus` suggest other readings."""
+    """Where a reading breaks a rule. The last three fields suggest other readings."""
 
     placement: Placement
     places: Sequence[int] = ()
     subject: str = ""  # for the `{}` in the rule's message
     gap: Gap | None = None  # a marker may be missing here
     surplus: range | None = None  # old lines that the snippet may have meant to delete
+    may_be_meant: bool = False  # what looks misremembered may be a change
 
 
 class Criterion(msgspec.Struct, frozen=True):

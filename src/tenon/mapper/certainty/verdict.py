@@ -1,6 +1,7 @@
 """Merges a snippet if its best reading is certain. Otherwise it offers the best three."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from heapq import heapify, heappop, heappush
 
 from tenon.mapper.certainty.addition_rules import ADDITION_RULES
@@ -113,19 +114,27 @@ class Verdict:
             for cost, hunks in with_markers(reading.placements, gaps):
                 yield from self._planned(self._planner.options(hunks), {}, cost)
 
-    def _cautious(self, best: Reading, doubted: set[Placement], pinned: Mapping[Hunk, Placement]) -> list[Reading]:
+    def _cautious(
+        self, best: Reading, doubted: set[Placement], pinned: Mapping[Hunk, Placement]
+    ) -> list[Reading]:
         """If the best reading deletes lines in doubt: the readings that delete no more than they must."""
         if not any(Evidence.of(placement).lost for placement in doubted):
             return []
         options = []
         for own, found in zip(best.placements, best.options, strict=False):
-            sound = [each for each in found if own in doubted and not each.misfits and each.imbalance == own.imbalance]
+            sound = [
+                each
+                for each in found
+                if own in doubted and not each.misfits and each.imbalance == own.imbalance
+            ]
             least = min((Evidence.of(each).lost for each in sound), default=0)
             options.append([each for each in sound if Evidence.of(each).lost == least] or [own])
         return self._planned(options, pinned)
 
     def _trimmed(self, reading: Reading) -> Iterator[Reading]:
-        """The reading without the old lines that all of its doubts are about, and that each is."""
+        """The reading without the old text that all of its doubts are about, and that each is."""
+        if any(objection.may_be_meant for _, objection in self.broken_rules(reading)):
+            yield Reading([replace(each, is_verbatim=True) for each in reading.placements], reading.score)
         surplus = dict.fromkeys(each.surplus for _, each in self.broken_rules(reading) if each.surplus)
         deletions = [deletion(self._layout, places) for places in surplus]
         deletions = [

@@ -109,7 +109,9 @@ def _elides(layout: Layout, keys: list[str], index: int) -> bool:
     key = keys[index]
     above = keys[index - 1] if index else ""
     below = "".join(keys[index + 1 : index + 2])
-    is_bare = key in ("...", "…", "...,", "{{ ... }}", "[...]") or (key == "* ..." and not layout.prose)
+    is_bare = key in ("...", "…", "...,", "{{ ... }}", "[...]") or (
+        key == "* ..." and layout.is_unique(above) and not layout.prose
+    )
     if key not in layout.places:
         is_remark = is_aside(key) and removal_subject(key) is None
         if is_remark and (not above or not below or is_marker(below) or _named_in(layout, key)):
@@ -131,7 +133,9 @@ def _named_in(layout: Layout, marker: str) -> tuple[int, ...]:
     """The places of the definitions that a marker names, as `// ... parse and Token unchanged` does."""
     places = []
     for name in set(shape.names(marker)) - _MARKER_WORDS if not layout.prose else ():
-        found = [at for at in layout.named(name) if shape.defined_name(layout.keys[at]) or not layout.depths[at]]
+        found = [
+            at for at in layout.named(name) if shape.defined_name(layout.keys[at]) or not layout.depths[at]
+        ]
         places += found if len(found) == 1 else []
     return tuple(sorted(places))
 

@@ -100,7 +100,11 @@ class End:
             return next((at for at in later if layout.is_heading(layout.keys[at])), layout.size) - later.start
         for header in reversed(hunk.open_headers()):
             line = hunk.lines[header]
-            if header <= self._index and layout.named(shape.defined_name(line.key)) and hunk.whole_block(header):
+            if (
+                header <= self._index
+                and layout.named(shape.defined_name(line.key))
+                and hunk.whole_block(header)
+            ):
                 return layout.scope_end(self._place + 1, line.depth + self._shift) - self._place - 1
         # A new definition may follow the one that the anchor is in.
         floor = min((depth for _, depth in self._fresh), default=layout.depths[self._place])

@@ -33,6 +33,7 @@ class Placement:
     anchors: Sequence[Anchor] = ()
     loose: Sequence[range] = ()  # the hunk's blocks that may be new
     shown_by: str = ""  # what shows that it goes here, if its own lines do not
+    is_verbatim: bool = False  # even what looks misremembered is written as the hunk has it
     misfits: bool = False  # one of its ends does not fit the line beyond it
 
     @cached_property

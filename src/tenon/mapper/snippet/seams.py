@@ -63,14 +63,15 @@ def misfit(above: Sequence[Row], below: Row) -> bool:
 
 def crosses(layout: Layout, hunk: Hunk, new: range, gone: range, shift: int) -> bool:
     """Whether the lines that go run out of the block that the lines `new` and their neighbours are in."""
-    depths = [line.depth for line in hunk.lines_at(new)]
-    if new.start:
-        above = hunk.lines[new.start - 1]
-        depths.append(above.depth + shape.opens(above.key))
-    if new.stop < len(hunk.lines):
-        below = hunk.lines[new.stop]
-        depths.append(below.depth + shape.closes(below.key))
-    floor = min(depths) + shift
+    depths = [line.depth + shift for line in hunk.lines_at(new)]
+    for index, place, inwards in (
+        (new.start - 1, gone.start - 1, shape.opens),
+        (new.stop, gone.stop, shape.closes),
+    ):
+        if 0 <= index < len(hunk.lines):
+            line = hunk.lines[index]
+            depths.append(min(line.depth + shift, layout.depths[place]) + inwards(line.key))
+    floor = min(depths)
     if layout.prose or min(layout.depths[gone.start : gone[:LONGEST_LOOK].stop]) >= floor:
         return False
     return any(layout.depths[at] < floor and not shape.continues(layout.keys[at]) for at in gone)

@@ -68,7 +68,8 @@ class _Renderer:
         for splice in _joined(splices):
             (slips if is_rewrapped(layout, splice) else meant).append(splice)
         is_pointer = hunk.goes_on(hunk.depth) or all(shape.closes(line.key) for line in hunk.lines)
-        return meant if (meant or is_pointer) and len(slips) <= MOST_SLIPS else meant + slips
+        are_slips = (meant or is_pointer) and len(slips) <= MOST_SLIPS and not placement.is_verbatim
+        return meant if are_slips else meant + slips
 
     def _text(self, line: HunkLine) -> str:
         shift = self._placement.shift

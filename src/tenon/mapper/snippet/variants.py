@@ -51,6 +51,7 @@ def _cuts(placement: Placement, gap: Gap) -> list[Cut]:
         if is_hint(lines[index].key) and lines[index].key not in layout.places and not lines[index].is_note:
             return [Cut(hunk, index, -weights.FORGOTTEN_MARKER / 2, is_reworded=True)]
     inner = [index for index in range(gap.new.start, gap.new.stop + 1) if 0 < index < len(lines)]
+    inner = [index for index in inner if not any(index in block[1:] for block in placement.loose)]
     breaks = [index for index in inner if lines[index].blanks] or inner[:1] + inner[-1:]
     floor = min((lines[index].depth for index in breaks), default=0)
     level = [index for index in breaks if lines[index].depth == floor]
