@@ -39,6 +39,7 @@ from tenon.core.provider import Provider as Provider
 from tenon.core.settings import Settings as Settings
 from tenon.core.setup_files import header_list as header_list
 from tenon.core.setup_files import read_json as read_json
+from tenon.core.setup_files import read_toml as read_toml
 from tenon.core.spelling import did_you_mean as did_you_mean
 from tenon.core.threads import in_thread as in_thread
 from tenon.extensions.components import TUI as TUI

@@ -1,4 +1,4 @@
-"""Reading the small files that set an agent up: plain text, JSON, and Markdown with a YAML header."""
+"""Reading the small files that set an agent up: plain text, JSON, TOML, and Markdown with a YAML header."""
 
 import os
 import re
@@ -54,6 +54,16 @@ def read_json(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise TenonError(f"{path} must hold a JSON object")
     return content
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The table in a TOML file. Raises a `TenonError` that names the file and the cause."""
+    import tomllib
+
+    try:
+        return tomllib.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise TenonError(f"{path} is not valid TOML: {error}") from None
 
 
 def _line_at(text: str, offset: int) -> str:

@@ -21,6 +21,8 @@ def text(value):
 
 def call(params):
     name = params["name"]
+    if "result" in params.get("arguments", {}):
+        return params["arguments"]["result"]
     if name == "die":
         sys.exit("Error: out of cheese")
     if name == "slow":
@@ -51,6 +53,7 @@ def answer(method, params):
             {"type": "object", "properties": {"n": {"type": "integer"}}},
         )
         page = [{"name": name, "inputSchema": schema} for name in TOOLS[start : start + 100]]
+        page += json.loads(os.environ.get("ODD", "[]"))
         return {"tools": page} | ({"nextCursor": str(start + 100)} if TOOLS[start + 100 :] else {})
     if method == "tools/call":
         return call(params)

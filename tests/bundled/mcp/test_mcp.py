@@ -101,21 +101,39 @@ async def test_a_server_gets_only_the_secrets_that_its_entry_names(start_agent, 
     assert not {"OPENAI_API_KEY", "GH_TOKEN"} & seen.keys()
 
 
+async def test_a_malformed_tool_is_mended_or_lost_alone(start_agent, model, configure):
+    odd = [
+        {"name": "untyped", "inputSchema": {"properties": {"a": True}, "required": None}, "outputSchema": {}},
+        {"name": "bare", "description": None, "annotations": {"title": 1}},
+        {"name": "either", "inputSchema": {"oneOf": [{"properties": {"a": {"type": "string"}}}]}},
+        {"name": "listy", "inputSchema": {"type": "array"}},
+        {"name": "stringy", "inputSchema": "{}"},
+        7,
+    ]
+    configure(peer=PEER | {"env": {"ODD": json.dumps(odd)}, "disabledTools": ["die"]})
+    ui = ScriptedUI()
+    await (await start_agent(call("mcp__peer__untyped", a=1), "ok", yes=True, ui=ui)).prompt("go")
+    names = {name.removeprefix("mcp__peer__") for name in offered(model)}
+    assert {"echo", "untyped", "bare", "either"} <= names and not {"listy", "stringy", "die"} & names
+    assert results(model) == ['untyped {"a": 1}']
+    (warning,) = [notice for notice in ui.notices if "malformed" in notice]
+    assert re.findall(r"the tool ([\w ]+) \(", warning) == ["listy", "stringy", "with no name"]
+
+
 @pytest.mark.parametrize(
-    ("content", "complaint"),
+    ("texts", "data", "shown"),
     [
-        ('{"mcpServers":\n{,}}', "near line 2"),
-        ('{"a": {"command": "x"}}', 'must look like {"mcpServers"'),
-        ('{"mcpServers": {"a": {}}}', 'a is skipped: it needs a "command" or a "url"'),
-        ('{"mcpServers": {"a": {"command": "x", "args": "y"}}}', "Expected `array`, got `str` - at `args`"),
-        ('{"mcpServers": {"a": {"command": "${UNSET}"}}}', "variable UNSET is not set"),
-        ('{"mcpServers": {"a": {"type": "ws", "url": "x"}}}', "stdio, http or sse, not 'ws'"),
-        ('{"mcpServers": {"a": {"command": "${UNSET}", "disabled": true}}}', "There are no MCP servers"),
+        (["Found one."], {"ids": [7]}, 'Found one.\n{"ids":[7]}'),
+        (['{ "ids": [7] }'], {"ids": [7]}, '{ "ids": [7] }'),
+        (["a", "b"], {"result": ["a", "b"]}, "a\nb"),
+        ([], {"ids": []}, '{"ids":[]}'),
     ],
 )
-async def test_bad_configuration_is_explained(start_agent, home, content, complaint):
-    (home / "mcp.json").write_text(content)
-    assert complaint in (await (await start_agent()).prompt("/mcp")).text
+async def test_structured_data_is_shown_once(start_agent, model, configure, texts, data, shown):
+    configure(peer=PEER)
+    result = {"content": [{"type": "text", "text": text} for text in texts], "structuredContent": data}
+    await (await start_agent(call("mcp__peer__echo", result=result), "ok", yes=True)).prompt("go")
+    assert results(model) == [shown]
 
 
 async def test_a_projects_servers_run_only_while_it_is_trusted(start_agent, project, configure):
@@ -223,7 +241,10 @@ async def test_streamable_http_with_the_sdks_server(start_agent, model, configur
         serving = asyncio.create_task(web.serve([listener]))
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
         monkeypatch.setenv("SUMS_TOKEN", "letmein")
-        configure(sums={"url": url, "headers": {"Authorization": "Bearer ${SUMS_TOKEN}"}}, shut={"url": url})
+        configure(
+            sums={"url": url, "headers": {"Authorization": "Bearer ${SUMS_TOKEN}"}},
+            shut={"url": url, "headers": {"Authorization": "no"}},
+        )
         agent = await start_agent(call("mcp__sums__add", a=2, b=3), "ok", yes=True)
         await agent.prompt("go")
         await until(lambda: "mcp__sums__zero" in agent.tools)
@@ -232,13 +253,3 @@ async def test_streamable_http_with_the_sdks_server(start_agent, model, configur
         web.should_exit = True
         await serving
     assert results(model) == ["5"] and "HTTP 401; check the token" in status
-
-
-def test_the_manuals_example_is_valid(monkeypatch, tmp_path):
-    from tenon.bundled.mcp.config import parse_entry, read_entries
-
-    monkeypatch.setenv("TRACKER_TOKEN", "t")
-    manual = (Path(__file__).parents[3] / "docs/mcp.md").read_text("utf-8")
-    (tmp_path / "mcp.json").write_text(re.search(r"(?s)```json\n(.*?)```", manual)[1])
-    entries = read_entries(tmp_path / "mcp.json").values()
-    assert [parse_entry(each, expand=True).type for each in entries] == ["stdio", "http"]

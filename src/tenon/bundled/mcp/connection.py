@@ -1,6 +1,7 @@
 """One connection to a server, on the official SDK. Importing this takes about a second."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from importlib.metadata import version
@@ -11,12 +12,14 @@ import anyio
 import mcp_types as types
 import msgspec
 from mcp import Client, MCPError
+from mcp.client.oauth import OAuthError
 from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from pydantic import BaseModel
 
 from tenon import TenonError
 from tenon.bundled.mcp.config import McpOptions, ServerConfig
+from tenon.bundled.mcp.mending import Mender
 from tenon.bundled.mcp.offers import (
     CallResult,
     ContentBlock,
@@ -40,16 +43,21 @@ class Connection:
 
     def __init__(
         self,
+        name: str,
         config: ServerConfig,
         root: Path,
         environment: Mapping[str, str],
         options: McpOptions,
         on_listing: Callable[[Listing], None],
     ) -> None:
-        self.transport = Transport(config, root, environment)
+        try:
+            self.transport = Transport(name, config, root, environment)
+        except (ValueError, OAuthError) as error:
+            raise TenonError(f'its "url" is not valid: {error}') from None
         self._options = options
         self._on_listing = on_listing
         self.usable = False
+        self._mender = Mender()
         self._scope = anyio.CancelScope()  # unlike asyncio's cancellation, it lets the SDK end the process
         self._wake = asyncio.Event()
         self._ended = False
@@ -64,7 +72,7 @@ class Connection:
             with self._scope:
                 await self._negotiate()
         except Exception as error:
-            raise TenonError(_reason(error)) from None
+            raise TenonError(self._reason(error)) from None
         finally:
             self.usable = False
         if anyio.current_time() >= self._scope.deadline:
@@ -106,9 +114,12 @@ class Connection:
         try:
             await self._serve("legacy")
         except Exception as error:
-            if getattr(_cause(error), "code", None) not in _NO_HANDSHAKE:
+            if getattr(_cause(error), "code", None) in _NO_HANDSHAKE:
+                await self._serve("auto")
+            elif self._scope.deadline < math.inf and self.transport.fall_back():  # it has not yet connected
+                await self._serve("legacy")
+            else:
                 raise
-            await self._serve("auto")
 
     async def _serve(self, mode: str) -> None:
         self._ended = False
@@ -117,13 +128,14 @@ class Connection:
             mode=mode,
             client_info=types.Implementation(name="tenon", version=_VERSION),
             message_handler=self._hear,
+            middleware=[self._mender],
             cache=None,
             validate_tool_results=False,  # the call has had its effects, so the model should see what came
         )
         async with self._client, anyio.create_task_group() as group:
             group.start_soon(self._listen)
             await self._relist()
-            self._scope.deadline = float("inf")
+            self._scope.deadline = math.inf
             while not self._ended:
                 await self._wake.wait()
                 self._wake.clear()
@@ -136,6 +148,7 @@ class Connection:
             if not self._stale:
                 return
             self._stale = False
+            self._mender.left_out = []
             client = self._client
             has = self._client.server_capabilities
             listing = Listing(
@@ -143,6 +156,7 @@ class Connection:
                 await _all(client.list_prompts, "prompts", RemotePrompt) if has.prompts else [],
                 has.resources is not None,
                 client.instructions or "",
+                self._mender.left_out,
             )
             # The SDK's servers announce changes only in the newer protocol. A short list is cheap to check.
             self._changes_unannounced = (
@@ -181,7 +195,17 @@ class Connection:
             self.close()
             raise SessionExpired("it has forgotten the connection") from None
         except Exception as error:
-            raise TenonError(_reason(error)) from None
+            raise TenonError(self._reason(error)) from None
+
+    def _reason(self, error: BaseException) -> str:
+        error = _cause(error)
+        if isinstance(error, ConnectionClosedError):
+            return self._reason(error.__cause__) if error.__cause__ else "it closed the connection"
+        if isinstance(error, OAuthError) and self.transport.sign_in:
+            return self.transport.sign_in.explain(error)
+        if isinstance(error, OSError) and error.filename:
+            return f"cannot run {error.filename}: {error.strerror}"
+        return " ".join(str(error).split())[:2_000].rstrip(".") or type(error).__name__
 
 
 async def _all(list_page: Callable[..., Awaitable[Any]], field: str, kind: type[T]) -> list[T]:
@@ -208,12 +232,3 @@ def _plain(model: BaseModel, kind: type[T]) -> T:
 
 def _cause(error: BaseException) -> BaseException:
     return _cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
-
-
-def _reason(error: BaseException) -> str:
-    error = _cause(error)
-    if isinstance(error, ConnectionClosedError):
-        return _reason(error.__cause__) if error.__cause__ else "it closed the connection"
-    if isinstance(error, OSError) and error.filename:
-        return f"cannot run {error.filename}: {error.strerror}"
-    return " ".join(str(error).split())[:2_000].rstrip(".") or type(error).__name__

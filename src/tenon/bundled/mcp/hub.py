@@ -2,15 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from tenon import ExtensionContext, TenonError, UsageError, did_you_mean, tenon_home
-from tenon.bundled.mcp.config import McpOptions, ServerConfig, parse_entry, read_entries
+from tenon import ExtensionContext, Finding, TenonError, UsageError, did_you_mean, tenon_home
+from tenon.bundled.mcp.config import McpOptions, ServerConfig, is_turned_off, parse_entry
 from tenon.bundled.mcp.prompts import Prompts
-from tenon.bundled.mcp.server import Server
+from tenon.bundled.mcp.server import Server, left_out
 from tenon.bundled.mcp.toolbox import Toolbox
 from tenon.events import BeforeAgentStartEvent
 
@@ -21,7 +20,7 @@ class Hub:
     def __init__(self, ctx: ExtensionContext, on_change: Callable[[], None]) -> None:
         self._ctx = ctx
         self._on_change = on_change
-        self._from_files: dict[str, Any] = {}
+        self._from_files: Mapping[str, ServerConfig] = {}
         self._added: dict[str, Any] = {}
         self._problems: list[str] = []
         self._servers: dict[str, Server] = {}
@@ -31,14 +30,9 @@ class Hub:
         ctx.register_prompt_section("mcp", self._instructions, intents=("agent", "plan"))
         ctx.on("before_agent_start", self._prepare)
 
-    def load(self, files: list[Path]) -> None:
-        self._from_files = {}
+    def load(self, configs: Mapping[str, ServerConfig]) -> None:
+        self._from_files = configs
         self._problems = []
-        for path in files:
-            try:
-                self._from_files |= read_entries(path)
-            except TenonError as error:
-                self._report(str(error))
         self._reconcile()
 
     def add(self, entries: Mapping[str, Any]) -> None:
@@ -50,23 +44,44 @@ class Hub:
             self._retire(name)
         await asyncio.gather(*self._stopping)
 
-    async def command(self, args: str) -> str:
-        restart = args.startswith("restart ")
-        if name := args.removeprefix("restart ").strip():
-            if name not in self._servers:
-                raise UsageError(f"There is no MCP server {name!r}.{did_you_mean(name, self._servers)}")
-            server = self._servers[name]
-            if restart:
-                server.start()
-            await (server.settled if restart else server.waited_for).wait()
+    async def command(self, args: str, findings: list[Finding]) -> str:
+        if not args.strip():
+            return await self._overview(findings)
+        verb, _, name = args.strip().partition(" ")
+        if verb not in ("restart", "login", "logout") or args.strip() in self._servers:
+            server = self._named(args.strip())
+            await server.waited_for.wait()
             return self._details(server)
+        server = self._named(name.strip())
+        if verb == "login":
+            return f"{await server.log_in()}\n{self._status(server)}"
+        if verb == "logout":
+            return await server.log_out()
+        server.start()
+        await server.settled.wait()
+        return self._details(server)
+
+    def _named(self, name: str) -> Server:
+        if not name:
+            raise UsageError(f"Name a server. There are: {', '.join(self._servers) or 'none'}.")
+        if name not in self._servers:
+            raise UsageError(f"There is no MCP server {name!r}.{did_you_mean(name, self._servers)}")
+        return self._servers[name]
+
+    async def _overview(self, findings: list[Finding]) -> str:
         if not self._ctx.has_ui:  # there will be no second look
             await self._wait()
-        lines = [*map(self._status, self._servers.values()), *self._problems]
-        return "\n".join(lines) or (
+        lines = [self._status(server) for _, server in sorted(self._servers.items())] or [
             f"There are no MCP servers. List them in {tenon_home() / 'mcp.json'} or a trusted project's "
             ".mcp.json, then /reload."
-        )
+        ]
+        root = self._ctx.workspace.root
+        lines += [
+            f"{each.state.capitalize()}: {each.describe(root)}"
+            for each in findings
+            if each.state != "used" and each.kind.startswith("MCP")
+        ]
+        return "\n".join([*lines, *self._problems])
 
     def _reconcile(self) -> None:
         """A server whose entry has not changed keeps running."""
@@ -82,13 +97,14 @@ class Hub:
         self._refresh()
 
     def _configs(self) -> dict[str, ServerConfig]:
-        configs = {}
-        for name, entry in (self._from_files | self._added).items():
+        configs = {name: each for name, each in self._from_files.items() if name not in self._added}
+        for name, entry in self._added.items():
             try:
-                configs[name] = parse_entry(entry, expand=name not in self._added)
+                if not is_turned_off(entry):
+                    configs[name] = parse_entry(entry, variables=None)
             except TenonError as error:
                 self._report(f"The MCP server {name} is skipped: {error}.")
-        return {name: config for name, config in configs.items() if not config.disabled}
+        return configs
 
     def _options(self) -> McpOptions:
         try:
@@ -135,7 +151,8 @@ class Hub:
         listing = server.listing
         offers = f"tools: {len(listing.tools)}, prompts: {len(listing.prompts)}"
         offers += ", resources" * listing.has_resources
-        return f"{server.name}: connected over {server.config.type}; {offers}"
+        offers += f"; {left_out(listing)}" if listing.left_out else ""
+        return f"{server.name}: connected over {server.transport}; {offers}"
 
     def _details(self, server: Server) -> str:
         tools = [f"  {tool.name}" for tool in self._toolbox.by_server.get(server.name, ())]

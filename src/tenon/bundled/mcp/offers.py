@@ -38,6 +38,7 @@ class Listing(Struct):
     prompts: list[RemotePrompt] = []
     has_resources: bool = False
     instructions: str = ""
+    left_out: list[str] = []  # what was malformed, and how
 
 
 class ContentBlock(_CamelCase):

@@ -7,15 +7,17 @@ from collections.abc import Awaitable, Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
-from tenon import ExtensionContext, TenonError, in_thread
+from tenon import ExtensionContext, TenonError, UsageError, in_thread
 from tenon.bundled.mcp.config import McpOptions, ServerConfig
 from tenon.bundled.mcp.offers import Listing, SessionExpired
 
 if TYPE_CHECKING:
     from tenon.bundled.mcp.connection import Connection
+    from tenon.bundled.mcp.oauth import SignIn
 
 T = TypeVar("T")
 _SHORTEST_SECRET = 8
+_NAMED = 10
 
 
 class Server:
@@ -43,6 +45,10 @@ class Server:
     def log(self) -> str:
         return self._masked(self._connection.transport.log) if self._connection else ""
 
+    @property
+    def transport(self) -> str:
+        return self._connection.transport.kind if self._connection else self.config.type
+
     def start(self) -> None:
         """Connect, after ending any earlier connection."""
         self._disconnect()
@@ -67,6 +73,33 @@ class Server:
                 return await request(await self._connected())
         except TenonError as error:
             raise TenonError(f"The MCP server {self.name} failed: {self._masked(str(error))}.") from None
+
+    async def log_in(self) -> str:
+        sign_in = await self._sign_in()
+        try:
+            done = await sign_in.log_in(self._ctx)
+        except TenonError as error:
+            raise TenonError(f"Cannot sign in to {self.name}: {self._masked(str(error))}.") from None
+        self.start()
+        await self.settled.wait()
+        return done
+
+    async def log_out(self) -> str:
+        sign_in = await self._sign_in()
+        await self.stop()
+        self.listing = Listing()
+        self.failure = f"you signed out; type /mcp login {self.name}"
+        self._on_change()
+        return await sign_in.log_out()
+
+    async def _sign_in(self) -> SignIn:
+        await self.settled.wait()
+        if self._connection and self._connection.transport.sign_in:
+            return self._connection.transport.sign_in
+        if self.failure and not self._connection:
+            raise TenonError(f"The MCP server {self.name} failed: {self.failure}.")
+        why = "it is a program on this machine" if self.config.command else "its entry has credentials"
+        raise UsageError(f"There is no sign-in for {self.name}: {why}.")
 
     async def _connected(self) -> Connection:
         if self.settled.is_set() and not (self._connection and self._connection.usable):
@@ -101,11 +134,13 @@ class Server:
 
         root = self._ctx.workspace.root
         environment = self._ctx.environment_without_secrets()
-        self._connection = Connection(self.config, root, environment, self.options, self._update)
+        self._connection = Connection(self.name, self.config, root, environment, self.options, self._update)
         asyncio.get_running_loop().call_later(self.options.wait, self.waited_for.set)
         await self._connection.run()
 
     def _update(self, listing: Listing) -> None:
+        if listing.left_out and listing.left_out != self.listing.left_out:
+            self._ctx.ui.notify(f"From the MCP server {self.name}, {left_out(listing)}.", "warning")
         self.listing = listing
         self._settle()
 
@@ -123,10 +158,17 @@ class Server:
     def _masked(self, text: str) -> str:
         """Errors may quote what the server was given, and that may hold a token."""
         config = self.config
-        for value in (config.url, *config.headers.values(), *config.env.values()):
+        sign_in = self._connection.transport.sign_in if self._connection else None
+        given = (config.url, config.oauth.client_secret, *config.headers.values(), *config.env.values())
+        for value in (*given, *(sign_in.secrets() if sign_in else ())):
             if len(secret := value.strip().removeprefix("Bearer ")) >= _SHORTEST_SECRET:
                 text = text.replace(secret, "…")
         return self._ctx.models.redact(text)
+
+
+def left_out(listing: Listing) -> str:
+    more = len(listing.left_out) - _NAMED
+    return f"left out as malformed: {', '.join(listing.left_out[:_NAMED])}" + f" and {more} more" * (more > 0)
 
 
 def _import_sdk() -> None:

@@ -34,27 +34,44 @@ def tools_of(server: Server, taken: set[str]) -> list[Tool]:
         taken.add(full := qualified(server.name, name, taken))
         return full
 
-    tools = [_remote_tool(server, remote, claim(remote.name)) for remote in server.listing.tools]
+    offered = [remote for remote in server.listing.tools if server.config.offers(remote.name)]
+    tools = [_remote_tool(server, remote, claim(remote.name)) for remote in offered]
     return tools + ([_resource_tool(server, claim("read_resource"))] if server.listing.has_resources else [])
 
 
 def _remote_tool(server: Server, remote: RemoteTool, name: str) -> Tool:
-    schema = {"properties": {}, **remote.input_schema, "type": "object"}
-
     async def execute(arguments: dict[str, Any], run: ToolRun) -> ToolResult:
         answer = await server.use(lambda connection: connection.call_tool(remote.name, arguments, run.update))
         blocks = answer.content
-        if answer.structured_content is not None and not any(block.text for block in blocks):
-            blocks = [ContentBlock(text=msgspec.json.encode(answer.structured_content).decode()), *blocks]
+        if answer.structured_content is not None and not _repeats(blocks, answer.structured_content):
+            blocks = [*blocks, ContentBlock(text=msgspec.json.encode(answer.structured_content).decode())]
         return msgspec.structs.replace(await as_result(blocks, run.workspace), is_error=answer.is_error)
 
     return Tool(
         name=name,
         description=remote.description[:_LONGEST_DESCRIPTION] or remote.name,
-        parameters=schema,  # the server is the judge of its own schema, whatever its dialect
+        parameters=remote.input_schema,  # the server is the judge of its own schema, whatever its dialect
         execute=execute,
         read_only=remote.annotations.read_only_hint,
     )
+
+
+def _repeats(blocks: list[ContentBlock], structured: object) -> bool:
+    """Whether the text says it all. A value that is no object is sent inside one, like {"result": 5}."""
+    texts = [block.text for block in blocks if block.text is not None]
+    values = [_parsed(text) for text in texts]
+    if structured in values:
+        return True
+    if isinstance(structured, dict) and len(structured) == 1:
+        (structured,) = structured.values()
+    return bool(texts) and structured in (*texts, *values, texts, values)
+
+
+def _parsed(text: str) -> object:
+    try:
+        return msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def _resource_tool(server: Server, name: str) -> Tool:

@@ -16,6 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from tenon import TenonError
 from tenon.bundled.mcp.config import ServerConfig
+from tenon.bundled.mcp.oauth import SignIn, can_sign_in
 
 _MAX_EVENT_BYTES = 50_000_000  # the SDK's own limit is less than a screenshot
 _LOG_BYTES = 4_000
@@ -27,22 +28,36 @@ stdio.PROCESS_TERMINATION_TIMEOUT = 0.5
 
 
 class Transport:
-    def __init__(self, config: ServerConfig, root: Path, environment: Mapping[str, str]) -> None:
+    def __init__(self, name: str, config: ServerConfig, root: Path, environment: Mapping[str, str]) -> None:
+        self.kind = config.type or "http"
+        self.sign_in = SignIn(name, config) if can_sign_in(config) else None
         self._config = config
         self._root = root
         self._environment = environment
         self._stderr = b""
-        self._refusal = ""
+        self._status = 0
 
     @property
     def log(self) -> str:
         """The end of a process's stderr, or the HTTP status of the last message if it was refused."""
-        return self._stderr.decode(errors="replace").strip() or self._refusal
+        if self._status < 400:
+            return self._stderr.decode(errors="replace").strip()
+        advice = (
+            '; check the token in its "headers"' if self._status in (401, 403) and not self.sign_in else ""
+        )
+        return f"HTTP {self._status}{advice}"
+
+    def fall_back(self) -> bool:
+        """Turn to the older HTTP transport, if none was stated and the server refused the newer."""
+        if self._config.type or self._status not in (400, 404, 405):
+            return False
+        self.kind = "sse"
+        return True
 
     @asynccontextmanager
     async def open(self, on_end: Callable[[], None]) -> AsyncIterator[Any]:
         """The SDK's pair of streams. `on_end` is called if the server goes away, even while idle."""
-        streams = self._process() if self._config.type == "stdio" else self._http()
+        streams = self._process() if self.kind == "stdio" else self._http()
         async with streams as (incoming, outgoing), anyio.create_task_group() as group:
             relayed, received = anyio.create_memory_object_stream[Any]()
 
@@ -84,19 +99,19 @@ class Transport:
     async def _http(self) -> AsyncIterator[Any]:
         url = self._config.url
         headers = self._config.headers
-        if self._config.type == "sse":
-            async with sse_client(url, headers, max_sse_event_size=_MAX_EVENT_BYTES) as streams:
+        auth = self.sign_in.auth if self.sign_in else None
+        if self.kind == "sse":
+            async with sse_client(url, headers, auth=auth, max_sse_event_size=_MAX_EVENT_BYTES) as streams:
                 yield streams
             return
         timeout = httpx2.Timeout(30, read=None)
         hooks = {"response": [self._note_status]}
         async with (
-            httpx2.AsyncClient(headers=headers, timeout=timeout, event_hooks=hooks) as http,
+            httpx2.AsyncClient(headers=headers, auth=auth, timeout=timeout, event_hooks=hooks) as http,
             streamable_http_client(url, http_client=http, max_sse_event_size=_MAX_EVENT_BYTES) as streams,
         ):
             yield streams
 
     async def _note_status(self, response: httpx2.Response) -> None:
         if response.request.method == "POST":
-            advice = '; check the token in its "headers"' * (response.status_code in (401, 403))
-            self._refusal = f"HTTP {response.status_code}{advice}" if response.is_error else ""
+            self._status = response.status_code

@@ -115,6 +115,9 @@ class LoopbackCallback:
         """Only the right `state` ends the wait, so no other page or program can."""
         answer = _parameters(url)
         ours = bool(self._state) and compare_digest(ascii(answer.get("state")), ascii(self._state))
+        place = url.partition("?")[0]  # its path may be what tells one issuer's answer from another's
+        if place and not place.endswith(self._path):
+            return False
         if not ours or not (answer.get("code") or answer.get("error")):
             return False
         if not self._answer.done():
