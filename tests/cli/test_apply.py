@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tenon import MergeRefused, merge
+
 BEFORE = "def one():\n    return 1\n\n\ndef two(name):\n    greet(name)\n    return 2\n"
 AFTER = BEFORE.replace("return 2", "return 22")
 SNIPPET = "# ... existing code ...\ndef two(name):\n    greet(name)\n    return 22\n"
@@ -198,3 +200,19 @@ def test_a_diff_deletes_only_the_text_that_it_quotes(apply, file):
     assert "present text" in apply(diff)[2] and file.exists()
     file.write_text(BEFORE, "utf-8-sig", newline="\r\n")
     assert apply(diff)[0] == 0 and not file.exists()
+
+
+def test_an_edit_in_doubt_prints_its_options_and_takes_a_pick(apply, file):
+    snippet = (
+        "# ... existing code ...\ndef three(name):\n    greet(name)\n    return 3\n# ... existing code ...\n"
+    )
+    with pytest.raises(MergeRefused) as refusal:
+        merge(BEFORE, snippet, "a.py")
+    readings = refusal.value.readings
+    code, _, errors = apply(snippet, "a.py")
+    assert code == 1 and f"Option {len(readings)}" in errors and "--pick N" in errors
+    assert apply(snippet, "a.py", "--pick", "4")[0] == 2
+    assert file.read_text() == BEFORE
+    code, _, errors = apply(snippet, "a.py", "--pick", str(len(readings)), "--explain")
+    assert code == 0 and errors.startswith("a.py:\n")
+    assert file.read_text() == readings[-1]

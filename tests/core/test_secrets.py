@@ -1,5 +1,6 @@
 import pytest
 
+from tenon.core.masks import Masks
 from tenon.core.secrets import Secrets, is_secret_variable, secret_values
 
 RANDOM = "q7Rw2LmZ9vTb4XkP1sNc8YhD3fGj6UaE5oWi"
@@ -64,3 +65,12 @@ def test_files_are_judged_by_name_and_settings_by_content(tmp_path, monkeypatch,
     path.parent.mkdir(parents=True)
     path.write_text(text)
     assert Secrets(tmp_path / "project").holds(path) == is_secret
+
+
+def test_a_password_that_is_a_word_is_not_masked_wherever_the_word_stands(tmp_path):
+    (tmp_path / ".env").write_text(f"DB_PASSWORD=postgres\nSESSION={RANDOM}\n")
+    masks = Masks()
+    masks.learn(tmp_path / ".env")
+    assert masks.hide("import postgres") == "import postgres"
+    hidden = masks.hide(f"DB_PASSWORD=postgres and {RANDOM}")
+    assert "postgres" not in hidden and RANDOM not in hidden

@@ -78,3 +78,9 @@ async def test_masks_hold_after_a_restart(shown, start_agent, project):
     later = await start_agent(call("write", path="a.py", content=text + "MORE = 1\n"), "Done.", api_key=KEY)
     await later.prompt("Add more")
     assert (project / "a.py").read_text() == SOURCE + "MORE = 1\n"
+
+
+async def test_a_cut_leaves_no_part_of_a_secret(play, project):
+    (project / "a.js").write_text("x" * 280 + f' "{TOKEN}"\n')
+    results = await play([call("grep", pattern="^x"), call("read", path="a.js", column=290)])
+    assert TOKEN[4:10] not in results[0] and TOKEN[-6:] not in results[1]

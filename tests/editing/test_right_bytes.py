@@ -124,3 +124,17 @@ async def test_a_patch_does_not_add_a_file_that_exists_even_if_it_was_read(start
     await agent.prompt("Go")
     assert "already exists" in errors[1]
     assert (project / "a.py").read_text() == "old\n"
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        call("write", path="a.csv", content="0,0\n" * 2_000),
+        call("apply_patch", patch="*** Delete File: a.csv\n*** Add File: a.csv\n" + "+0,0\n" * 2_000),
+    ],
+)
+async def test_unseen_lines_count_even_if_they_repeat_seen_ones(start_agent, project, rewrite):
+    (project / "a.csv").write_text("0,0\n" * 2_500)
+    agent = await start_agent(call("read", path="a.csv"), rewrite, "Done.", model="gpt-5")
+    assert "has not seen" in (await agent.prompt("Go")).error
+    assert (project / "a.csv").read_text() == "0,0\n" * 2_500

@@ -14,7 +14,7 @@ _TOKENS = {
     "gh": r"gh[pousr]_[A-Za-z0-9]{30,}",
     "github_pat_": r"github_pat_\w{30,}",
     "glpat-": r"glpat-[\w-]{20,}",
-    "sk-": r"sk-(?=[\w-]*\d)(?:(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{32,})",
+    "sk-": r"sk-(?=[\w-]{0,80}\d)(?:(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{32,})",
     "k_live_": r"[sr]k_live_[A-Za-z0-9]{16,}",
     "whsec_": r"whsec_[A-Za-z0-9+/]{24,}",
     "xox": r"xox[abeprs]-\d[A-Za-z0-9-]{15,}",
@@ -36,11 +36,11 @@ _TOKENS = {
     "shp": r"shp(?:at|ca|pa|ss)_[a-f0-9]{32}",
     "lin_api_": r"lin_api_[A-Za-z0-9]{32,}",
     "AGE-SECRET-KEY-": r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
-    "eyJ": r"eyJ[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{20,}",
+    "eyJ": r"eyJ(?<![\w-]eyJ)[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{20,}",
     "hooks.slack.com": r"hooks\.slack\.com/services/T\w+/B\w+/(\w{20,})",
     "/api/webhooks/": r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{40,})",
     "AccountKey=": r"AccountKey=([A-Za-z0-9+/]{40,}=*)",
-    "Bearer ": r"Bearer (?=[\w.~+/-]*\d)([\w.~+/-]{24,}=*)",
+    "Bearer ": r"Bearer (?=[\w.~+/-]{0,80}\d)([\w.~+/-]{24,}=*)",
 }
 _URL_PASSWORD = r"://([^\s/:@\"'`]{0,200}):([^\s/\"'`]{1,500})@(?=[\w\[])"
 _PRIVATE_KEY = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:(?!-----)[\s\S]){1,20000})"
@@ -49,7 +49,8 @@ _KEY_LINE = r"(?<!\\)[A-Za-z0-9+/]{40,}=*"
 _ASSIGNMENT = r"""(?m)(?:^|:|export |declare -x )([A-Z][A-Z0-9_]{2,80})=["']?([\w+/=.~-]{12,})["']?\r?$"""
 _ANY_ASSIGNMENT = r"""(?m)^\W*(?:export )?([\w.-]+)["']?[ \t]*[=:][ \t]*["']?([^\s"']{6,})"""
 _STAND_IN = (
-    r"(?i)^(?:\$.*|%.?|%\(.*|.*[{}<>\[\]()\\].*|[*x.…]+|(?:my|your|the|db)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token)"
+    r"(?i)[{}<>\[\]\\]|^(?:\$[a-z_]+|\$\d|[$%]?\(.*|%.?|%\w+%|[*x.…]+"
+    r"|(?:my|your|the|db)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token)"
     r"|test|bar|changeme|x-oauth-basic)$|example|x{8}"
 )
 
@@ -104,32 +105,45 @@ _KEY_IN_SETTINGS = (
 
 def secret_values(text: str) -> set[str]:
     """The credentials in `text`: well-known tokens, passwords in URLs, private keys and `TOKEN=…` lines."""
-    return {value for value in _candidates(text) if not re.search(_STAND_IN, value)}
+    return {text[start:end] for start, end in secret_spans(text)}
 
 
-def assigned_secrets(text: str) -> set[str]:
-    """In a secret file, every value counts that has a secret's name or looks random."""
-    pairs = re.findall(_ANY_ASSIGNMENT, text)
-    return {
-        value for name, value in pairs if is_secret_name(name) or (looks_random(value) and "://" not in value)
-    }
+def secret_spans(text: str) -> list[tuple[int, int]]:
+    """Where they stand, in order. They may overlap."""
+    spans = {(start, end) for start, end in _candidates(text) if not re.search(_STAND_IN, text[start:end])}
+    return sorted(spans, key=lambda span: (span[0], -span[1]))
 
 
-def _candidates(text: str) -> Iterator[str]:
+def _candidates(text: str) -> Iterator[tuple[int, int]]:
     for sign, pattern in _TOKENS.items():
         if sign in text:
             for found in re.finditer(pattern, text):
-                if not text[found.start() - 1 : found.start()].isalnum():
-                    yield found[found.lastindex or 0]
+                before = text[max(found.start() - 2, 0) : found.start()]
+                if not before[-1:].isalnum() or before[0] == "\\":  # JSON puts `\n` straight before it
+                    yield found.span(found.lastindex or 0)
     if "@" in text and "://" in text:
-        yield from (password for user, password in re.findall(_URL_PASSWORD, text) if password != user)
+        yield from (found.span(2) for found in re.finditer(_URL_PASSWORD, text) if found[1] != found[2])
     if "PRIVATE KEY" in text:
-        for body in re.findall(_PRIVATE_KEY, text):
-            yield from re.findall(_KEY_LINE, body.replace("\\n", "\n"))
+        for body in re.finditer(_PRIVATE_KEY, text):
+            yield from (line.span() for line in re.compile(_KEY_LINE).finditer(text, *body.span(1)))
     if any(word in text for word in _SECRET_PARTS):
-        for name, value in re.findall(_ASSIGNMENT, text):
-            if is_secret_name(name) and looks_random(value):
-                yield value
+        for found in re.finditer(_ASSIGNMENT, text):
+            if is_secret_name(found[1]) and looks_random(found[2]):
+                yield found.span(2)
+
+
+def assigned_secrets(text: str) -> set[str]:
+    """In a secret file, every value counts that has a secret's name or looks random.
+
+    A password such as `postgres` is also a word, so it counts only together with its name.
+    """
+    secrets = set()
+    for found in re.finditer(_ANY_ASSIGNMENT, text):
+        name, value = found.groups()
+        if is_secret_name(name) or (looks_random(value) and "://" not in value):
+            is_word = value.isalpha() or value.isdigit()
+            secrets.add(text[found.start(1) : found.end()] if is_word else value)
+    return secrets
 
 
 def looks_random(value: str) -> bool:

@@ -16,7 +16,7 @@ class Author(Protocol):
         raise refusal
 
     def shown(self) -> str | None:
-        """All that the author had before them, or None if they can be trusted to know the files."""
+        """All that the author had before them, with its masks. None if they are trusted to know the files."""
         return None
 
 

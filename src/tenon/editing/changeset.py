@@ -1,7 +1,9 @@
 """Edits on their way to disk: each is mapped, any doubt is settled, and all are written or none."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from time import perf_counter
 from typing import Any, Literal
@@ -13,7 +15,7 @@ from tenon.core.errors import NotApproved, TenonError, UsageError
 from tenon.core.threads import in_thread
 from tenon.editing.author import AbsentAuthor, Author
 from tenon.editing.doubt import Doubt, Option, doubt_between
-from tenon.editing.forms import Edit, Patch, Replacements, Snippet
+from tenon.editing.forms import Edit, Patch, Replacements, Snippet, WholeFile
 from tenon.events.files import EditPreviewEvent, MapCodeEvent
 from tenon.mapper.checks import check_merge
 from tenon.mapper.diff import unified_diff, with_line_endings
@@ -160,7 +162,7 @@ class Changeset:
         if merged is None:
             await self._transaction.delete(edit.path)
         else:
-            await self._check_loss(edit, current or "", merged)
+            await self._check_loss(edit, current, merged)
             await self._transaction.write(edit.path, merged, exact=exact)
         self.texts[name] = original, merged
         return placing
@@ -219,34 +221,42 @@ class Changeset:
         workspace = self._workspace
         name = self._name(edit.path)
         text = current or ""
+        masks = workspace.masks  # a handler may well send the file to another model
         known = [workspace.project_path(path) for path in workspace.seen]
-        event = await workspace.events.emit(MapCodeEvent(name, text, edit.text, str(refusal), known))
+        event = await workspace.events.emit(
+            MapCodeEvent(name, masks.hide(text), edit.text, masks.hide(str(refusal)), known)
+        )
         if event.merged is None:
             return None
-        merged = with_line_endings(text, event.merged)
+        merged = with_line_endings(text, masks.restore(event.merged, text))
         await in_thread(lambda: check_merge(text, merged, name, edit.text))
         return merged
 
-    async def _check_loss(self, edit: Edit, old: str, new: str) -> None:
+    async def _check_loss(self, edit: Edit, old: str | None, new: str) -> None:
         """An author cannot mean to remove lines that they never saw."""
-        if isinstance(edit, Patch | Replacements) or not old:
-            return
-        shown = self._author.shown()
-        if shown is None:
-            return
         workspace = self._workspace
         path = workspace.resolve(edit.path)
-        if isinstance(edit, Snippet):  # its own lines vouch for a small change, unless they are out of date
-            is_excused = edit.quotes_removals or path not in workspace.changed_by_commands
-        else:  # the result shows all of a small file that was overwritten blind
+        is_whole = isinstance(edit, WholeFile) or (isinstance(edit, Patch) and edit.may_create)
+        if isinstance(edit, Patch | Replacements) and not is_whole:
+            return
+        if old is None and workspace.files.is_file(path):  # the same patch deleted it
+            with suppress(TenonError):
+                old = (await workspace.peek(path)).text
+        shown = self._author.shown() if old else None
+        if old is None or shown is None:
+            return
+        if is_whole:  # the result shows all of a small file that was overwritten blind
             is_excused = path not in workspace.seen and old.count("\n") <= _SMALL_LOSS
-        allowed = _SMALL_LOSS if is_excused else 0
+        else:  # a snippet's own lines vouch for a small change, unless they are out of date
+            is_quoted = isinstance(edit, Snippet) and edit.quotes_removals
+            is_excused = is_quoted or path not in workspace.changed_by_commands
         hide = workspace.masks.hide
-        unseen = await in_thread(lambda: _unseen_losses(hide(old), hide(new), hide(shown), allowed))
-        if len(unseen) > allowed:
+        unseen = _unseen_losses(hide(old), hide(new), shown, is_whole)
+        allowed = _SMALL_LOSS if is_excused else 0
+        if await in_thread(lambda: next(islice(unseen, allowed, None), None)):
             raise TenonError(
-                f"That would remove lines that the model has not seen, such as:\n{quote(unseen[0])}\n"
-                "Read all of the file first, or change only a part of it."
+                "That would remove lines that the model has not seen. Read all of the file first, or change "
+                "only a part of it."
             )
 
     def _name(self, path: str) -> str:
@@ -258,16 +268,16 @@ def _check_block(edit: Edit) -> None:
         raise TenonError(edit.block.problem)
 
 
-def _unseen_losses(old: str, new: str, shown: str, allowed: int) -> list[str]:
-    """Lines that `new` lacks and `shown` does not account for. It stops at one more than is allowed."""
+def _unseen_losses(old: str, new: str, shown: str, is_whole: bool) -> Iterator[str]:
+    """Lines that `new` lacks and `shown` does not account for.
+
+    Of a line that occurs many times, a snippet picks those that it drops, and a whole text cannot.
+    """
     before, after, seen = (Counter(map(str.strip, split_lines(text))) for text in (old, new, shown))
-    unseen: list[str] = []
-    for line, count in (before - after).items():
-        if line and seen[line] < count:  # it may stand after a line number or a diff's sign
-            unseen += [line] * (count - shown.count(line))
-        if len(unseen) > allowed:
-            break
-    return unseen
+    for line, lost in (before - after).items():
+        needed = before[line] if is_whole else lost
+        if line and seen[line] < needed:  # it may stand after a line number or a diff's sign
+            yield from [line] * min(lost, needed - shown.count(line))
 
 
 def _with_places(refusal: MergeRefused, text: str) -> str:

@@ -226,17 +226,28 @@ class GrepReport:
                     if context and self._lines and not 0 < last_shown >= number - len(before) - 1:
                         self._add("--")
                     for earlier, text in enumerate(before, number - len(before)):
-                        self._add(f"{name}-{earlier}-{_clipped(text)}")
+                        self._add(f"{name}-{earlier}-{self._clipped(text)}")
                     before.clear()
-                    self._add(f"{name}:{number}:{_clipped(line, found.start())}")
+                    self._add(f"{name}:{number}:{self._clipped(line, found.start())}")
                     last_shown = number
                     trailing = context
                 elif trailing:
-                    self._add(f"{name}-{number}-{_clipped(line)}")
+                    self._add(f"{name}-{number}-{self._clipped(line)}")
                     last_shown = number
                     trailing -= 1
                 else:
                     before.append(line)
+
+    def _clipped(self, line: str, focus: int = 0) -> str:
+        if len(line) <= _LINE_CHARACTERS:
+            return line
+        hide = self._workspace.masks.hide  # first, or the cut could leave half a secret
+        if focus:
+            focus = len(hide(line[:focus]))
+        line = hide(line)
+        start = max(0, focus - _LINE_CHARACTERS // 3)
+        end = start + _LINE_CHARACTERS
+        return f"[column {start + 1}]…" * (start > 0) + line[start:end] + "…" * (end < len(line))
 
     def _add(self, line: str) -> None:
         self._lines.append(line)
@@ -266,11 +277,3 @@ def _blocks(file: TextIO) -> Iterator[str]:
     """Runs of whole lines, without the last one's ending."""
     while block := file.read(_BLOCK_CHARACTERS):
         yield (block + file.readline(_LONGEST_LINE)).removesuffix("\n")
-
-
-def _clipped(line: str, focus: int = 0) -> str:
-    if len(line) <= _LINE_CHARACTERS:
-        return line
-    start = max(0, focus - _LINE_CHARACTERS // 3)
-    end = start + _LINE_CHARACTERS
-    return f"[column {start + 1}]…" * (start > 0) + line[start:end] + "…" * (end < len(line))

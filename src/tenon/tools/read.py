@@ -50,7 +50,8 @@ async def read(run: ToolRun, path: str, offset: int = 0, limit: int = 0, column:
             snapshot = await workspace.peek(file)
         except MissingFile as error:
             raise TenonError(f"{error}{await meant_instead(workspace, file)}") from None
-        page = read_page(io.StringIO(snapshot.text, newline=None), *place)
+        text = workspace.masks.hide(snapshot.text)  # first, or a page's edge could leave half a secret
+        page = read_page(io.StringIO(text, newline=None), *place)
         version = snapshot.version
     if version:
         workspace.mark_seen(file, version)

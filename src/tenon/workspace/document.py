@@ -44,9 +44,8 @@ class Document(Struct, frozen=True):
         source = text.removeprefix("\ufeff") if self.encoding.name.endswith(("-sig", "-16", "-32")) else text
         if _is_notebook(name):
             source = with_cells(self.source, source, name)
-        document = self.with_source(source, name)
         self.encoding.check_new_text(self.source, source, name)
-        return document
+        return self.with_source(source, name)
 
     def with_source(self, source: str, name: str) -> "Document":
         data = self._encode(source, name)

@@ -33,8 +33,8 @@ class Encoding(Struct, frozen=True):
             if self.is_doubtful or len(spellings) > 1:
                 raise TenonError(
                     f"{path} is not valid UTF-8, and its encoding is not certain enough to save "
-                    f"{word[:40]!r} in it. Use only ASCII there, or state the encoding in Tenon's "
-                    f'settings.toml, such as: encodings = {{ "{path}" = "{self.name}" }}'
+                    f"{word[:40]!r} in it. Use only ASCII there, mend any stray bytes, or state the encoding "
+                    f'in settings.toml, such as: encodings = {{ "{path}" = "{self.name}" }}'
                 )
 
 

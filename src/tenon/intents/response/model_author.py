@@ -58,7 +58,8 @@ class ModelAuthor:
         return bool(self._conversation.model and self._conversation.model.is_small)
 
     def shown(self) -> str:
-        return "\n".join(text for message in self._request.messages for text in _texts_in(message))
+        texts = (text for message in self._request.messages for text in _texts_in(message))
+        return self._conversation.workspace.masks.hide("\n".join(texts))
 
 
 def _texts_in(message: Message) -> Iterator[str]:
