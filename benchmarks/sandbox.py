@@ -57,9 +57,11 @@ def main(count: int) -> None:
         for _ in range(BATCHES):
             for name, options in SETUPS.items():
                 first, *later = rounds(small, options, cats)
+                _, *piped = rounds(small, options, [f"{each} | wc -l" for each in cats])
                 first_large, search = rounds(large, options, [cats[0], "grep -rc x . | wc -l"])
                 for row, times in {
-                    "A round": later,
+                    "A round of `cat FILE`": later,
+                    "A round of `cat FILE` piped to `wc`": piped,
                     "The first command, 200 files": [first],
                     "The first command, 20,000 files": [first_large],
                     "`grep -r` of 20,000 files": [search],

@@ -164,6 +164,7 @@ async def test_tools_read_outside_the_project_what_commands_can(confined, user):
     write(user, {"notes.txt": "plain", "other/.env": "hunter2"})
     driver = await confined()
     assert (await driver.use("read", path="~/notes.txt")).content == "plain"
+    assert (await driver.use("grep", pattern="plain|hunter", path="~")).content == f"{user}/notes.txt:1:plain"
     assert driver.outcome.exit_code == 0
     for path in ("~/other/.env", "/proc/self/environ"):
         assert "Not approved" in (await driver.use("read", path=path)).content
@@ -363,7 +364,7 @@ async def test_git_works_with_a_committed_secret_and_does_not_show_it(either, gi
     git("echo TOKEN=one > .env.development; git add .; git commit -qm b; echo TOKEN=hunter2 | tee .env.*")
     line = "git diff && git stash -q && git stash pop -q && git add -A && git commit -qam c"
     result = await (await either(allow=["git"])).bash(line, access=["git"])
-    assert not result.is_error and "+TOKEN=" in result.content
+    assert not result.is_error and "+[redacted" in result.content
     assert "hunter2" not in str(model.requests) and git("git show HEAD:.env.development") == "TOKEN=hunter2\n"
 
 
@@ -468,7 +469,7 @@ async def test_what_a_sandboxed_command_exports_does_not_leave_it_unasked(confin
     *_, asked = await driver.request(
         bash("export PATH=$PWD:$PATH"), bash(f"touch {user}/a"), bash("touch a", access=["unconfined"])
     )
-    assert not (user / "a").exists() and "export PATH=" in asked.content
+    assert not (user / "a").exists() and "export PATH" in asked.content
     await driver.request(bash("export PATH=${PATH#*:}"), bash(f"touch {user}/a"))
     assert (user / "a").exists()
 
@@ -497,7 +498,7 @@ async def test_programs_in_the_project_never_build_the_sandbox(confined, project
 
 async def test_git_does_not_show_a_committed_secret_from_its_history(either, git, model):
     git("echo PASSWORD=letmein > .env; git add .; git commit -qm b")
-    assert "+PASSWORD=" in (await (await either()).bash("git log -p")).content
+    assert "+[redacted" in (await (await either()).bash("git log -p")).content
     assert "letmein" not in str(model.requests)
 
 
@@ -505,3 +506,34 @@ async def test_a_command_cannot_give_a_secret_another_name_by_mounting_it(confin
     write(project, {".env": "hunter2", "other": ""})
     result = await (await confined()).bash("unshare -Urm sh -c 'mount --bind .e?v other; cat other'")
     assert "hunter2" not in result.content
+
+
+async def test_what_a_child_agent_exports_does_not_leave_it_either(confined, user):
+    driver = await confined(allow=["bash:touch *"])
+    driver.model.add(bash("export PATH=$PWD:$PATH"), bash(f"touch {user}/a"), "Done.")
+    await driver.agent.spawn("Go")
+    assert "Read-only" in driver.model.requests[-1]["messages"][-1]["content"]
+
+
+async def test_a_hard_link_opens_no_guarded_file(confined, project, scratch):
+    scratch.write_text("kept")
+    write(project, {"sub/.mcp.json": "kept", "other/.mcp.json": "kept"})
+    driver = await confined(allow=["edit:other/.mcp.json"])
+    await driver.bash(
+        f"ln sub/.mcp.json a; ln {scratch} $TMPDIR/b; tee a $TMPDIR/b other/.mcp.json sub/.mcp.json"
+    )
+    assert scratch.read_text() == (project / "sub/.mcp.json").read_text() == "kept"
+    assert (project / "other/.mcp.json").read_text() == ""
+
+
+async def test_an_approved_command_removes_the_repository(confined, project, git):
+    driver = await confined("once")
+    assert not (await driver.bash("rm -rf .git")).is_error and not (project / ".git").exists()
+    assert ["beyond undo" in request.title for request in driver.user.asked] == [True]
+
+
+async def test_a_worktree_commits_to_its_repository_outside(confined, git, user):
+    git(f"git worktree add -qb other {user}/tree")
+    driver = await confined("once", cwd=user / "tree")
+    assert not (await driver.bash("git commit --allow-empty -qm b")).is_error
+    assert (git("git log --format=%s other"), len(driver.user.asked)) == ("b\na\n", 1)

@@ -47,7 +47,7 @@ _PRIVATE_KEY = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:(?!-----)
 _KEY_LINE = r"(?<!\\)[A-Za-z0-9+/]{40,}=*"
 # A line of `env` or of a .env file, perhaps after the place at which `grep` found it.
 _ASSIGNMENT = r"""(?m)(?:^|:|export |declare -x )([A-Z][A-Z0-9_]{2,80})=["']?([\w+/=.~-]{12,})["']?\r?$"""
-_ANY_ASSIGNMENT = r"""(?m)^\W*(?:export )?([\w.-]+)["']?[ \t]*[=:][ \t]*["']?([^\s"']{6,})"""
+_ANY_ASSIGNMENT = r"""(?m)^[ \t"']*(?:export )?(([\w.-]+)["']?[ \t]*[=:][ \t]*["']?([^\s"']+))"""
 _STAND_IN = (
     r"(?i)[{}<>\[\]\\]|^(?:\$[a-z_]+|\$\d|[$%]?\(.*|%.?|%\w+%|[*x.…]+"
     r"|(?:my|your|the|db)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token)"
@@ -133,17 +133,14 @@ def _candidates(text: str) -> Iterator[tuple[int, int]]:
 
 
 def assigned_secrets(text: str) -> set[str]:
-    """In a secret file, every value counts that has a secret's name or looks random.
-
-    A password such as `postgres` is also a word, so it counts only together with its name.
-    """
-    secrets = set()
-    for found in re.finditer(_ANY_ASSIGNMENT, text):
-        name, value = found.groups()
-        if is_secret_name(name) or (looks_random(value) and "://" not in value):
-            is_word = value.isalpha() or value.isdigit()
-            secrets.add(text[found.start(1) : found.end()] if is_word else value)
-    return secrets
+    """What to mask of a secret file. A password that could be a word is masked only with its name."""
+    found = set()
+    for assignment, name, value in re.findall(_ANY_ASSIGNMENT, text):
+        if is_secret_name(name):
+            found.add(value if looks_random(value) else assignment)
+        elif re.fullmatch(r"[\w+/=-]{16,}", value) and looks_random(value):
+            found.add(value)
+    return found
 
 
 def looks_random(value: str) -> bool:

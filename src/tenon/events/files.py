@@ -25,8 +25,9 @@ class FileAccess(Gate, kw_only=True):
 class BeforeReadEvent(FileAccess, kw_only=True):
     """A file is about to be read."""
 
-    # "user": they attached it. "search": one of many, so skip it rather than ask.
-    source: Literal["tool", "user", "search"] = "tool"
+    # "user": they attached it. "link": they attached a link to it.
+    # "search": one of many, so skip it rather than ask.
+    source: Literal["tool", "user", "link", "search"] = "tool"
 
 
 class BeforeEditEvent(FileAccess, kw_only=True):

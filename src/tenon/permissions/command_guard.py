@@ -18,6 +18,7 @@ from tenon.permissions.file_guard import FileGuard, Kind
 from tenon.permissions.read_only import is_read_only, only_looks
 from tenon.permissions.wrappers import UNKNOWN, unwrapped
 from tenon.tools.bash import bash_tool
+from tenon.workspace.shell.state import ShellState
 
 _WANTS = {"network": "the network", "git": "to write to .git"}
 _ONLY_LOOKING = (
@@ -28,11 +29,14 @@ _ONLY_LOOKING = (
 class _BashCall:
     """A command line and what it asks for. It is parsed only if a rule has to be held against it."""
 
-    def __init__(self, text: str, cwd: Path, access: Sequence[str], call_id: str) -> None:
+    def __init__(
+        self, text: str, cwd: Path, access: Sequence[str], call_id: str, earlier: Sequence[str] = ()
+    ) -> None:
         self.text = text
         self.cwd = cwd
         self.access = access
         self.call_id = call_id
+        self.earlier = earlier  # what other commands left in the shell that no rule has judged, as lines
 
     @cached_property
     def line(self) -> CommandLine | None:
@@ -69,8 +73,10 @@ class CommandGuard:
         """The verdict on a `bash` call."""
         given = event.input
         workdir = given.get("workdir")
-        cwd = self._workspace.resolve(workdir) if workdir else self._workspace.shell.state.cwd
-        call = _BashCall(str(given["command"]), cwd, given.get("access") or (), event.tool_call_id)
+        state = self._workspace.shell.state_of(event.agent)
+        cwd = self._workspace.resolve(workdir) if workdir else state.cwd
+        earlier = self._unvetted(state, cwd)
+        call = _BashCall(str(given["command"]), cwd, given.get("access") or (), event.tool_call_id, earlier)
         refusal, concerns = self._objections(call)
         if refusal:
             return refusal
@@ -154,14 +160,13 @@ class CommandGuard:
     def _lifts_sandbox(self, call: _BashCall) -> bool:
         """Only the user's own rules do, and not once a sandboxed command has changed what a name means."""
         rules = self._rules.of("allow", "bash", users_own=True)
-        if not rules or (self._unvetted(call) and all(rule.pattern for rule in rules)):
+        if not rules or (call.earlier and all(rule.pattern for rule in rules)):
             return False
         return self._missing_rules("bash", call, users_own=True) == []
 
-    def _unvetted(self, call: _BashCall) -> list[str]:
-        """What earlier commands left in the shell that no rule has judged, as shell lines."""
-        state = self._workspace.shell.state
-        lines = [] if call.cwd.is_relative_to(self._workspace.root) else [f"cd {shlex.quote(str(call.cwd))}"]
+    def _unvetted(self, state: ShellState, cwd: Path) -> list[str]:
+        is_inside = any(map(cwd.is_relative_to, (state.start, *self._workspace.policy.folders)))
+        lines = [] if is_inside else [f"cd {shlex.quote(str(cwd))}"]
         for name in sorted(state.unvetted):
             value = state.variables[name]
             lines.append(f"unset {name}" if value is None else f"export {name}={shlex.quote(value)}")
@@ -182,7 +187,7 @@ class CommandGuard:
         return refusal or {"input": event.input | {"access": ["read_only", *{"offline"} & set(call.access)]}}
 
     async def _vet_without_sandbox(self, call: _BashCall, concerns: list[str], obstacle: str) -> Verdict:
-        if not (concerns or self._unvetted(call)) and self._missing_rules("bash", call) == []:
+        if not (concerns or call.earlier) and self._missing_rules("bash", call) == []:
             return None
         is_chosen = not self._ctx.settings.sandbox
         reason = "would run without a sandbox" if is_chosen else f"cannot be sandboxed ({obstacle})"
@@ -190,9 +195,9 @@ class CommandGuard:
 
     async def _vet_unconfined(self, call: _BashCall, concerns: list[str], reason: str) -> Verdict:
         reasons = [*concerns, reason, *self._secrets_named(call)]
-        if earlier := self._unvetted(call):
+        if earlier := call.earlier:
             call = _BashCall("\n".join([*earlier, call.text]), call.cwd, call.access, call.call_id)
-            reasons.append(f"would take over `{earlier[0][:60]}` from an earlier command")
+            reasons.append(f"would take over `{earlier[0].partition('=')[0]}` from an earlier command")
             return await self._ask(call, reasons)
         rules = () if concerns else self._missing_rules("bash", call, users_own=True) or ()
         return await self._ask(call, reasons, rules, rules)

@@ -15,7 +15,7 @@ from tenon.permissions.heredocs import Heredoc, lifted, were_real
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
-_LONGEST = 2**17
+_LONGEST = 2**20
 # These only arrange commands. Any other construct can set variables or evaluate text, and counts as a part.
 _STRUCTURE = {
     *("program", "list", "pipeline", "subshell", "negated_command", "redirected_statement", "comment"),

@@ -28,9 +28,11 @@ class FileGuard:
         self._approvals = approvals
         self._secrets = Secrets(self._root)
         self._opened_folders: list[Path] = []  # approved in this request, so a search may look inside
+        self._listed_folders: list[Path] = []  # outside the project, and named by the model in this request
 
     def end_request(self) -> None:
         self._opened_folders.clear()
+        self._listed_folders.clear()
 
     async def before_read(self, event: BeforeReadEvent) -> Verdict:
         path = Path(event.resolved)
@@ -38,13 +40,14 @@ class FileGuard:
             return denied(rule)
         if event.source == "user" or self._settings.yes:
             return None
-        # What any command may read unasked, a tool may too.
-        is_open = event.needs_approval and await self._workspace.shell.shows_to_commands(event.resolved)
+        is_open = bool(event.needs_approval) and await self._is_open(event)
         objection = self.objection_to_reading(path, None if is_open else event.needs_approval)
         if event.source == "search":
             opened = objection == event.needs_approval and any(map(path.is_relative_to, self._opened_folders))
             return {"block": True, "unapproved": True} if objection and not opened else {"approved": True}
         if not objection:
+            if is_open and path.is_dir():
+                self._listed_folders.append(path)
             return {"approved": True}
         result = await self._ask(event, "read", objection, event.resolved)
         if result.get("approved") and path.is_dir():
@@ -81,6 +84,14 @@ class FileGuard:
         offered = () if always_asked else (self.rule_for(kind, path),)
         request = ApprovalRequest(title, event.command, "command", offered, event.tool_call_id, offered)
         return await self._approvals.ask(request) or {"approved": True}
+
+    async def _is_open(self, event: BeforeReadEvent) -> bool:
+        """What a command may read unasked, a tool may too. But no link in the project pulls it in."""
+        is_listed = event.source == "search" and any(
+            map(Path(event.resolved).is_relative_to, self._listed_folders)
+        )
+        is_meant = event.source == "tool" or is_listed
+        return is_meant and await self._workspace.shell.shows_to_commands(event.resolved)
 
     def _is_scratch(self, event: BeforeEditEvent) -> bool:
         return not self._settings.confirm_edits and self._workspace.shell.scratch.claim(event.resolved)

@@ -77,7 +77,7 @@ async def add_mentions(
     files: dict[Path, list[Lines | None]] = {}
     contents: list[Path] = []
     for mention in mentions:
-        path = await workspace.authorise_read(str(mention.path), "tool" if mention.linked else "user")
+        path = await workspace.authorise_read(str(mention.path), "link" if mention.linked else "user")
         if not workspace.files.is_folder(path):
             await _check(workspace, mention)
             files.setdefault(path, []).append(mention.lines)

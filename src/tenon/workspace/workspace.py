@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from tenon.workspace.shell.shell import Shell
     from tenon.workspace.transaction import Transaction
 
-ReadSource = Literal["tool", "user", "search"]
+ReadSource = Literal["tool", "user", "link", "search"]
 
 
 class Snapshot(Struct, frozen=True):

@@ -75,6 +75,8 @@ class Shell:
         """A child agent's shell has a state of its own, and shares the rest with its `parent`."""
         self.cwd = owner.cwd
         self.state = ShellState(owner.cwd)
+        self._states: dict[str, ShellState] = parent._states if parent else {}  # by agent
+        self._states[owner.events.agent] = self.state
         self.jobs = Jobs()
         self.scratch: Scratch = parent.scratch if parent else Scratch(owner.root)
         self.keeps_jobs = parent is None  # a child agent is gone before it could hear of their end
@@ -102,6 +104,10 @@ class Shell:
     @property
     def is_remote(self) -> bool:
         return bool(self._remotes)
+
+    def state_of(self, agent: str) -> ShellState:
+        """What this agent's commands, or those of a child agent, have left behind."""
+        return self._states.get(agent) or ShellState(self.cwd)
 
     def use_remote(self, remote: RemoteShell) -> Callable[[], None]:
         """Send the workspace's commands elsewhere, where no sandbox or undo reaches. Returns its undoing."""
@@ -249,6 +255,7 @@ class Shell:
         await asyncio.gather(*(each.stop() for each in self._live if not isinstance(each.streams, LogFile)))
         if self._sandbox:
             await self._sandbox.aclose()
+        self._states.pop(self._owner.events.agent, None)
         self.scratch.settle()
         await self._journal.aclose()
 

@@ -52,11 +52,11 @@ class Script:
 
 class ShellState:
     def __init__(self, start: Path) -> None:
-        self._start = start
+        self.start = start
         self.reset()
 
     def reset(self) -> None:
-        self.cwd = self._start
+        self.cwd = self.start
         self.variables: dict[str, str | None] = {}  # how they differ from the user's; None: unset
         self.unvetted: set[str] = set()  # those of them that a command set which nobody approved
 
@@ -66,7 +66,7 @@ class ShellState:
 
     def leave_missing_folder(self) -> None:
         if not os.path.isdir(self.cwd):
-            self.cwd = self._start
+            self.cwd = self.start
 
     def update(self, report: bytes, base: Mapping[str, str], *, vetted: bool, moves: bool) -> None:
         """Take in what bash reported at its exit. `base` is its environment before any command changed it."""

@@ -72,6 +72,13 @@ class Bounds:
             )
         return path.startswith(("/dev/", *self._caches))
 
+    def is_open_to_change(self, path: str) -> bool:
+        """Whether a command may change the file unasked. In a repository, it may do so with git's files."""
+        if path.startswith(self._inside):
+            _, in_repository, name = path.rpartition("/.git/")
+            return not (self.why_unwritable(path) or (in_repository and repository.runs_code(name)))
+        return not is_under(path, [self.scratch.folder]) or self.scratch.owns(path) or self.is_unguarded(path)
+
     def is_writable(self, path: str) -> bool:
         return is_under(path, (*self.projects, *mounts.PRIVATE)) or self.scratch.owns(path)
 

@@ -126,8 +126,10 @@ class Confinement:
             await self._events.emit(event)
         if event.approved and not event.block:
             return event
-        if quiet:
+        if quiet and kind == "read":
             self._tell(f"Sandbox: {os.path.relpath(target, self._bounds.root)} was skipped, as it {reason}.")
+            return event
+        if quiet and not event.block:
             return event
         refusal = event.reason or f"Nothing approved its {kind} access to {target}."
         self._tell(f"Sandbox: {refusal}")

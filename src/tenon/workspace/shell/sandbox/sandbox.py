@@ -1,6 +1,7 @@
 """The sandbox of one agent and its children. It starts with the first command, and ends when Tenon does."""
 
 import asyncio
+import os
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -80,6 +81,9 @@ class Sandbox:
     async def confine(self, command: str, access: Collection[str], call_id: str, as_job: bool) -> Confinement:
         assert self._link and self._ports
         bounds = self._bounds or await self._survey()
+        with suppress(FileExistsError):  # a command may have removed it
+            os.mkdir(self._temporary, 0o700)
+            self._scratch.adopt(self._temporary)
         return Confinement(
             self._events, self._link, self._ports, bounds, self._temporary, command, access, call_id, as_job
         )

@@ -45,7 +45,7 @@ class CommandSupervisor(Supervisor):
         self._question: Future[CommandAccessEvent] | None = None
         self._answers: dict[tuple[str, str], bool] = {(kind, ""): True for kind in access}
         self._repositories = bounds.repositories()
-        self._opened: set[str] = set()  # mounts that an approval has lifted
+        self._lifts: set[Mount] = set()  # what approvals have changed about its mounts
         self._made: set[str] = set()  # files that would be secret, had the command not made them itself
         self._passing: set[str] = set()  # files that it made in a repository, and so may remove
         self._host_sockets: set[int] = set()
@@ -100,6 +100,8 @@ class CommandSupervisor(Supervisor):
         bounds = self._bounds
         if source:
             self._keep_guarded(call, source, path)
+            if call.name.startswith("link") and not bounds.is_open_to_change(source):
+                raise OSError(errno.EXDEV, source)  # it could be changed through the link; programs then copy
         elif bounds.why_unreadable(path) and not os.path.lexists(path):
             self._made.add(path)
         is_frozen = "read_only" in self._access and is_under(path, (*bounds.projects, *self._repositories))
@@ -143,21 +145,22 @@ class CommandSupervisor(Supervisor):
                 self._lift(call, ("released", place))
 
     def _lift(self, call: SystemCall, mount: Mount, *then: Mount) -> None:
-        if mount[1] not in self._opened:
+        if mount not in self._lifts:
             self._link.rearrange(call.pid, [mount, *then])
-            self._opened.add(mount[1])
+            self._lifts.add(mount)
 
     def may_lose(self, path: Path, reason: str) -> bool:
-        return self._approved("unsaved", str(path), reason, about="", quiet=False)
+        return self._approved("unsaved", str(path), reason, about=str(path), quiet=False)
 
     # Git
 
     def _write_repository(self, call: SystemCall, folder: str, path: str, source: str | None) -> None:
         name = path.removeprefix(folder).removeprefix("/")
         self._require_repository(call, folder, path, source)
-        if ("read_only", folder) in self.mounts and folder not in self._opened:
+        if ("read_only", folder) in self.mounts and ("unlocked", folder) not in self._lifts:
             self._open_repository(call, ("unlocked", folder))
-        if name == "config" and source and ("read_only", path) in self.mounts and path not in self._opened:
+        is_locked = ("read_only", path) in self.mounts and ("released", path) not in self._lifts
+        if name == "config" and source and is_locked:
             self._replace_configuration(path, source)
             raise Done
         is_replaced = not name and not call.name.startswith(("mkdir", *_REMOVES))
@@ -165,7 +168,9 @@ class CommandSupervisor(Supervisor):
         if reason:
             self._require("edit", path, reason, about=reason)
         if reason or self._answers.get(("unsaved", folder)):
-            self._release(call, path, [f"{folder}/{each}" for each in repository.RUNS_CODE])
+            self._release(
+                call, path, [f"{folder}/{each}" for each in repository.RUNS_CODE] if name else [folder]
+            )
 
     def _require_repository(self, call: SystemCall, folder: str, path: str, source: str | None) -> None:
         """Leave to use git is no leave to delete the repository, which undo does not cover."""
@@ -274,20 +279,27 @@ class CommandSupervisor(Supervisor):
 
     def _approved(self, kind: AccessKind, target: str, reason: str, about: str, quiet: bool) -> bool:
         """One answer holds for all that the command does of this kind, and `about` the same thing."""
-        key = (kind, about)
-        if key in self._answers:
-            return self._answers[key]
+        if kind == "edit":  # an answer covers files that are guarded for the same reason, but a rule does not
+            by_rule = self._hear(kind, target, reason, quiet=True)
+            if by_rule is None or by_rule.block or by_rule.approved:
+                return bool(by_rule and not by_rule.block)
+        if (kind, about) not in self._answers:
+            event = self._hear(kind, target, reason, quiet)
+            approved = bool(event and event.approved and not event.block)
+            if event is None or (quiet and not approved):
+                return False
+            self._answers[kind, about] = approved
+        return self._answers[kind, about]
+
+    def _hear(self, kind: AccessKind, target: str, reason: str, quiet: bool) -> CommandAccessEvent | None:
+        """None if the command, or Tenon, has ended meanwhile."""
         try:
             self._question = asyncio.run_coroutine_threadsafe(
                 self._ask(kind, target, reason, quiet), self._loop
             )
-            event = self._question.result()
-        except (CancelledError, RuntimeError):  # the command, or Tenon, has ended meanwhile
-            return False
-        approved = event.approved and not event.block
-        if approved or not quiet:
-            self._answers[key] = approved
-        return approved
+            return self._question.result()
+        except (CancelledError, RuntimeError):
+            return None
 
     def _program(self, call: SystemCall) -> str:
         """Its name, if it is installed where no command could have put it."""
