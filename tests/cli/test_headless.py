@@ -12,7 +12,7 @@ from tenon.testing import Reply, call
 
 
 def test_print_puts_the_answer_alone_on_stdout(run_tenon, model):
-    model.add(["Writing.", call("write", path="a.txt", content="1\n")], "Done")
+    model.add(["Writing.", call("write", path="a.txt", content="1\n")], "Written", "Done")
     done = run_tenon("make", "-p", "it", stdin="piped @not_a/file.py\n")
     assert (done.returncode, done.stdout) == (0, "Done\n")
     assert done.stderr.startswith("Created a.txt\nChanged 1 file: a.txt")
@@ -23,7 +23,7 @@ def test_continue_brings_back_the_conversation(run_tenon, model):
     model.add("Noted", "Blue")
     run_tenon("-p", "I like blue")
     assert run_tenon("-c", "-p", "Which?").stdout == "Blue\n"
-    assert [m["content"] for m in model.requests[1]["messages"][1:]] == ["I like blue", "Noted", "Which?"]
+    assert [m["content"] for m in model.requests[1]["messages"][2:]] == ["I like blue", "Noted", "Which?"]
 
 
 def test_json_is_not_corrupted_by_a_stray_print(run_tenon, model, tmp_path):

@@ -125,3 +125,16 @@ def test_endless_work_is_dropped_aloud_unless_it_is_a_daemon(daemon):
     with Harness(watcher, background_wait=0.05) as tenon:
         assert tenon.prompt("/watch", wait_for_background=True).stop_reason == "done"
     assert any("Dropped unfinished background work of watcher" in each for each in tenon.ui.notices) != daemon
+
+
+def test_a_refused_steering_text_does_not_end_the_request():
+    def setup(ctx):
+        ctx.on("input", lambda event: {"error": "Not that"} if event.text == "bad" else None)
+        ctx.on(
+            "turn_end",
+            lambda event: None if event.index else ctx.send_user_message("bad", deliver_as="steer"),
+        )
+
+    with Harness(setup, replies=[call("ls"), "Done"]) as tenon:
+        assert tenon.prompt("Go").stop_reason == "done"
+        assert tenon.ui.errors == ["Not that"]

@@ -55,5 +55,5 @@ async def test_a_damaged_line_loses_no_other_message(start_agent, tmp_path, seed
             [whole[: chance.randrange(len(whole))], "\0" * 9, json.dumps(chance.choice(JUNK))]
         )
         copy.write_text("\n".join([*lines[:at], broken, *lines[at + 1 :], ""]))
-        kept = [message.text for message in Session.open(copy, read_only=True).context()]
+        kept = [each.text for each in Session.open(copy, read_only=True).context() if each.role != "custom"]
         assert kept == [text for text in texts if text in kept or text not in whole], broken

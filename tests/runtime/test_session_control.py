@@ -119,9 +119,11 @@ async def test_files_follow_the_conversation_across_branches(start_agent, projec
     assert files() == ["a", "b"]
 
     (project / "b.txt").write_text("the user's own work")
-    with pytest.raises(TenonError, match=r"b\.txt"):
-        await agent.navigate_tree(request_id(session, "a"), rewind_files=True)
-    assert files() == ["a", "b"] and session.leaf_id == end_of_b
+    notices = []
+    agent.events.on("notice", lambda event: notices.append(event.message))
+    await agent.navigate_tree(request_id(session, "a"), rewind_files=True)
+    assert files() == ["b"] and (project / "b.txt").read_text() == "the user's own work"
+    assert "b.txt" in notices[-1]
 
 
 async def test_taking_a_message_back_takes_its_attachment_too(start_agent, project, model):

@@ -25,7 +25,8 @@ class ExtensionUI:
 
     def __init__(self, ui: UI, extension: Extension, dialogs: DialogEvents) -> None:
         self._dialogs = dialogs
-        self._ui, self._extension = ui, extension
+        self._ui = ui
+        self._extension = extension
 
     @property
     def mode(self) -> str:

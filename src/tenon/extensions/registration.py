@@ -50,7 +50,8 @@ class Registration:
 
     def _on(self, name: str, handler: Function | None = None, *, guard: bool = False) -> Any:
         event_type(name)
-        extension, events = self._extension, self._conversation.events
+        extension = self._extension
+        events = self._conversation.events
         phase = Phase.ORDINARY
         if guard:
             phase = Phase.BUILT_IN_GUARD if extension.bundled else Phase.GUARD
@@ -267,7 +268,8 @@ class Registration:
 
     def _add(self, kind: str, catalog: Catalog[T], name: str, item: T) -> None:
         """Anything built in can be covered. Between two extensions, the first wins."""
-        extension, owners = self._extension, self._host.registry.owners
+        extension = self._extension
+        owners = self._host.registry.owners
 
         def apply() -> Undo:
             if extension.bundled:

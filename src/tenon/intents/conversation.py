@@ -57,9 +57,14 @@ class Conversation:
         self.queues: Final = Queues()
         self.compactor: Final = Compactor(events, settings, self._summarise)
         self.workspace: Final[Workspace] = Workspace(
-            cwd, events, settings, parent.workspace if parent else None, models.known_keys, worktree=worktree
+            cwd,
+            events,
+            settings,
+            parent.workspace if parent else None,
+            models.known_keys,
+            key_variables=models.key_variables,
+            worktree=worktree,
         )
-        self.workspace.hidden_variables = models.key_variables
         if parent is None:
             self.workspace.journal.follow(lambda: self.session)
         self.working_set: Final = WorkingSet(

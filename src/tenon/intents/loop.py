@@ -107,7 +107,7 @@ class Loop:
         while queues.steering:
             item = queues.take_next()
             await conversation.events.emit(queues.update())
-            message = await item.to_message(conversation.events) if isinstance(item, Input) else item
+            message = await self._message_of(item)
             for each in await self._context_for(message) if message else ():
                 await conversation.record(each)
             queues.note_delivered()
@@ -116,6 +116,13 @@ class Loop:
                 self._earlier = None
             if message:
                 await conversation.record(message)
+
+    async def _message_of(self, item: Input | Message) -> Message | None:
+        try:
+            return await item.to_message(self._conversation.events) if isinstance(item, Input) else item
+        except TenonError as error:  # a text that a handler refuses must not end the work in progress
+            await self._conversation.notify(str(error), "error")
+            return None
 
     async def _context_for(self, message: Message) -> list[Message]:
         try:

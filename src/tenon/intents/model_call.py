@@ -25,7 +25,8 @@ MAX_OVERFLOWS = 2
 
 class ModelCaller:
     def __init__(self, invocation: Invocation) -> None:
-        self._invocation, self._conversation = invocation, invocation.conversation
+        self._invocation = invocation
+        self._conversation = invocation.conversation
         self._specs: list[ToolSpec] = []
         self.tool_tokens = 0
         self._ceiling: int | None = None  # set once the provider shows that our estimate ran low
@@ -35,7 +36,8 @@ class ModelCaller:
         """Tokens that every request spends before the conversation."""
         specs = [tool.spec for tool in self._invocation.offered_tools()]
         if specs != self._specs:
-            self._specs, self.tool_tokens = specs, count_tools(specs)
+            self._specs = specs
+            self.tool_tokens = count_tools(specs)
         overhead = count_text(self._invocation.system_prompt) + self.tool_tokens
         self._conversation.note_overhead(overhead)
         return overhead
@@ -95,7 +97,9 @@ class ModelCaller:
         return [each for each in event.messages if isinstance(each, Message)]
 
     async def _stream(self, model: Model, prompt: RenderedPrompt) -> AssistantMessage:
-        conversation, events, invocation = self._conversation, self._conversation.events, self._invocation
+        conversation = self._conversation
+        events = self._conversation.events
+        invocation = self._invocation
         request = ModelRequest(
             system=prompt.system,
             messages=await self._messages(prompt),
@@ -137,7 +141,8 @@ class ModelCaller:
             reply.stop_reason = "aborted"
             raise
         except Exception as error:
-            reply.stop_reason, reply.error = "error", conversation.models.redact(str(error))
+            reply.stop_reason = "error"
+            reply.error = conversation.models.redact(str(error))
             raise
         finally:
             conversation.charge(reply.usage, in_conversation=True)

@@ -36,7 +36,9 @@ NOT_STARTED = "Not run: the request was interrupted."
 
 class _CallState:
     def __init__(self, call: ToolCall, tool: Tool | None, cut_off: bool) -> None:
-        self.call, self.tool, self.cut_off = call, tool, cut_off
+        self.call = call
+        self.tool = tool
+        self.cut_off = cut_off
         self.input: dict[str, Any] = msgspec.to_builtins(call.arguments)  # a copy, for handlers to change
         self.result: ToolResult | None = None
         self.ending: ToolResult | None = None  # the result, uncut, if it ends the request
@@ -48,7 +50,8 @@ class _CallState:
 
 class ToolCalls:
     def __init__(self, invocation: Invocation) -> None:
-        self._invocation, self._conversation = invocation, invocation.conversation
+        self._invocation = invocation
+        self._conversation = invocation.conversation
         self.repeats = Repeats()
         self._refusals: set[str] = set()
 
@@ -56,7 +59,8 @@ class ToolCalls:
         """The results, and any that ends the request. Each call gets one stored, even after an interrupt."""
         if not reply.tool_calls:
             return [], None
-        tools, calls = {tool.name: tool for tool in self._invocation.tools()}, reply.tool_calls
+        tools = {tool.name: tool for tool in self._invocation.tools()}
+        calls = reply.tool_calls
         # At the output limit, the last call may parse and still lack its end.
         unsure = calls[-1] if reply.stop_reason == "length" else None
         jobs = [_CallState(c, tools.get(c.name), c.malformed is not None or c is unsure) for c in calls]
@@ -76,7 +80,8 @@ class ToolCalls:
         return results, next((job.ending for job in reversed(jobs) if job.ending), None)
 
     async def _vet(self, job: _CallState, tools: dict[str, Tool]) -> None:
-        call, events = job.call, self._conversation.events
+        call = job.call
+        events = self._conversation.events
         job.announced = True
         await events.emit(ToolExecutionStartEvent(call.id, call.name, call.arguments))
         try:
@@ -106,7 +111,8 @@ class ToolCalls:
 
     async def _execute(self, job: _CallState) -> None:
         assert job.tool is not None
-        call, conversation = job.call, self._conversation
+        call = job.call
+        conversation = self._conversation
         job.began = perf_counter()
         progress = Progress(conversation.events, call)
         try:
@@ -152,7 +158,8 @@ class ToolCalls:
         if isinstance(error, Blocked | NotApproved) or isinstance(error.__cause__, Blocked):
             job.fate = "forbidden"
         if isinstance(error, NotApproved):
-            outcome, refusal = self._invocation.request.outcome, str(error)
+            outcome = self._invocation.request.outcome
+            refusal = str(error)
             outcome.fail("not_approved", refusal)
             if refusal != outcome.error and refusal not in self._refusals:  # the outcome names only one
                 self._refusals.add(refusal)
@@ -162,7 +169,8 @@ class ToolCalls:
         return ToolResult(explain(error), is_error=True)
 
     async def _report(self, job: _CallState, results: list[ToolResultMessage]) -> None:
-        call, conversation = job.call, self._conversation
+        call = job.call
+        conversation = self._conversation
         result = job.result or ToolResult(NOT_STARTED if job.began is None else INTERRUPTED, is_error=True)
         content = conversation.models.redact(without_surrogates(result.content))
         message = ToolResultMessage(

@@ -55,7 +55,8 @@ def catches(rule: Rule, command: SimpleCommand) -> Likelihood:
     if not command.words or command.construct:
         return "no"
     program, *rest = _parts(rule.pattern)
-    name, arguments = command.words[0], command.words[1:]
+    name = command.words[0]
+    arguments = command.words[1:]
     if fnmatchcase(" ".join([command.program, *(word.text for word in arguments)]), rule.pattern):
         return "yes"
     if (name.dynamic and not re.search(r'/[\w.-]+"?$', name.text)) or (name.globbed and name.text != "["):
@@ -87,17 +88,21 @@ def _options(words: list[str]) -> set[str]:
 
 def _operands_match(parts: list[str], arguments: tuple[Word, ...]) -> Likelihood:
     """In order from the first operand, passing over words that may be the value of an option."""
-    remaining, anywhere, after_option = list(parts), False, False
+    remaining = list(parts)
+    anywhere = False
+    after_option = False
     for word in arguments:
         while remaining[:1] == ["*"]:
-            remaining, anywhere = remaining[1:], True
+            remaining = remaining[1:]
+            anywhere = True
         if not remaining:
             return "yes"
         if word.text.startswith("-"):
             after_option = "=" not in word.text
             continue
         if fnmatchcase(word.text, remaining[0]):
-            remaining, anywhere = remaining[1:], False
+            remaining = remaining[1:]
+            anywhere = False
         elif word.dynamic:
             return "maybe"
         elif not (anywhere or after_option):

@@ -25,7 +25,9 @@ class Heredoc(Struct):
 
 def lifted(source: bytes) -> tuple[bytes, dict[int, Heredoc]]:
     """The source with a plain redirect in place of each document that runs nothing, and those by position."""
-    result, documents, done = bytearray(), {}, 0
+    result = bytearray()
+    documents = {}
+    done = 0
     while found := _OPERATOR.search(source, done):
         strips_tabs, quote, name, rest = found.groups()
         # Inside `$(`, bash also ends a document at the delimiter followed by a parenthesis.

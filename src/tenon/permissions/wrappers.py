@@ -47,7 +47,8 @@ def unwrapped(line: CommandLine) -> CommandLine:
 
 
 def _inner_commands(command: SimpleCommand) -> Iterator[SimpleCommand]:
-    program, arguments = command.program, command.words[1:]
+    program = command.program
+    arguments = command.words[1:]
     texts = [word.text for word in arguments]
     if program == "find":
         for index in (index for index, text in enumerate(texts) if text in _FIND_ACTIONS):
@@ -76,7 +77,8 @@ def _after_options(arguments: tuple[Word, ...]) -> Iterator[tuple[Word, ...]]:
 
 
 def _inner_scripts(command: SimpleCommand) -> Iterator[Word]:
-    program, arguments = command.program, command.words[1:]
+    program = command.program
+    arguments = command.words[1:]
     operands = [word for word in arguments if not word.text.startswith(("-", "+"))]
     if program in _SHELLS:
         options = [word.text for word in arguments if word not in operands]

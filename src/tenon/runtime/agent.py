@@ -85,7 +85,8 @@ class Agent:
         """With `worktree=NAME`, where it works: its `path` and `branch`, and `advice()` on merging it."""
         folder = self.worktree.cwd if self.worktree else folder
         self.ui = ui or HeadlessUI()
-        self.events, self.registry = Dispatcher(), Registry()
+        self.events = Dispatcher()
+        self.registry = Registry()
         self.registry.flag_values.update(flags or {})
         self.project = Project(project_root(folder), trust, settings, allow)
         models = Models(self.project.settings, api_key)
@@ -140,7 +141,8 @@ class Agent:
         if not self._started:
             check_added_folders(self.workspace.root, self.settings)
             self._intent.restore()
-            self._started, self._runner.loop = True, asyncio.get_running_loop()
+            self._started = True
+            self._runner.loop = asyncio.get_running_loop()
             await self._conversation.report_repairs()
             await self._model.restore()
             await self.extensions.start("startup")

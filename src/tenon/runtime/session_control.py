@@ -51,9 +51,11 @@ class SessionControl:
         event = await self._conversation.events.emit(SessionBeforeForkEvent(entry_id))
         if event.cancel:
             return None
-        leaf_id, moved = route.leaf_id, Moved(route.taken_back)
+        leaf_id = route.leaf_id
+        moved = Moved(route.taken_back)
         if event.skip_conversation_restore:
-            leaf_id, moved = source.leaf_id, Moved()
+            leaf_id = source.leaf_id
+            moved = Moved()
         fork = self._fresh(parent=str(source.path) if source.path else None)
         fork.adopt(source, source.path_to(leaf_id))
         await self._conversation.events.emit(SessionForkEvent(await self._replace(fork)))
@@ -68,7 +70,8 @@ class SessionControl:
         label: str | None = None,
         rewind_files: bool = False,
     ) -> Moved | None:
-        conversation, session = self._conversation, self._conversation.session
+        conversation = self._conversation
+        session = self._conversation.session
         old_leaf_id = session.leaf_id
         route = session.route_to(target_id)
         messages, _ = build_context(route.left)

@@ -68,14 +68,19 @@ def _skip_columns(rest: str, file: TextIO, count: int) -> str:
             raise TenonError("That column is past the end of the line.")
         if len(rest) > count:
             return rest[count:]
-        count, rest = count - len(rest), ""
+        count = count - len(rest)
+        rest = ""
     return ""
 
 
 def _count_lines(start: str, file: TextIO, abandoned: Event, most_blocks: int | None) -> int | None:
-    newlines, last, blocks = start.count("\n"), start, 0
+    newlines = start.count("\n")
+    last = start
+    blocks = 0
     while block := file.read(_BLOCK):
-        newlines, last, blocks = newlines + block.count("\n"), block, blocks + 1
+        newlines = newlines + block.count("\n")
+        last = block
+        blocks = blocks + 1
         if abandoned.is_set() or blocks == most_blocks:
             return None
     return newlines + _lines_in(last[-1:].strip("\n"))

@@ -105,7 +105,8 @@ def _parameter_schema(kind: Any) -> dict[str, Any]:
     """Common types are spelled out here because it is much faster, and every start pays for it."""
     if isinstance(kind, type) and kind in _PLAIN:
         return {"type": _PLAIN[kind]}
-    origin, parts = get_origin(kind), get_args(kind)
+    origin = get_origin(kind)
+    parts = get_args(kind)
     if origin is Annotated and isinstance(parts[-1], str):
         inner = Annotated[parts[:-1]] if len(parts) > 2 else parts[0]
         return _parameter_schema(inner) | {"description": parts[-1]}

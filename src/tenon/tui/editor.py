@@ -219,7 +219,8 @@ class Editor:
         """The rows near the cursor, each with where it starts in the text, and which holds the cursor."""
         text = self.buffer.text
         cursor = self.buffer.cursor
-        start, end = self.buffer.line_start(), self.buffer.line_end()
+        start = self.buffer.line_start()
+        end = self.buffer.line_end()
         for _ in range(around):
             start = text.rfind("\n", 0, max(start - 1, 0)) + 1
             found = text.find("\n", end + 1)

@@ -47,7 +47,8 @@ class Highlighter:
         if lexer is None:
             return [("", line)], False
         source = f"{self._opener}{line}\n"
-        start, end = len(self._opener), len(source) - 1
+        start = len(self._opener)
+        end = len(source) - 1
         if source.rfind("/*") > source.rfind("*/") and _has_block_comments(self._language):
             source += "*/\n"  # most lexers know such a comment only by its end
         spans: list[Span] = []

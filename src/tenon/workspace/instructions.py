@@ -240,7 +240,8 @@ def _passages(text: str) -> list[tuple[str, str]]:
         if section.startswith("#") and "\n" not in section.strip() and not text.endswith(section):
             headings += section
             continue
-        passage, headings = headings + section, ""
+        passage = headings + section
+        headings = ""
         untitled = passage if passages else re.sub(r"\A# .*\n", "", passage)
         passages.append((" ".join(untitled.split()), passage))
     return passages

@@ -71,7 +71,8 @@ class WorkingSet:
         save: Callable[[Any], object],
     ) -> None:
         self.workspace = workspace
-        self._load, self._save = load, save
+        self._load = load
+        self._save = save
         self._loaded: dict[str, WorkingFile] | None = None
         self._stored: dict[str, bytes] = {}
         events.on("after_edit", self._note_edit)
@@ -92,7 +93,8 @@ class WorkingSet:
         """Add a file by its path from the project's root. The next request reads it."""
         entry = self._entries.setdefault(path, WorkingFile(path, origin))
         if origin == "user" or (origin == "folder" and entry.origin != "user"):
-            entry.origin, entry.ranges = origin, list(ranges)
+            entry.origin = origin
+            entry.ranges = list(ranges)
         return entry
 
     def drop(self, path: str) -> None:
@@ -128,7 +130,8 @@ class WorkingSet:
             return
         for entry in self._loaded.values():
             entry.seen = self.workspace.seen.get(self.workspace.root / entry.path)
-        before, self._stored = self._stored, self._encoded()
+        before = self._stored
+        self._stored = self._encoded()
         changed = [self._loaded[path] for path, data in self._stored.items() if data != before.get(path)]
         dropped = [path for path in before if path not in self._stored]
         if changed or dropped:

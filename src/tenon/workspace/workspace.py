@@ -58,6 +58,7 @@ class Workspace:
         parent: Workspace | None = None,
         keys: Callable[[], Collection[str]] = set,
         worktree: Path | None = None,
+        key_variables: Callable[[], set[str]] = set,
     ) -> None:
         """A child agent shares its `parent`'s project, unless it has a `worktree` for its root."""
         self.cwd = Path(os.path.realpath(cwd))
@@ -69,7 +70,7 @@ class Workspace:
         self.journal: Journal = sharer.journal if sharer else Journal(self.root, settings)
         self.policy: PathPolicy = sharer.policy if sharer else PathPolicy(self.root, settings)
         self.rules: Rules = parent.rules if parent else Rules(settings, self.root)
-        self.hidden_variables: Callable[[], set[str]] = parent.hidden_variables if parent else set
+        self.hidden_variables = key_variables
         self.buffers: Buffers | None = sharer.buffers if sharer else None  # set when an editor is the host
         self.seen: dict[Path, str] = {}  # the version of each file that the model last saw
         self.changed_by_commands: set[Path] = set()  # the model's own, in ways that it was not shown

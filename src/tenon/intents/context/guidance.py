@@ -87,7 +87,8 @@ class Guidance:
         """
         messages = await self._amendments() if check_all or not self._compared else []
         known = 0 if check_all else len(self._due)
-        touched, self._touched = self._touched, {}
+        touched = self._touched
+        self._touched = {}
         for path in touched:
             await self._collect(path)
         sections = []
@@ -113,7 +114,8 @@ class Guidance:
                 found = await self._reader.of_folder(folder)
                 self._due += [each for each in found if not each.globs]
                 self._waiting += [each for each in found if each.globs]
-        waiting, self._waiting = self._waiting, []
+        waiting = self._waiting
+        self._waiting = []
         for rule in waiting:
             try:
                 (self._due if rule.covers(path) else self._waiting).append(rule)
@@ -173,7 +175,8 @@ class Guidance:
         return f"Instructions for {files} {folder}/, from {name}:\n\n{text}"
 
     async def _tell_problems(self) -> None:
-        findings, self._reader.findings = self._reader.findings, []
+        findings = self._reader.findings
+        self._reader.findings = []
         for finding in findings:
             if finding.state in ("not understood", "not used"):
                 await self._warn(finding)

@@ -88,7 +88,8 @@ class Screen:
         lines = "\n".join(self.visible).replace(f"{CONTINUES}\n", "").split("\n") if self.visible else []
         rows = [piece for line in lines for piece in self._as_wrapped(line, wrapping)]
         rows = rows[max(0, len(rows) - max(room, 0)) :]
-        self.width, self.height = width, height
+        self.width = width
+        self.height = height
         self.visible = []
         self._row = min(above + len(rows), height - 1)
         self._live = [None] * (10 * height)  # more than a paint has, so that the rest gets erased

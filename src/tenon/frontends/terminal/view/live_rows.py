@@ -13,7 +13,8 @@ def live_rows(ui: TerminalUI, completion: Completion, hint: str) -> list[str]:
     screen = ui.console.screen
     theme = ui.console.theme
     top = ui.focus.top
-    width, height = screen.width, screen.height
+    width = screen.width
+    height = screen.height
     if top and top.place is None:
         rows = _dialog(ui, top, width)
     else:

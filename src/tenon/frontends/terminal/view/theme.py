@@ -124,7 +124,8 @@ class TerminalTheme:
 
 def _styled(on: str, off: str, text: str) -> str:
     """A style inside this one gives way to it again where it ends."""
-    start, end = f"\x1b[{on}m", f"\x1b[{off}m"
+    start = f"\x1b[{on}m"
+    end = f"\x1b[{off}m"
     return start + text.replace(end, end + start).replace("\x1b[0m", "\x1b[0m" + start) + end if text else ""
 
 
