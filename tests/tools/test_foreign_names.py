@@ -20,6 +20,7 @@ TEXT = "one\ntwo\nthree\nfour two\n"
         ("grep_search", {"query": "ONE", "case_sensitive": False, "include_pattern": "*.py"}, "a.py:1:one"),
         ("grep", {"pattern": "t.o", "literal": True}, "No matches."),
         ("glob", {"pattern": "*.py"}, "a.py"),
+        ("read", json.dumps({"path": "a.py"}), "one\n"),
         ("list_directory", {"dir_path": "."}, "a.py"),
         ("shell", {"command": ["bash", "-lc", "echo $((1 + 1))"], "timeout_ms": 9000}, "2"),
         ("exec_command", {"cmd": "basename $PWD", "workdir": ".git", "yield_time_ms": 10}, ".git"),

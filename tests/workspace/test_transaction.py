@@ -6,7 +6,7 @@ import os
 import pytest
 
 from tenon.core.errors import TenonError
-from tenon.editing import Changeset, Snippet
+from tenon.editing import Changeset, Replacements, Snippet
 from tenon.mapper.refusal import MergeRefused
 from tenon.workspace.workspace import Workspace
 
@@ -240,3 +240,17 @@ async def test_an_extension_may_supply_a_merge_but_it_is_checked(workspace):
         await Changeset(workspace).apply([edit])
     await Changeset(workspace).apply([edit])
     assert (workspace.root / "a.py").read_bytes() == b"x = 1\r\ny = 2\r\n"
+
+
+async def test_two_spellings_of_one_file_are_one_file(workspace, root, put):
+    put({"a.txt": "one\ntwo\n"})
+    if not (root / "A.txt").exists():
+        os.link(root / "a.txt", root / "A.txt")  # as on a disk that ignores letter case
+    with pytest.raises(TenonError, match="Rename it with mv"):
+        await workspace.transaction().move("a.txt", "A.txt")
+    edits = [
+        Replacements(path="a.txt", pairs=(("one", "1"),)),
+        Replacements(path="A.txt", pairs=(("two", "2"),)),
+    ]
+    await Changeset(workspace).apply(edits)
+    assert (root / "a.txt").read_text() == "1\n2\n"

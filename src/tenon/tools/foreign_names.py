@@ -52,7 +52,6 @@ _ARGUMENTS = {
     "files_only": "l names_only",
     "todos": "plan items",
     "options": "choices",
-    "agent": "subagent_type",
 }
 # They say why a call is made, or ask for what Tenon does anyway.
 _IDLE = (
@@ -128,6 +127,7 @@ _CONVERSIONS: dict[str, tuple[str, Callable[[Any, Arguments], Arguments]]] = {
     "casesensitive": ("ignore_case", lambda value, _: {"ignore_case": not value}),
     "timeoutms": ("timeout", lambda value, _: {"timeout": float(value) / 1000}),
     "prompt": ("prompts", lambda value, _: {"prompts": [value]}),
+    "subagenttype": ("agent", lambda value, _: {"agent": value.replace("general-purpose", "general")}),
     "questions": ("question", _one_question),
 }
 

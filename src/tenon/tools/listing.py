@@ -48,6 +48,8 @@ async def files_where(workspace: Workspace, folder: Path, wanted: Callable[[str]
 
 def glob_filter(pattern: str, folder: Path, workspace: Workspace) -> Callable[[str], bool]:
     """Models write a glob from the searched folder or from the working directory: either may match."""
+    if pattern.endswith("/"):
+        pattern += "**"
     negated = pattern.startswith("!")
     matches = compile_glob(pattern.removeprefix("!")).fullmatch
     start = len(os.path.join(folder, ""))

@@ -52,6 +52,7 @@ class Transaction:
         self._workspace = workspace
         self._by_user = by_user
         self._files: dict[Path, _StagedFile] = {}
+        self._spellings: dict[str, Path] = {}
         self._readable: set[Path] = set()
 
     def has(self, path: str) -> bool:
@@ -106,10 +107,10 @@ class Transaction:
         file = await self._open(self._workspace.resolve(target))
         if moved.new is None:
             raise MissingFile(f"{moved.name} does not exist.")
+        if file is moved and self._workspace.resolve(source) != self._workspace.resolve(target):
+            raise TenonError(f"This disk takes {source} and {target} for one file. Rename it with mv.")
         if file is moved:
             return
-        if moved.name.casefold() == file.name.casefold() and file.before and file.before == moved.before:
-            raise TenonError(f"This disk takes {moved.name} and {file.name} for one file. Rename it with mv.")
         if file.new:
             raise TenonError(f"Cannot move {moved.name} to {file.name}, which already exists.")
         file.new = moved.new
@@ -175,7 +176,16 @@ class Transaction:
             self._readable.add(resolved)
         return await self._open(resolved)
 
+    def _as_opened(self, path: Path) -> Path:
+        """On a disk that ignores letter case, an open file may be named again in another."""
+        opened = self._spellings.setdefault(str(path).casefold(), path)
+        with suppress(OSError):
+            if opened != path and not self._workspace.remote and opened.samefile(path):
+                return opened
+        return path
+
     async def _open(self, path: Path) -> _StagedFile:
+        path = self._as_opened(path)
         if path not in self._files:
             await self._workspace.journal.recover()
             file = await asyncio.to_thread(_load, self._workspace, path)

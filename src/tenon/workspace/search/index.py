@@ -41,7 +41,8 @@ class Segment(msgspec.Struct):
 
     def count(self, needle: bytes) -> Counter[int]:
         """For each file, how many of its distinct identifiers hold `needle`."""
-        ends, starts = memoryview(self.ends).cast("I"), memoryview(self.starts).cast("I")
+        ends = memoryview(self.ends).cast("I")
+        starts = memoryview(self.starts).cast("I")
         runs = []
         position = 0
         while (found := self.vocabulary.find(needle, position)) >= 0:

@@ -65,7 +65,9 @@ def lines_with(text: bytes, needle: bytes) -> Iterator[int]:
 def terms(query: str) -> list[Term]:
     """What to look for: identifiers of several words, single words, and pairs of neighbouring words."""
     query = query[:_MOST_CHARACTERS]
-    names, words, pairs = [], [], []
+    names = []
+    words = []
+    pairs = []
     previous = ""
     for token in re.findall(rf"[{_UNSPACED}]+|[^\W{_UNSPACED}]+", query):
         if re.match(f"[{_UNSPACED}]", token):
