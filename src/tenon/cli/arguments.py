@@ -62,6 +62,7 @@ def build_parser(flags: Iterable["Flag"] = ()) -> Parser:
         metavar="API",
         help="its protocol: %(choices)s",
     )
+    add("--setup", action="store_true", help="choose a model and give its key, then exit")
     add("--list-models", nargs="?", const="", metavar="TEXT", help="list the models that can be used")
     add("--max-cost", type=float, metavar="USD", help="stop once this much is spent")
     add("--max-time", type=float, metavar="SECONDS", help="stop a request after this long")

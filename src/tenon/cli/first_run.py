@@ -33,7 +33,7 @@ def ensure_model(settings: Settings) -> Settings:
         return settings
     known = set(settings.providers)
     try:
-        settings.model = _confirm_default(Models(settings)) or _guide(settings)
+        settings.model = _confirm_default(Models(settings)) or guide(settings)
     except EOFError:
         raise NoModel(SETUP_CHOICES) from None
     owner = settings.model.partition("/")[0]
@@ -58,7 +58,7 @@ def _confirm_default(models: Models) -> str | None:
     return None
 
 
-def _guide(settings: Settings) -> str:
+def guide(settings: Settings) -> str:
     ways = {
         "Paste a provider's key": _paste_key,
         "Use a server that runs on this machine": _use_server,

@@ -56,6 +56,8 @@ class Launch:
         options = self.options
         if options.help or options.version:
             return "information"
+        if options.setup:
+            return "set_up"
         if options.list_models is not None:
             return "list_models"
         if options.mode in ("rpc", "acp"):

@@ -23,13 +23,19 @@ def list_sessions(root: Path) -> list[SessionInfo]:
 
 def stranded_sessions() -> list[SessionInfo]:
     """The sessions of projects whose folder is gone, as it is after a renaming. The latest come first."""
+    gone = [root for root in known_projects() if not os.path.isdir(root)]
+    found = [info for root in gone for info in list_sessions(root)]
+    return sorted(found, key=lambda info: info.modified, reverse=True)
+
+
+def known_projects() -> list[Path]:
+    """The root of every project that has sessions."""
     found = []
     for folder in tenon_home().glob("projects/*/sessions"):
         roots = (_root_of(path) for _, path in _files(folder))
-        own_root = next((root for root in roots if sessions_folder(Path(root)) == folder), None)
-        if own_root and not os.path.isdir(own_root):
-            found += _sessions_in(folder)
-    return sorted(found, key=lambda info: info.modified, reverse=True)
+        if own_root := next((root for root in roots if sessions_folder(Path(root)) == folder), None):
+            found.append(Path(own_root))
+    return found
 
 
 def _root_of(path: str | Path) -> str:

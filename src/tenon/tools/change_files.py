@@ -102,6 +102,10 @@ def _report(
     lines = [_summary(workspace, edit) for edit in edits] or ["Nothing changed: the file already reads so."]
     if note:
         lines.append(note)
+    formatted = workspace.buffers.formatted if workspace.buffers else {}
+    if any(workspace.root / edit.path in formatted for edit in edits):
+        lines.append("The user's editor reformatted it on saving. With that, the change is:")
+        show_diff = True
     if show_diff:
         diff = [line.sign + line.text for edit in edits for line in diff_lines(edit.diff) if line.sign]
         lines += [line[:_LINE_CHARACTERS] for line in diff[:_DIFF_LINES]]

@@ -1,6 +1,7 @@
 """An editor's unsaved text, which counts as the file's content for as long as it differs from the disk."""
 
 import asyncio
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
@@ -26,6 +27,7 @@ class Buffers:
         self._editor = editor
         self._bases: dict[Path, Document | None] = {}  # what was on disk when the editor was last asked
         self._outdated: dict[Path, str] = {}  # what the editor still shows, though the disk has superseded it
+        self.formatted: dict[Path, Document] = {}  # what the editor made of the latest edit of a file
 
     async def unsaved(self, path: Path) -> Document | None:
         """The file as it would be once saved, or None if that is what is on disk."""
@@ -40,6 +42,34 @@ class Buffers:
         self._outdated.pop(path, None)
         saved = saved or Document()
         return saved.with_source(with_line_endings(saved.source, _plain(text)), path.name)
+
+    def hand_over(self, edits: Sequence[tuple[Path, Document | None, Document | None]]) -> Callable[[], None]:
+        """A function for the journal's thread, which gives the editor each new text before the disk has it.
+
+        An editor offers for review only what it is given, and not what it finds on disk.
+        """
+        loop = asyncio.get_running_loop()
+
+        async def give_all() -> None:
+            for path, old, new in edits:
+                self.formatted.pop(path, None)
+                with suppress(TenonError):
+                    if new and _suits_editors(new):
+                        await self._give(path, old, new)
+
+        return lambda: asyncio.run_coroutine_threadsafe(give_all(), loop).result()
+
+    async def _give(self, path: Path, old: Document | None, new: Document) -> None:
+        shown = await self._editor.read(path) if old else None
+        if old and (shown is None or not _shows(shown, old)):  # `written` merges with what was typed
+            return
+        text = _plain(new.source)
+        if not await self._editor.write(path, with_line_endings(shown or new.source, text)):
+            return
+        saved = await asyncio.to_thread(_saved, path)
+        if saved and saved.data != (old and old.data) and _plain(saved.source) != text:
+            source = with_line_endings(new.source, _plain(saved.source))
+            self.formatted[path] = new.with_source(source, path.name)
 
     async def written(self, path: Path, old: Document | None, new: Document | None) -> None:
         """Tenon replaced the file, unsaved text and all."""
@@ -82,6 +112,10 @@ def _saved(path: Path, known: Document | None = None) -> Document | None:
     if len(data) > MAX_BUFFER_BYTES:
         raise TenonError(f"{path.name} is too large to ask the editor for.")
     return known if known and known.data == data else decode(data, path.name)
+
+
+def _suits_editors(document: Document) -> bool:
+    return len(document.data) <= MAX_BUFFER_BYTES and document.encoding.name.startswith("utf-8")
 
 
 def _shows(text: str, saved: Document | None) -> bool:

@@ -23,6 +23,7 @@ from tenon.workspace.journal.states import Change, StaleFile, State, link_state,
 from tenon.workspace.policy import authorise
 
 if TYPE_CHECKING:
+    from tenon.workspace.buffers import Buffers
     from tenon.workspace.workspace import Workspace
 
 
@@ -136,19 +137,24 @@ class Transaction:
         made = [(file, edits[file.path]) for file in files if edits[file.path].path not in moved]
         changes = [self._change(file) for file in files]
         contents = [document.data for file in files for document in (file.old, file.new) if document]
+        remote = self._workspace.remote
+        buffers = None if remote else self._workspace.buffers
         written = Event()
         try:
-            if changes:
-                await (self._workspace.remote or self._workspace.journal).commit(
-                    changes, contents, written.set
-                )
+            if changes and remote:
+                await remote.commit(changes, contents, written.set)
+            elif changes:
+                texts = [(file.path, file.old, file.new) for file in files if not file.not_text]
+                hand_over = buffers.hand_over(texts) if buffers else None
+                await self._workspace.journal.commit(changes, contents, written.set, hand_over)
         finally:
             if written.is_set():  # even if the task was cancelled meanwhile
                 self._files.clear()
                 self._mark_seen(changes)
-                if (buffers := self._workspace.buffers) and not self._workspace.remote:
-                    for file in files:
-                        await buffers.written(file.path, file.old, file.new)
+                if buffers:
+                    for file, change in zip(files, changes, strict=True):
+                        await self._settle_with_editor(buffers, file, change)
+                    made = [(file, self._describe(file)) for file, _ in made]
                 for file, edit in made:
                     old = _text(file.origin.old if file.origin and edit.moved_from else file.old)
                     event = AfterEditEvent(
@@ -156,6 +162,20 @@ class Transaction:
                     )
                     await self._workspace.events.emit(event)
         return [edit for _, edit in made]
+
+    async def _settle_with_editor(self, buffers: Buffers, file: _StagedFile, change: Change) -> None:
+        """If the editor formatted the file as it saved it, that is a part of the edit."""
+        superseded = file.old
+        if (formatted := buffers.formatted.get(file.path)) and change.after:
+            again = Change(
+                change.path, change.after, replace(change.after, content=version_of([formatted.data]))
+            )
+            with suppress(TenonError):  # the edit itself stands
+                await self._workspace.journal.commit([again], [formatted.data], lambda: None)
+                self._mark_seen([again])
+                superseded = file.new
+                file.new = formatted
+        await buffers.written(file.path, superseded, file.new)
 
     async def _save_buffers(self, files: list[_StagedFile]) -> None:
         """Unsaved text reaches the disk first and by itself, so that it is no part of what can be undone."""

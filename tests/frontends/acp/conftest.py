@@ -17,6 +17,8 @@ class Editor:
     def __init__(self):
         self.updates, self.asked, self.answers = [], [], []
         self.buffers = {}  # by file name; like Neovim's, they are not reloaded when the disk changes
+        self.formatter = None
+        self.reviewed = []
 
     async def session_update(self, session_id, update, **_):
         self.updates.append(update)
@@ -41,10 +43,15 @@ class Editor:
         return schema.ReadTextFileResponse(content=text)
 
     async def write_text_file(self, session_id, path, content, **_):
-        self.buffers[Path(path).name] = content
+        if self.formatter:  # like Zed, which saves at once, and offers for review what it did not yet have
+            self.reviewed.append((Path(path).name, Path(path).read_text() if os.path.exists(path) else None))
+            Path(path).parent.mkdir(exist_ok=True)
+            Path(path).write_text(self.formatter(content))
+        else:
+            self.buffers[Path(path).name] = content
 
-    async def open(self, cwd, mcp_servers=()):
-        self.opened = await self.agent.new_session(str(cwd), mcp_servers=list(mcp_servers))
+    async def open(self, cwd, mcp_servers=(), **more):
+        self.opened = await self.agent.new_session(str(cwd), mcp_servers=list(mcp_servers), **more)
         self.session = self.opened.session_id
         return self.session
 
@@ -75,7 +82,7 @@ async def connect(project, endpoint):
     loop = asyncio.get_running_loop()
     async with AsyncExitStack() as stack:
 
-        async def connect(*arguments, mcp_servers=(), **capabilities):
+        async def connect(*arguments, mcp_servers=(), opens=True, **capabilities):
             (their_input, our_output), (our_input, their_output) = (
                 [
                     os.fdopen(end, mode, buffering=-(mode == "rb"))
@@ -107,8 +114,11 @@ async def connect(project, endpoint):
                 incoming.close()
 
             stack.push_async_callback(leave)
-            await editor.agent.initialize(1, schema.ClientCapabilities.model_validate(capabilities))
-            await editor.open(project, mcp_servers)
+            editor.initialized = await editor.agent.initialize(
+                1, schema.ClientCapabilities.model_validate(capabilities)
+            )
+            if opens:
+                await editor.open(project, mcp_servers)
             return editor
 
         yield connect

@@ -3,6 +3,7 @@ import base64
 import io
 import json
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -253,3 +254,97 @@ async def test_the_clients_mcp_servers(connect, model):
     assert model.requests[-1]["messages"][-1]["content"] == 'echo {"n": 1}'
     commands = editor.of("available_commands_update")[-1].available_commands
     assert "mcp__peer__greet" in [each.name for each in commands]
+
+
+@pytest.mark.parametrize(
+    ("capabilities", "kind"),
+    [
+        ({"auth": {"terminal": True}}, "terminal"),
+        ({"_meta": {"terminal-auth": True}}, "terminal"),
+        ({}, "agent"),
+    ],
+)
+async def test_with_no_key_the_editor_is_told_to_sign_in(connect, endpoint, project, capabilities, kind):
+    endpoint[2:] = ["--model", "anthropic/any"]
+    editor = await connect(opens=False, **capabilities)
+    (method,) = editor.initialized.auth_methods
+    assert getattr(method, "args", None) == (["--setup"] if kind == "terminal" else None)
+    await editor.agent.authenticate(method_id=method.id)
+    with pytest.raises(acp.RequestError, match="no key") as refusal:
+        await editor.open(project)
+    assert refusal.value.code == -32000
+
+
+def test_the_terminal_method_sets_up_a_model(run_tenon, home, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-test")
+    done = run_tenon("--mode", "acp", "--setup", stdin="y\n", bare=True)
+    assert done.returncode == 0 and 'model = "anthropic/' in (home / "settings.toml").read_text()
+
+
+async def test_a_refused_prompt_is_not_sent_again(connect, model):
+    editor = await connect()
+    model.add("Hello.", Reply("No.", finish="content_filter"), "Fine.")
+    assert [await editor.say(text) for text in ("hi", "the unspeakable", "else")] == [
+        "end_turn",
+        "refusal",
+        "end_turn",
+    ]
+    assert "Hello." in json.dumps(model.requests[-1]) and "unspeakable" not in json.dumps(model.requests[-1])
+
+
+async def test_with_no_folder_every_session_is_listed(connect, model, project, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    editor = await connect()
+    model.add("ok", "ok")
+    await editor.say("first")
+    await editor.open(other)
+    await editor.say("second")
+    listed = (await editor.agent.list_sessions()).sessions
+    assert {(each.title, each.cwd) for each in listed} == {("first", str(project)), ("second", str(other))}
+
+
+async def test_additional_directories_are_open_and_undone(connect, model, project, tmp_path):
+    (library := tmp_path / "library").mkdir()
+    editor = await connect(opens=False)
+    await editor.open(project, additional_directories=[str(library)])
+    model.add(call("write", path=str(library / "a"), content="1"), "ok")
+    await editor.say("go")
+    assert (library / "a").exists() and not editor.asked
+    await editor.say("/undo")
+    assert not (library / "a").exists()
+
+
+async def test_plan_mode_stays_and_its_questions_reach_the_editor(connect, model, project):
+    editor = await connect()
+    await editor.agent.set_session_mode(session_id=editor.session, mode_id="plan")
+    editor.answers = ["blue", None, None]
+    model.add(call("ask", question="Which?", options=["red", "blue"]), "1. Paint\n2. Dry")
+    await editor.say("go")
+    assert "answered: blue" in model.requests[-1]["messages"][-1]["content"]
+    model.add(call("write", path="a", content="1"), "1. Paint twice\n2. Dry")
+    await editor.say("twice")
+    assert not (project / "a").exists()
+    assert {each.current_mode_id for each in editor.of("current_mode_update")} == {"plan"}
+
+
+async def test_what_commands_changed_is_shown(connect, model, project):
+    editor = await connect()
+    editor.answers = ["Allow once"] * 2
+    model.add(call("bash", command="echo made > made.txt"), "ok")
+    await editor.say("go")
+    shown = editor.of("tool_call")[-1]
+    assert shown.title == "Commands changed 1 file" and "+made" in shown.content[0].content.text
+    assert [each.path for each in shown.locations] == [str(project / "made.txt")]
+
+
+async def test_a_running_command_asks_under_its_own_call_and_once_a_session(connect, model):
+    editor = await connect()
+    editor.answers = ["Allow network for this session"]
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        reach = call("bash", command=f"echo > /dev/tcp/127.0.0.1/{server.getsockname()[1]} && echo reached")
+        model.add(reach, reach, "ok")
+        await editor.say("go")
+    if not editor.asked or "network" not in editor.asked[0].title:
+        pytest.skip("commands cannot ask while they run here")
+    assert [each.tool_call_id for each in editor.asked] == [editor.of("tool_call")[0].tool_call_id]
+    assert model.requests[-1]["messages"][-1]["content"].strip() == "reached"

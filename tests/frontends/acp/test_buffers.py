@@ -96,3 +96,28 @@ async def test_a_file_that_was_never_saved(connect, model, project):
     await editor.say("go")
     await editor.say("/undo")
     assert (project / "a.txt").read_text() == editor.buffers["a.txt"] == TYPED and len(model.requests) == 3
+
+
+async def test_an_editor_that_formats_on_save_gets_each_edit_first_and_undo_is_whole(connect, model, file):
+    editor = await connect(fs=FILES)
+    editor.formatter = lambda text: text.replace("'", '"')
+    made = file.parent / "new/b.txt"
+    edits = [change("five", "'5'"), change("one", "1"), call("write", path="new/b.txt", content="'b'\n")]
+    model.add(call("read", path="a.txt"), edits, "ok")
+    assert await editor.say("go") == "end_turn"
+    formatted = SAVED.replace("five", '"5"')
+    assert editor.reviewed == [("a.txt", SAVED), ("a.txt", formatted), ("b.txt", None)]
+    assert (file.read_text(), made.read_text()) == (formatted.replace("one", "1"), '"b"\n')
+    first, second, _ = [each["content"] for each in model.requests[-1]["messages"][-3:]]
+    assert "reformatted" in first and '+"5"' in first and "reformatted" not in second
+    await editor.say("/undo")
+    assert file.read_text() == SAVED and not made.parent.exists()
+
+
+async def test_an_editor_that_saves_does_not_change_line_endings_or_the_mark(connect, model, file):
+    file.write_bytes(SAVED.replace("\n", "\r\n").encode("utf-8-sig"))
+    editor = await connect(fs=FILES)
+    editor.formatter = lambda text: text.replace("\r", "").replace("'", '"')
+    model.add(change("five", "'5'"), "ok")
+    await editor.say("go")
+    assert file.read_bytes() == SAVED.replace("five", '"5"').replace("\n", "\r\n").encode("utf-8-sig")

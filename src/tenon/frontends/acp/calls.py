@@ -8,8 +8,10 @@ from acp import schema
 from msgspec import Struct
 
 from tenon.core.diff_text import diff_lines
+from tenon.core.edits import FileEdit
 from tenon.core.messages import ToolResultMessage
 from tenon.core.paths import project_root
+from tenon.core.text import counted
 from tenon.events.files import AfterEditEvent, BeforeEditEvent
 from tenon.events.requests import ToolExecutionStartEvent, ToolExecutionUpdateEvent
 from tenon.frontends.acp.content_blocks import fenced, image_block, text_content
@@ -20,8 +22,10 @@ _KINDS: dict[str, schema.ToolKind] = {
     **dict.fromkeys(("edit", "write", "apply_patch"), "edit"),
     **dict.fromkeys(("grep", "find", "mcp_search"), "search"),
     **dict.fromkeys(("bash", "job"), "execute"),
-    "delegate": "think",
+    **dict.fromkeys(("delegate", "todo"), "think"),
+    "fetch": "fetch",
 }
+_MOST_LISTED = 50
 
 
 class _ShownCall(Struct):
@@ -106,6 +110,24 @@ class Calls:
                 status="completed",
                 content=[_diff(path, event)],
                 locations=[location],
+            )
+        )
+
+    def show_changes_by_commands(self, edits: list[FileEdit]) -> None:
+        """They are known only when the request ends, and only as unified diffs."""
+        if not (made := [edit for edit in edits if edit.by_command]):
+            return
+        root = project_root(self._cwd)
+        listed = made[:_MOST_LISTED]
+        text = "\n".join(edit.diff.rstrip("\n") or f"{edit.action} {edit.path}" for edit in listed)
+        self._peer.update(
+            schema.ToolCallStart(
+                tool_call_id=new_id(),
+                title=f"Commands changed {counted(len(made), 'file')}",
+                kind="edit",
+                status="completed",
+                content=[text_content(fenced(text, "diff"))],
+                locations=[_location(str(root / edit.path), None) for edit in listed],
             )
         )
 

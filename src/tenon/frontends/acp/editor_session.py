@@ -10,6 +10,7 @@ from acp import schema
 
 from tenon.bundled.mcp import ADD_SERVERS, CHANGED
 from tenon.core.errors import TenonError
+from tenon.core.messages import AssistantMessage, Message
 from tenon.core.outcome import Outcome
 from tenon.events.requests import ToolExecutionEndEvent
 from tenon.extensions.context import ExtensionContext
@@ -20,23 +21,38 @@ from tenon.frontends.acp.content_blocks import read_prompt
 from tenon.frontends.acp.peer import Peer
 from tenon.frontends.acp.surroundings import Surroundings
 from tenon.frontends.acp.updates import Updates
+from tenon.llm.model_errors import NoModel
 from tenon.runtime.agent import Agent
 from tenon.workspace.buffers import Buffers
 
+_STOP_REASONS: dict[str, schema.StopReason] = {
+    "interrupted": "cancelled",
+    "length": "max_tokens",
+    **dict.fromkeys(("max_rounds", "max_cost", "max_time"), "max_turn_requests"),
+}
+
 
 class AgentMaker(Protocol):
+    overrides: dict[str, Any]
+
     def make_agent(self, ui: UI, **changes: Any) -> Agent: ...
 
     def start(self, agent: Agent) -> Awaitable[object]: ...
 
 
 class EditorSession:
-    def __init__(self, launcher: AgentMaker, peer: Peer, cwd: Path, saved_id: str | None) -> None:
+    def __init__(
+        self, launcher: AgentMaker, peer: Peer, cwd: Path, saved_id: str | None, folders: Sequence[str]
+    ) -> None:
         self._launcher = launcher
         self.peer = peer
         calls = Calls(peer, cwd)
         self.agent = agent = launcher.make_agent(
-            AcpUI(peer, calls), cwd=cwd, session=saved_id, continue_session=False
+            AcpUI(peer, calls),
+            cwd=cwd,
+            session=saved_id,
+            continue_session=False,
+            add_dirs=[*launcher.overrides.get("add_dirs", ()), *folders],
         )
         peer.session_id = saved_id or agent.session.id
         self.state = Surroundings(agent, peer)
@@ -46,6 +62,8 @@ class EditorSession:
         self._starting: asyncio.Future[object] | None = None
         self._listing: asyncio.Task[None] | None = None
         self._cancels = 0
+        self._heard: list[Message] = []  # during the current prompt
+        agent.events.on("message_end", lambda event: self._heard.append(event.message))
         agent.events.on("tool_execution_end", self._after_call)
         for name in ("turn_end", "agent_start", "agent_settled", "model_select"):
             agent.events.on(name, lambda _: self.state.tell())
@@ -61,10 +79,20 @@ class EditorSession:
             asking.cancel()
         if self._starting.done():
             self._starting.result()
+            await self.require_model()
         if not self.agent.settings.base_url:
             self._listing = asyncio.create_task(self._list_models())
 
-    async def prompt(self, blocks: Sequence[object]) -> Outcome:
+    async def require_model(self) -> None:
+        """Raises `NoModel` if there is no key. Any other failure is for a request to report."""
+        try:
+            await self.agent.current_model()
+        except NoModel:
+            raise
+        except TenonError:
+            pass
+
+    async def prompt(self, blocks: Sequence[object]) -> schema.StopReason:
         assert self._starting
         cancels = self._cancels
         prompt = await asyncio.to_thread(read_prompt, blocks)
@@ -72,16 +100,28 @@ class EditorSession:
         if self._buffers and self.agent.is_idle:
             await self._buffers.rebase()
         outcome = Outcome()
+        session = self.agent.session
+        began_at = session.leaf_id
+        self._heard.clear()
         if cancels == self._cancels:
             for resource in prompt.resources:
                 self.agent.send(resource, "next_turn")
             outcome = await self.agent.prompt(prompt.text, images=prompt.images)
         if self._buffers:
             await self._buffers.catch_up()
+        replies = [each for each in self._heard if isinstance(each, AssistantMessage)]
+        refused = outcome.stop_reason == "error" and replies and replies[-1].stop_reason == "refusal"
+        if refused and len(replies) == 1 and not outcome.edits and session is self.agent.session:
+            session.move_to(began_at)  # the editor drops the prompt, so the model must not see it again
         self.state.tell()
         if cancels != self._cancels:  # the protocol wants this reason, whatever the interrupt led to
-            outcome.stop_reason = "interrupted"
-        return outcome
+            return "cancelled"
+        if refused:
+            return "refusal"
+        if outcome.stop_reason == "error":
+            await self.require_model()
+            raise TenonError(outcome.error)
+        return _STOP_REASONS.get(outcome.stop_reason, "end_turn")
 
     def cancel(self) -> None:
         self._cancels += 1

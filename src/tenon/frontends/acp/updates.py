@@ -36,6 +36,7 @@ class Updates:
         on("tool_execution_end", lambda event: calls.end(event.result))
         on("before_edit", calls.propose_edit)
         on("after_edit", calls.show_edit)
+        on("agent_end", lambda event: calls.show_changes_by_commands(event.result.edits))
         on("turn_end", lambda _: calls.forget_proposals())
         on("command_output", lambda event: peer.stream(f"{fenced(event.text)}\n"))
         on("retry", self._show_retry)

@@ -61,11 +61,22 @@ class Journal:
 
     # Changing files
 
-    async def commit(self, changes: list[Change], contents: list[bytes], done: Callable[[], None]) -> None:
-        """Make and log the changes, all or none. If they are made, `done` is called even on cancellation."""
+    async def commit(
+        self,
+        changes: list[Change],
+        contents: list[bytes],
+        done: Callable[[], None],
+        when_staged: Callable[[], None] | None = None,
+    ) -> None:
+        """Make and log the changes, all or none. If they are made, `done` is called even on cancellation.
+
+        `when_staged` is called in a thread, once the old contents are safe and before any file changes.
+        """
         self._used = True
         request = self._request
-        await self._keeper.commit(request or self._tag(), changes, contents, done, alone=request is None)
+        await self._keeper.commit(
+            request or self._tag(), changes, contents, done, request is None, when_staged
+        )
 
     async def save_for_user(self, changes: list[Change], contents: list[bytes]) -> None:
         """Write an editor's unsaved text, as a step of no session, so that undoing a request keeps it."""

@@ -60,6 +60,7 @@ class Keeper:
         contents: list[bytes],
         done: Callable[[], None],
         alone: bool,
+        when_staged: Callable[[], None] | None = None,
     ) -> None:
         def write() -> None:
             if not alone:
@@ -67,7 +68,7 @@ class Keeper:
             logged = with_other_names(self._reach, changes)
             self.recorder.before_commit(logged)
             with self.recorder.writing():
-                self.store.commit(Record("edit", logged, request=request), contents)
+                self.store.commit(Record("edit", logged, request=request), contents, when_staged)
             done()
             if alone:
                 self._prune()

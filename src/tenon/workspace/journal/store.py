@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -58,7 +58,9 @@ class Store:
             elif free > 4 * _RESERVE_BYTES and not reserve.exists():
                 write_private(reserve, bytes(_RESERVE_BYTES))
 
-    def commit(self, record: Record, contents: Iterable[bytes]) -> None:
+    def commit(
+        self, record: Record, contents: Iterable[bytes], when_staged: Callable[[], None] | None = None
+    ) -> None:
         """Make the record's changes and log it, or do neither."""
         changes = record.changes
         for data in contents:
@@ -69,7 +71,7 @@ class Store:
                 raise StaleFile(change.path)
         self._check_writable([change for change in changes if kind_of(change.before) == "file"])
         record.changes = fitted(changes, disk)
-        self._apply(record, None)
+        self._apply(record, None, when_staged)
 
     def restore(self, record: Record, left: dict[str, str]) -> None:
         """Make and log those of the record's changes that can be made. The rest are noted in `left`."""
@@ -102,10 +104,12 @@ class Store:
                 return
         self.blobs.add_file(path)
 
-    def _apply(self, record: Record, left: dict[str, str] | None) -> None:
+    def _apply(
+        self, record: Record, left: dict[str, str] | None, when_staged: Callable[[], None] | None = None
+    ) -> None:
         write_private(self._pending, encode(_Pending(record.id, self.log.size, record.changes)))
         try:
-            record.changes = Writer(self.root, self.blobs, record.id, left).apply(record.changes)
+            record.changes = Writer(self.root, self.blobs, record.id, left).apply(record.changes, when_staged)
             record.decided = [each for each in record.decided if each.path not in (left or ())]
             self.log.append(record)
         except BaseException:

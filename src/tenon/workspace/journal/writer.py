@@ -28,11 +28,13 @@ class Writer:
         self._failed: set[str] = set()
         self._staged: dict[str, Path | None] = {}
 
-    def apply(self, changes: list[Change]) -> list[Change]:
-        """Returns those that were made."""
+    def apply(self, changes: list[Change], when_staged: Callable[[], None] | None = None) -> list[Change]:
+        """Returns those that were made. `when_staged` comes just before the first file changes."""
         disk = Disk(self._root)
         ordered = sorted(changes, key=lambda change: (self._root / change.path).parts)  # folders come first
         self._each(filter(_needs_content, ordered), lambda change: self._stage(change, disk))
+        if when_staged:
+            when_staged()
         self._each(ordered, self._overwrite)
         self._each(reversed(ordered), self._clear)
         self._each(ordered, self._fill)
