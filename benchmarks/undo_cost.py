@@ -14,6 +14,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -83,7 +84,7 @@ def first(folder: Path) -> None:
 def rounds(folder: Path) -> None:
     def one_round(way: str, command: str) -> float:
         times = requests(project, way, *(command.format(number) for number in range(60)))
-        return median(later - earlier for earlier, later in zip(times[1:], times[2:], strict=False))
+        return median(later - earlier for earlier, later in pairwise(times[1:]))
 
     project = tree(folder / "rounds", 200)
     rows = []

@@ -5,6 +5,7 @@ import os
 import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 
@@ -12,6 +13,7 @@ import pytest
 
 from tenon.core.paths import project_state
 from tenon.workspace.journal.recording import Supervisor
+from tenon.workspace.journal.seccomp import install
 
 LINES = "".join(f"line {number}\n" for number in range(10))
 TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"
@@ -254,9 +256,11 @@ async def test_what_cannot_be_saved_is_asked_about_first(open_workspace, listene
     journal = open_workspace(undo_megabytes=1).journal
     journal.begin(None, None, "")
     recording = await journal.record(confined=True, supervisor=Refusing())
-    child = recording.spawn(
-        partial(subprocess.Popen, command, shell=True, cwd=root, stderr=subprocess.DEVNULL)
-    )
+    with ThreadPoolExecutor(1) as filtered:  # as a sandbox's launcher does it
+        recording.listen(filtered.submit(install, recording.filter).result())
+        child = filtered.submit(
+            subprocess.Popen, command, shell=True, cwd=root, stderr=subprocess.DEVNULL
+        ).result()
     assert await asyncio.to_thread(child.wait) != 0
     await journal.end()
     assert [path.stat().st_size for path in root.iterdir()] == [1_500_000]

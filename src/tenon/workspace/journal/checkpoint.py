@@ -124,7 +124,8 @@ class Checkpoint:
     def save_periods(self) -> None:
         with suppress(OSError):
             if self._lock is not None:
-                write_private(self._file.with_suffix(".periods"), encode(self.periods))
+                os.lseek(self._lock, 0, os.SEEK_SET)
+                os.write(self._lock, encode(self.periods))  # it only ever grows
         self.show_life()
 
     def show_life(self) -> None:
@@ -245,10 +246,10 @@ def _files(store: Store) -> list[Path]:
 
 def _periods(file: Path) -> list[Period]:
     with suppress(OSError):
-        return decode(file.with_suffix(".periods").read_bytes(), list[Period]) or []
+        return decode(file.with_suffix(".lock").read_bytes(), list[Period]) or []
     return []
 
 
 def _remove(file: Path) -> None:
-    for suffix in (".json", ".periods", ".lock"):
+    for suffix in (".json", ".lock"):
         file.with_suffix(suffix).unlink(missing_ok=True)

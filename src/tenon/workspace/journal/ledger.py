@@ -4,7 +4,8 @@ import os
 import stat
 import time
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Lock
 from typing import Literal
@@ -175,14 +176,17 @@ class Ledger:
             for folder in [folder for folder, count in self._counts.items() if count > SAVED_ANYWAY]:
                 self._counts[folder] = SAVED_ANYWAY  # so that a further write is noted in the next record
 
-    def disregard_changes(self, names: set[str]) -> None:
-        """Tenon itself has just written these files, which a job may be holding open."""
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """While Tenon itself writes files, which a job may be holding open. That is not the job's doing."""
         with self._mutex:
-            for name in names & self._touched.keys():
+            log_size = self._store.log.size
+            yield
+            records = self._store.log.read(log_size) if self._touched else []
+            for name in {change.path for each in records for change in each.changes} & self._touched.keys():
                 with suppress(OSError):
-                    self._note(
-                        _LedgerLine(touched=self._saved_again(self._touched[name], self._status(name, {})))
-                    )
+                    again = self._saved_again(self._touched[name], self._status(name, {}))
+                    self._note(_LedgerLine(touched=again))
 
     @classmethod
     def finish_abandoned(cls, store: Store, reach: Reach) -> None:

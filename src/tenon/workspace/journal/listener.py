@@ -3,15 +3,12 @@
 import asyncio
 import errno
 import os
-import subprocess
 import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import cache, partial
 from threading import Thread
-from typing import TypeVar
 
 from tenon.core.debug import save_traceback
 from tenon.core.threads import in_thread
@@ -23,10 +20,7 @@ from tenon.workspace.journal.lock import HEARTBEAT_SECONDS
 from tenon.workspace.journal.recording import Done, Recording, Supervisor
 from tenon.workspace.journal.syscalls import NO_CONTENT_FLAGS, WRITE_FLAGS, Action, Syscall, filter_program
 
-T = TypeVar("T")
-
 _QUIET_SECONDS = 0.02
-_LINGER_SECONDS = 0.05  # for the last processes of a command to end
 _RENAME_EXCHANGE = 2
 _LINK_FOLLOWS = 0x400
 _CREATE_ONLY = os.O_CREAT | os.O_EXCL
@@ -60,10 +54,8 @@ class Listener(Recording):
         self._supervisor = supervisor or Supervisor()
         self._loop = asyncio.get_running_loop()
         self._descriptor: int | None = None
-        self._successor: subprocess.Popen[bytes] | None = None
         self._refused: set[str] = set()
         self._settle_by = 0.0
-        self._may_outlive_tenon = False  # a sandbox ends with Tenon
 
     def listen(self, descriptor: int) -> None:
         self._descriptor = descriptor
@@ -71,42 +63,9 @@ class Listener(Recording):
             self._ledger.command_started()
         Thread(target=self._serve, args=[descriptor], name="tenon-listener", daemon=True).start()
 
-    def spawn(self, start: Callable[[], T]) -> T:
-        program = self.filter
-        assert program
-        self._may_outlive_tenon = True
-        # A filter stays with its thread and with what that starts, so the rest of Tenon is not under it.
-        with ThreadPoolExecutor(1, "tenon-filtered") as filtered:
-            self.listen(filtered.submit(seccomp.install, program).result())
-            return filtered.submit(start).result()
-
-    def finish(self) -> None:
-        if self._may_outlive_tenon:  # Tenon may be killed, with no time to prepare for it
-            self._loop.call_later(_LINGER_SECONDS, self.outlive)
-
     async def settled(self) -> None:
         if self._ledger and self._ledger.is_waiting:
             await in_thread(partial(self._ledger.settle, patient=False))
-
-    def outlive(self) -> None:
-        descriptor = self._descriptor
-        if (
-            descriptor is None
-            or self._successor
-            or not self._may_outlive_tenon
-            or seccomp.is_idle(descriptor)
-        ):
-            return
-        with suppress(OSError):
-            self._successor = subprocess.Popen(
-                [sys.executable, "-I", "-S", seccomp.__file__, str(descriptor)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd="/",
-                pass_fds=[descriptor],
-                start_new_session=True,
-            )
 
     def _serve(self, descriptor: int) -> None:
         call = SystemCall(descriptor, has_one_root=self._is_supervised)
@@ -125,9 +84,6 @@ class Listener(Recording):
         assert self._descriptor is not None
         os.close(self._descriptor)
         self._descriptor = None
-        if self._successor:
-            self._successor.kill()
-            self._successor.communicate()
 
     def _pause(self, answered: bool) -> float | None:
         """Whenever the command is quiet, note how it left its files: a later save is somebody else's."""

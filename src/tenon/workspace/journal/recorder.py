@@ -6,8 +6,8 @@ import asyncio
 import os
 import sys
 import time
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from threading import Event
 from weakref import WeakSet
 
@@ -25,6 +25,7 @@ from tenon.workspace.journal.tree import Scanner
 
 if sys.platform == "linux":
     from tenon.workspace.journal.listener import Listener, is_available
+    from tenon.workspace.journal.unconfined import UnconfinedListener
 
 # Runs work in a thread under the journal's lock. The second function is called on an interrupt.
 Locked = Callable[[Callable[[], None], Callable[[], None] | None], Awaitable[None]]
@@ -50,7 +51,7 @@ class Recorder:
         self._owner: RequestTag | None = None
         self._owner_has_ended = False
         self._ledger: Ledger | None = None
-        self._listeners: WeakSet[Recording] = WeakSet()
+        self._unconfined: WeakSet[UnconfinedListener] = WeakSet()
         self._checkpoint: Checkpoint | None = None
         self._running: list[Period] = []  # commands and jobs that the scan records
         self._watch: asyncio.Task[None] | None = None
@@ -82,12 +83,15 @@ class Recorder:
         if request != self._owner:
             await self._locked(lambda: self.hand_to(request), None)
         self._ledger = self._ledger or Ledger(self._store, self._reach, request, self._max_bytes)
-        listener = Listener(self._ledger, supervisor)
-        self._listeners.add(listener)
+        if confined:
+            return Listener(self._ledger, supervisor)
+        listener = next((each for each in self._unconfined if each.take_another()), None)
+        listener = listener or UnconfinedListener(self._ledger)
+        self._unconfined.add(listener)
         return listener
 
     def before_exit(self) -> None:
-        for listener in list(self._listeners):
+        for listener in list(self._unconfined):
             listener.outlive()
 
     def catch_up(self) -> None:
@@ -113,14 +117,9 @@ class Recorder:
         if self._checkpoint:
             self._checkpoint.before_commit(changes)
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
+    def writing(self) -> AbstractContextManager[None]:
         """Around Tenon's own changes, which are logged, so that no command is taken to have made them."""
-        log_size = self._store.log.size
-        yield
-        if self._ledger and self._ledger.is_waiting:
-            records = self._store.log.read(log_size)
-            self._ledger.disregard_changes({change.path for each in records for change in each.changes})
+        return self._ledger.paused() if self._ledger else nullcontext()
 
     def settle(self, ended: RequestTag | None = None) -> None:
         """Bring the log up to date with the scan too."""

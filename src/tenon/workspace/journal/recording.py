@@ -69,6 +69,3 @@ class Recording:
 
     def close(self) -> None:
         """Nothing that the command started is running any more, or it never started."""
-
-    def outlive(self) -> None:
-        """Tenon is about to exit. Whatever is still running must be able to go on writing."""

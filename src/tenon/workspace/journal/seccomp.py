@@ -90,11 +90,11 @@ def serve(listener: int, judge: Judge, pause: Callable[[bool], float | None]) ->
             continue
 
 
-def is_idle(listener: int) -> bool:
-    """Whether the last process under the filter has gone."""
+def is_idle(listener: int, patience: float) -> bool:
+    """Whether the last process under the filter has gone, or goes within so many seconds."""
     poll = select.poll()
     poll.register(listener, select.POLLIN)
-    return any(events & select.POLLHUP for _, events in poll.poll(0))
+    return any(events & select.POLLHUP for _, events in poll.poll(patience * 1000))
 
 
 def replace_descriptor(listener: int, call: int, number: int, ours: int, close_on_exec: bool) -> None:
