@@ -1,13 +1,16 @@
 """What shell commands change comes back, in both ways of recording them."""
 
 import asyncio
+import json
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
+from hashlib import blake2b
 
 import pytest
 
@@ -312,3 +315,73 @@ async def test_a_name_alone_makes_nothing_rebuildable(recorded, in_request, put,
         await shell(f"printf '{TAG}' > build/CACHEDIR.TAG; rm -r build/? build/?? build/??? node_modules")
     await recorded.journal.undo()
     assert picture() == before
+
+
+async def test_data_stays_saved_when_a_cache_takes_its_place(recorded, in_request, root, put):
+    put({"out/precious": "data\n"})
+    async with in_request(recorded) as shell:
+        await shell("rm -r out")
+        await shell(f"mkdir out; cd out; printf '{TAG}' > CACHEDIR.TAG; touch $(seq 300)")
+    await recorded.journal.undo()
+    assert (root / "out/precious").read_text() == "data\n"
+
+
+async def test_bytecode_that_changed_since_holds_nothing_up(recorded, in_request, root, put, commit):
+    put({"cart.py": "TAX = 1\n"})
+    run_tests = f"{sys.executable} -S -m py_compile cart.py"
+    async with in_request(recorded) as shell:
+        await shell(run_tests)
+        await commit({"cart.py": "TAX = 22\n"}, by=recorded)
+    subprocess.run(run_tests, shell=True, cwd=root, check=True)
+    report = await recorded.journal.undo()
+    assert (root / "cart.py").read_text() == "TAX = 1\n"
+    assert [os.path.dirname(path) for path in report.left] == ["__pycache__"]
+
+
+SMALL_DISK = """
+import asyncio, os, pathlib, sys
+from tenon.core.settings import Settings
+from tenon.events.dispatcher import Dispatcher
+from tenon.workspace.workspace import Workspace
+
+async def main(root):
+    root.mkdir()
+    (root / "a").write_text("a")
+    workspace = Workspace(root, Dispatcher(), Settings(undo_recording=sys.argv[1]))
+    for command in ("echo b > a; head -c 2500000 /dev/urandom > big", "touch c", "cat /dev/zero > all"):
+        workspace.journal.begin(None, None, "")
+        await workspace.shell.run(command)
+        await workspace.journal.end()
+    left = [(await workspace.journal.undo()).left for _ in range(3)]
+    print(left, os.listdir(root), (root / "a").read_text())
+
+os.environ["TENON_HOME"] = f"{sys.argv[2]}/home"
+asyncio.run(main(pathlib.Path(sys.argv[2], "project")))
+"""
+
+
+def test_a_command_that_fills_the_disk_is_undone(way, root):
+    disk = ["bwrap", "--dev-bind", "/", "/", "--size", "4000000", "--tmpfs", str(root)]
+    if not shutil.which("bwrap") or subprocess.run([*disk, "true"], capture_output=True).returncode:
+        pytest.skip("A small disk needs bubblewrap.")
+    done = subprocess.run(
+        [*disk, sys.executable, "-c", SMALL_DISK, way, root], capture_output=True, text=True
+    )
+    assert done.stdout == "[{}, {}, {}] ['a'] a\n", done.stderr
+
+
+async def test_a_checkpoint_that_version_1_left_open_is_finished(workspace, root, put):
+    put({"kept": "x\n", "ignored": "x\n"})
+    version = blake2b(b"gone\n", digest_size=16).hexdigest()
+    header = {"request": {"id": "1", "label": "Old"}, "started_ns": 1, "log_size": 0}
+    entries = {
+        "gone": [["file", version, 0o644, os.getuid(), os.getgid()], 1, 1, 5, True],
+        "kept": [["file", workspace.version(root / "kept"), 0o644, os.getuid(), os.getgid()], 2, 1, 2, True],
+    }
+    tree = {"entries": entries, "left_out": {"ignored": 3}}
+    journal = project_state(root) / "undo"
+    put({journal / "format": "1\n", journal / "blobs" / version: "gone\n"})
+    put({journal / "checkpoints/1.json": f"{json.dumps(header)}\n{json.dumps(tree)}"})
+    assert (await workspace.journal.undo()).text("/") == 'Undid "Old".\nRestored gone'
+    assert sorted(os.listdir(root)) == ["gone", "ignored", "kept"]
+    assert (journal / "format").read_text() == "2\n"

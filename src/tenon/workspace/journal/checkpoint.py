@@ -186,7 +186,8 @@ class Checkpoint:
         actual = {path: each.state for path, each in now.entries.items()}
         for path in sorted(path for path in expected | actual if expected.get(path) != actual.get(path)):
             found = actual.get(path)
-            if same(expected.get(path), found) or not self._may_claim(path, found, now):
+            is_unlisted_root = path == "." and path not in expected  # version 1 did not list it
+            if is_unlisted_root or same(expected.get(path), found) or not self._may_claim(path, found, now):
                 continue
             old = self._baseline.entries.get(path)
             new = now.entries.get(path)

@@ -15,16 +15,16 @@ from msgspec import Struct
 from tenon.core.paths import make_private
 from tenon.workspace.journal.access import is_being_written, is_past_its_call, listing, status
 from tenon.workspace.journal.blobs import SMALL_BYTES
-from tenon.workspace.journal.hard_links import names_of_inode
+from tenon.workspace.journal.hard_links import HardLinks
 from tenon.workspace.journal.lock import HEARTBEAT_SECONDS, try_lock
 from tenon.workspace.journal.reach import Reach
-from tenon.workspace.journal.rebuildable import CACHE_TAG, NODE_PACKAGES, SAVED_ANYWAY, is_rebuildable
+from tenon.workspace.journal.rebuildable import RebuildableFolders
 from tenon.workspace.journal.records import Record, as_line, decode
 from tenon.workspace.journal.request import RequestTag, new_id
 from tenon.workspace.journal.states import Change, Stamp, State, is_aged, kind_of, same, stamp_of, state_at
 from tenon.workspace.journal.store import Store
 
-Effect = Literal["write", "chmod", "create", "remove"]
+Effect = Literal["write", "chmod", "create", "link", "remove"]
 # "move" takes a file away from its name, but unlike "remove" leaves it where it can still be written.
 _Effect = Effect | Literal["move"]
 
@@ -48,6 +48,7 @@ class _Touched(Struct, omit_defaults=True):
     stamp: Stamp | None = None  # if it is the same later, so is the file
     unsaved: str = ""  # why there is no copy
     replaced: bool = False
+    expendable: bool = False  # it is in a rebuildable folder
     thread: int = 0  # that last named it, and when
     moment: float = 0
 
@@ -75,18 +76,17 @@ class Ledger:
         self._mutex = Lock()
         self._file = _folder(store) / f"{new_id()}.jsonl"
         self._descriptor: int | None = None
-        self._commands = 0
+        self._commands: set[object] = set()  # the listeners that still have processes
         self._touched: dict[str, _Touched] = {}
         self._record = Record("edit", [], by_command=True)
         self._copied_bytes = 0
         self._last_calls: dict[int, float] = {}  # by thread
         self._times_settled: Counter[str] = Counter()
         self._linked: set[int] = set()  # inodes that are kept by a hard link alone
-        self._names_by_inode: dict[int, list[str]] = {}
+        self._hard_links = HardLinks(reach)
         self._given_up: set[str] = set()
-        self._declared: dict[str, bool] = {}  # whether a folder is rebuildable, as first seen
-        self._created: set[str] = set()
-        self._counts: Counter[str] = Counter()  # of the paths touched in each rebuildable folder
+        self._rebuildable = RebuildableFolders(reach)
+        self._expendable: set[Change] = set()  # changes in rebuildable folders
 
     @property
     def is_waiting(self) -> bool:
@@ -97,19 +97,18 @@ class Ledger:
     def has_news(self) -> bool:
         return bool(self._touched) or not self._record.is_empty
 
-    def command_started(self) -> None:
-        with self._mutex:
-            self._commands += 1
+    def command_started(self, command: object) -> None:
+        self._commands.add(command)  # without the mutex, for which the event loop must not wait
 
-    def command_ended(self) -> None:
+    def command_ended(self, command: object) -> None:
         with self._mutex:
-            self._commands -= 1
+            self._commands.discard(command)
             self._settle(patient=False)
             if not self._commands:
-                self._forget_folders()
+                self._rebuildable = RebuildableFolders(self._reach)
+                self._hard_links = HardLinks(self._reach)
                 self._last_calls.clear()
                 self._times_settled.clear()
-                self._names_by_inode.clear()
 
     def before_change(self, path: str, effect: Effect, thread: int) -> None:
         """Save what is at an absolute path, or raise `Unsavable`."""
@@ -126,8 +125,8 @@ class Ledger:
             return
         with self._mutex:
             self._last_calls[thread] = time.monotonic()
-            if old and old != "." and self._is_declared(old) and not (new and self._rebuildable_above(new)):
-                self._declared[old] = False  # under its new name it may declare nothing
+            if old:
+                self._rebuildable.note_rename(old, new)
             self._touch_renamed(source, target, thread, target_exists=True)
 
     def has_given_up(self, name: str) -> bool:
@@ -142,7 +141,7 @@ class Ledger:
                 found = status(self._reach.path(problem.name))
             if found and stat.S_ISREG(found.st_mode):
                 self._linked.discard(found.st_ino)
-                touched = _Touched(problem.name, None, stamp_of(found), problem.reason, False, thread)
+                touched = _Touched(problem.name, None, stamp_of(found), problem.reason, thread=thread)
                 touched.moment = time.monotonic()
                 self._note(_LedgerLine(touched=touched))
             elif problem.name not in self._record.unsaved:
@@ -165,16 +164,15 @@ class Ledger:
                 self._record.by_job = by_job
                 self._store.log.append(self._record)
             self._record = Record("edit", [], by_command=True)
+            self._expendable.clear()
             self._copied_bytes = 0
             self._remove_file()
             if next_request:
                 self._request = next_request
                 self._given_up.clear()
-                self._forget_folders()
+                self._rebuildable = RebuildableFolders(self._reach)
             for touched in list(self._touched.values()):
                 self._note(_LedgerLine(touched=touched))
-            for folder in [folder for folder, count in self._counts.items() if count > SAVED_ANYWAY]:
-                self._counts[folder] = SAVED_ANYWAY  # so that a further write is noted in the next record
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -232,19 +230,24 @@ class Ledger:
     def _touch(self, name: str, effect: _Effect, thread: int, *, absent: bool = False) -> bool:
         """False if the path is in a rebuildable folder of which too much has changed."""
         touched = self._touched.get(name)
-        folder = self._rebuildable_above(name)
-        if folder and not self._has_room_in(folder, is_new=not touched):
+        folder = self._rebuildable.above(name)
+        if folder and not self._rebuildable.admits(folder, is_new=not touched):
+            if folder not in self._record.rebuildable:
+                self._note(_LedgerLine(rebuildable=folder))
             return False
+        if effect == "link":
+            self._hard_links.forget()
         path = self._reach.path(name)
         try:
             found = None if absent else status(path)
-            if found and effect == "create":
+            if found and effect in ("create", "link"):
                 return True  # the call fails
             is_shared = found and stat.S_ISREG(found.st_mode) and found.st_nlink > 1
             if found and is_shared and effect in ("write", "chmod"):
                 self._touch_other_names(name, found, effect, thread)
             if not touched:
                 touched = self._saved(name, found, effect)
+                touched.expendable = folder is not None
                 self._note(_LedgerLine(touched=touched))
         except OSError as error:
             if name not in self._given_up and os.path.lexists(path):
@@ -254,7 +257,7 @@ class Ledger:
         touched.thread = thread
         touched.moment = self._last_calls[thread]
         if not found:
-            self._note_creation(name)
+            self._rebuildable.note_creation(name)
         return True
 
     def _touch_renamed(self, source: str, target: str, thread: int, target_exists: bool) -> None:
@@ -280,12 +283,9 @@ class Ledger:
         if found.st_ino in self._linked and effect == "write":
             self._copy(name, found)
             self._linked.discard(found.st_ino)
-        if self._rebuildable_above(name):
+        if self._rebuildable.above(name):
             return  # installers link these to their caches
-        known = self._names_by_inode.get(found.st_ino, [])
-        if name not in known or len(known) < found.st_nlink:
-            known = self._names_by_inode[found.st_ino] = list(names_of_inode(self._reach, found.st_ino))
-        for other in known:
+        for other in self._hard_links.names(name, found.st_ino):
             if other != name and other not in self._touched:
                 touched = self._saved(other, status(self._reach.path(other)), effect)
                 touched.thread = thread
@@ -313,55 +313,11 @@ class Ledger:
 
     def _copy(self, name: str, found: os.stat_result) -> str:
         if found.st_size > self._max_bytes:
-            raise Unsavable(name, too_large(found.st_size, self._max_bytes))
+            limit = f"the {self._max_bytes / 1e6:,g} MB of the undo_megabytes setting"
+            raise Unsavable(name, f"its {found.st_size / 1e6:,.1f} MB do not fit in {limit}")
         version = self._store.blobs.add_file(self._reach.path(name))
         self._copied_bytes += found.st_size
         return version
-
-    # Rebuildable folders
-
-    def _rebuildable_above(self, name: str) -> str | None:
-        """The outermost one."""
-        end = name.find("/", 1)
-        while end > 0:
-            if self._is_declared(name[:end]):
-                return name[:end]
-            end = name.find("/", end + 1)
-        return None
-
-    def _is_declared(self, folder: str) -> bool:
-        declared = self._declared.get(folder)
-        if declared is None:
-            path = self._reach.path(folder)
-            is_part = (
-                self._reach.name(os.path.dirname(path)) is not None
-            )  # not an added folder, nor above one
-            declared = is_part and is_rebuildable(path)
-            if declared or os.path.isdir(path):
-                self._declared[folder] = declared
-        return declared
-
-    def _note_creation(self, name: str) -> None:
-        """A new folder holds nothing to lose, so it is believed before its tag or receipt is complete."""
-        self._created.add(name)
-        folder, _, last = name.rpartition("/")
-        if last == CACHE_TAG and folder in self._created:
-            self._declared[folder] = True
-        elif last == NODE_PACKAGES:
-            self._declared[name] = True
-
-    def _has_room_in(self, folder: str, is_new: bool) -> bool:
-        if self._counts[folder] > SAVED_ANYWAY:
-            return False
-        self._counts[folder] += is_new
-        if self._counts[folder] > SAVED_ANYWAY:
-            self._note(_LedgerLine(rebuildable=folder))
-        return self._counts[folder] <= SAVED_ANYWAY
-
-    def _forget_folders(self) -> None:
-        self._declared.clear()
-        self._created.clear()
-        self._counts.clear()
 
     # After a call
 
@@ -461,29 +417,34 @@ class Ledger:
         record = self._record
         if note.touched:
             self._touched[note.touched.name] = note.touched
-        if note.settled:
-            self._touched.pop(note.settled, None)
+        settled = self._touched.pop(note.settled, None) if note.settled else None
         if note.change:
             record.changes.append(note.change)
+            if settled and settled.expendable:
+                self._expendable.add(note.change)
         if note.unsaved:
             record.unsaved[note.unsaved[0]] = note.unsaved[1]
-        if folder := note.rebuildable:
-            record.rebuildable.append(folder)
-            inside = f"{folder}/"
-            record.changes = [change for change in record.changes if not change.path.startswith(inside)]
-            self._touched = {
-                name: each for name, each in self._touched.items() if not name.startswith(inside)
-            }
+        if note.rebuildable:
+            self._drop_inside(note.rebuildable)
+
+    def _drop_inside(self, folder: str) -> None:
+        """Half of a folder is no use. What was saved before it declared itself rebuildable still counts."""
+        self._record.rebuildable.append(folder)
+        inside = f"{folder}/"
+        for name, touched in list(self._touched.items()):
+            if touched.expendable and name.startswith(inside):
+                del self._touched[name]
+        self._record.changes = [
+            change
+            for change in self._record.changes
+            if not (change in self._expendable and change.path.startswith(inside))
+        ]
 
     def _remove_file(self) -> None:
         if self._descriptor is not None:
             self._file.unlink(missing_ok=True)
             os.close(self._descriptor)
             self._descriptor = None
-
-
-def too_large(size: int, max_bytes: int) -> str:
-    return f"its {size / 1e6:,.1f} MB do not fit in the {max_bytes / 1e6:,g} MB of the undo_megabytes setting"
 
 
 def _is_folder(path: str) -> bool:

@@ -60,7 +60,7 @@ class Listener(Recording):
     def listen(self, descriptor: int) -> None:
         self._descriptor = descriptor
         if self._ledger:
-            self._ledger.command_started()
+            self._ledger.command_started(self)
         Thread(target=self._serve, args=[descriptor], name="tenon-listener", daemon=True).start()
 
     async def settled(self) -> None:
@@ -78,7 +78,7 @@ class Listener(Recording):
             except RuntimeError:  # the loop has closed
                 self._close()
             if self._ledger:
-                self._ledger.command_ended()
+                self._ledger.command_ended(self)
 
     def _close(self) -> None:
         assert self._descriptor is not None
@@ -141,7 +141,7 @@ class Listener(Recording):
             if not (path.startswith("/proc/") and path.endswith("/fdinfo")):  # where Chrome shuts itself in
                 raise OSError(errno.EPERM, path)
         elif action == "link":
-            self._change(call, target, "create", source=path)
+            self._change(call, target, "link", source=path)
         elif action in ("write", "create", "remove", "chmod"):
             self._change(call, path, action)
 

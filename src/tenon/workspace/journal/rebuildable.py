@@ -1,14 +1,15 @@
 """Folders that declare that a tool can make them again. Only these may go unsaved."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from tenon.workspace.journal.reach import is_inside_any
+from tenon.workspace.journal.reach import Reach, is_inside_any
 
-CACHE_TAG = "CACHEDIR.TAG"
-NODE_PACKAGES = "node_modules"
+_CACHE_TAG = "CACHEDIR.TAG"
+_NODE_PACKAGES = "node_modules"
 SAVED_ANYWAY = 200  # this many files of such a folder cost little, so a patch or a small cache comes back
 
 _CACHE_SIGNATURE = b"Signature: 8a477f597d28d172789f06886806bc55"
@@ -19,11 +20,59 @@ _NODE_RECEIPTS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".ya
 def is_rebuildable(folder: str | Path) -> bool:
     """Whether it has a cache directory tag, or is where an installer says that it puts packages."""
     name = os.path.basename(folder)
-    if name == NODE_PACKAGES:
+    if name == _NODE_PACKAGES:
         return any(os.path.isfile(f"{folder}/{receipt}") for receipt in _NODE_RECEIPTS)
     if name == "site-packages":  # of a virtual environment, whose top folder may hold the user's files too
         return any(os.path.isfile(f"{folder}/{up}/pyvenv.cfg") for up in ("../..", "../../.."))
     return _is_tagged(folder)
+
+
+class RebuildableFolders:
+    """Those that running commands write in. Each is judged as it was first seen, before any change to it."""
+
+    def __init__(self, reach: Reach) -> None:
+        self._reach = reach
+        self._declared: dict[str, bool] = {}
+        self._created: set[str] = set()
+        self._counts: Counter[str] = Counter()  # of the paths touched in each
+
+    def above(self, name: str) -> str | None:
+        """The outermost one that holds the path."""
+        end = name.find("/", 1)
+        while end > 0:
+            if self._is_declared(name[:end]):
+                return name[:end]
+            end = name.find("/", end + 1)
+        return None
+
+    def admits(self, folder: str, is_new: bool) -> bool:
+        """Whether so little of it has changed, with this path, that it is still followed file by file."""
+        self._counts[folder] += is_new
+        return self._counts[folder] <= SAVED_ANYWAY
+
+    def note_creation(self, name: str) -> None:
+        """A new folder holds nothing to lose, so it is believed before its tag or receipt is complete."""
+        self._created.add(name)
+        folder, _, last = name.rpartition("/")
+        if last == _CACHE_TAG and folder in self._created:
+            self._declared[folder] = True
+        elif last == _NODE_PACKAGES:
+            self._declared[name] = True
+
+    def note_rename(self, old: str, new: str | None) -> None:
+        """Under its new name a folder may declare nothing, so then all of it is saved."""
+        if self._is_declared(old) and not (new and self.above(new)):
+            self._declared[old] = False
+
+    def _is_declared(self, folder: str) -> bool:
+        declared = self._declared.get(folder)
+        if declared is None:
+            path = self._reach.path(folder)
+            is_top = self._reach.name(os.path.dirname(path)) is None  # a whole project, or above one
+            declared = not is_top and is_rebuildable(path)
+            if declared or os.path.isdir(path):
+                self._declared[folder] = declared
+        return declared
 
 
 def caches_among(root: Path, names: Iterable[str]) -> set[str]:
@@ -37,7 +86,7 @@ def caches_among(root: Path, names: Iterable[str]) -> set[str]:
 
 
 def _is_tagged(folder: str | Path) -> bool:
-    tag = f"{folder}/{CACHE_TAG}"
+    tag = f"{folder}/{_CACHE_TAG}"
     if os.path.isfile(tag):
         with suppress(OSError), open(tag, "rb") as file:
             return file.read(len(_CACHE_SIGNATURE)) == _CACHE_SIGNATURE

@@ -14,6 +14,7 @@ from weakref import WeakSet
 from tenon.core.errors import TenonError
 from tenon.core.settings import Settings
 from tenon.workspace.journal.checkpoint import Checkpoint, Period
+from tenon.workspace.journal.hard_links import is_linked
 from tenon.workspace.journal.ledger import Ledger
 from tenon.workspace.journal.lock import HEARTBEAT_SECONDS
 from tenon.workspace.journal.reach import Reach
@@ -114,6 +115,8 @@ class Recorder:
         self._watch_jobs()
 
     def before_commit(self, changes: list[Change]) -> None:
+        if self._checkpoint and any(is_linked(self._reach.path(change.path)) for change in changes):
+            self.settle()  # or the commit would hide when the file's other names last changed
         if self._checkpoint:
             self._checkpoint.before_commit(changes)
 

@@ -7,7 +7,6 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
@@ -19,6 +18,7 @@ from tenon.core.masks import Masks
 from tenon.core.paths import project_state
 from tenon.core.rules import Rules
 from tenon.core.settings import Settings
+from tenon.events import NoticeEvent
 from tenon.events.dispatcher import Dispatcher
 from tenon.workspace.journal import Journal
 from tenon.workspace.journal.recording import Recording
@@ -313,8 +313,7 @@ class Shell:
                 recording = await self._journal.record(confined=True, supervisor=confinement.supervisor)
                 child = confinement.spawn(launch, recording)
             else:
-                with suppress(TenonError):
-                    recording = await self._journal.record(confined=False) if recorded else recording
+                recording = await self._record_unconfined() if recorded else recording
                 child = LocalChild(recording.spawn(partial(popen, launch)))
         except BaseException as error:
             launch.streams.abandon()
@@ -326,6 +325,14 @@ class Shell:
         self._live.add(process)
         process.when_over(partial(self._live.discard, process))
         return process
+
+    async def _record_unconfined(self) -> Recording:
+        """The user has let it run, so it runs even if the journal cannot be used."""
+        try:
+            return await self._journal.record(confined=False)
+        except TenonError as error:
+            await self._owner.events.emit(NoticeEvent(f"This command cannot be undone. {error}", "warning"))
+            return Recording()
 
 
 async def _see_out(process: Process, timeout: float | None) -> bool:
