@@ -60,14 +60,14 @@ _SECRET_WORDS = {"TOKEN", "SECRET", "SECRETS", "PASSWORD"}
 _SECRET_PARTS = ("TOKEN", "SECRET", "PASS", "KEY", "CREDENTIALS", "_PAT=", "AUTH=", "_PWD=")
 _PASSWORD_FIELD = r"(?i)(?:^|[;?& ])(?:password|pwd|(?:access_)?token|api_?key|secret)=[^;&\s]"
 
-_NAME = re.compile(
+_NAME = (  # compiled at its first use, which most starts never reach
     r"\.env([._~-].*|\d+)?|.+\.env(\.(bak|backup|old|orig|local)|~)?|\.envrc|\.dev\.vars"
     r"|([._]netrc|\.pgpass|\.pypirc|\.git-credentials|\.htpasswd|\.s3cfg|\.dockercfg|\.vault[-_]?(token|pass\w*)"
     r"|\.?credentials(\.(json|toml|ya?ml))?|\.?secrets\.(json|toml|ya?ml)|client_secret.*\.json|kubeconfig"
     r"|service[-_]?account.*\.json|.+\.tfstate|secrets?(\.auto)?\.tfvars|master\.key"
     r"|id_(rsa|dsa|ecdsa|ed25519)(_sk)?)([._-](bak|backup|old|orig)|~)?"
 )
-_TEMPLATE = re.compile(r"(^|[._-])(example|sample|template|dist|defaults?|schema)($|[._-])")
+_TEMPLATE = r"(^|[._-])(example|sample|template|dist|defaults?|schema)($|[._-])"
 _KEY_STORES = (".p12", ".pfx", ".jks", ".keystore", ".ppk", ".kdbx")
 _KEY_TEXTS = (".pem", ".key", ".p8")  # certificates, and much else, have these names too
 _KEY_TEXT = rb"PRIVATE KEY|\A\s*[A-Za-z0-9+/_=-]{32,}\s*\Z"
@@ -190,7 +190,7 @@ class Secrets:
             return _holds_key(path)
         if not _KEY_FOLDERS.isdisjoint([*folders, name]):
             return True
-        return bool(_NAME.fullmatch(name)) and not _TEMPLATE.search(name) and not os.path.isdir(path)
+        return bool(re.fullmatch(_NAME, name)) and not re.search(_TEMPLATE, name) and not os.path.isdir(path)
 
     @cached_property
     def places(self) -> list[str]:

@@ -11,8 +11,8 @@ from tenon import ExtensionContext, personal_path, tenon_home
 from tenon.events import SessionShutdownEvent
 
 if TYPE_CHECKING:
-    from tenon.bundled.mcp.catalogue import Catalogue
     from tenon.bundled.mcp.hub import Hub
+    from tenon.bundled.mcp.listed_servers import Catalogue
 
 # Channels of the bus between extensions.
 ADD_SERVERS = "mcp.add_servers"  # its data is like the value of "mcpServers"
@@ -73,7 +73,7 @@ def setup(ctx: ExtensionContext) -> None:
 
 def _read_files(ctx: ExtensionContext) -> Catalogue | None:
     if files := [path for path in _places(ctx) if os.path.exists(path)]:
-        from tenon.bundled.mcp.catalogue import Catalogue
+        from tenon.bundled.mcp.listed_servers import Catalogue
 
         return Catalogue(ctx, files)
     return None

@@ -123,7 +123,7 @@ class SignIn:
             request = await self.auth.start_authorization(
                 self._challenge, session_id=_USER, redirect_uri=redirect.replace(tag, "{issuer_hash}")
             )
-            answer = await callback.authorize(request.url, _Prompts(ctx))
+            answer = await callback.authorize(request.url, _SignInDialogs(ctx))
         await self.auth.finish_authorization(f"{redirect}?{urlencode(answer)}", session_id=_USER)
 
     async def _confirm(self, ctx: ExtensionContext, issuer: str) -> None:
@@ -157,7 +157,7 @@ class SignIn:
         )
 
 
-class _Prompts:
+class _SignInDialogs:
     """Where nobody can paste an address, the sign-in waits for the browser alone."""
 
     def __init__(self, ctx: ExtensionContext) -> None:
