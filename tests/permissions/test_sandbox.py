@@ -137,7 +137,9 @@ async def test_a_secret_is_asked_about_as_it_is_opened_but_a_search_skips_it(con
     write(project, {".env": "A=hunter2\n", "conf/prod.yml": "hunter2"})
     driver = await confined("session", deny=["read:conf/prod.yml"])
     search, moved, own = await driver.request(
-        bash("grep -r hunter ."), bash("mv c*f other"), bash("echo B=1 > .env.local; cat .env.local")
+        bash("grep -r hunter ."),
+        bash("mv c*f other"),
+        bash("echo B=1 > .env.local; echo PRIVATE KEY > a.pem; cat .env.local; : < a.pem"),
     )
     assert ".env was skipped" in search.content and "Denied by" in moved.content
     assert (own.content, driver.user.asked) == ("B=1\n", [])
@@ -409,13 +411,18 @@ async def test_an_explorer_runs_scripts_but_cannot_write(confined, project):
     assert "42\n" in driver.model.requests[2]["messages"][-1]["content"] and not (project / "a").exists()
 
 
-async def test_a_job_on_a_terminal_works_in_it(confined):
+async def test_a_job_on_a_terminal_works_in_it(confined, project):
     driver = await confined()
     *_, answer = await driver.request(
         bash("read -sp 'Word: ' word < /dev/tty; echo \"<$word>\"", tty=True, until="Word"),
         call("job", id=1, input="a", until=">"),
     )
     assert answer.content.startswith("<a>") and driver.user.asked == []
+    (project / "a").write_text("up\n")
+    _, ended = await driver.request(
+        bash("tail -f a", tty=True, until="up"), call("job", id=2, input="\x03", until="never", wait=20)
+    )
+    assert "exit code 130" in ended.content
 
 
 async def test_nothing_outlives_the_agent_but_all_outlives_a_reload(confined, project):

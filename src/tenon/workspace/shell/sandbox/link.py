@@ -16,7 +16,7 @@ from tenon.workspace.journal import seccomp
 from tenon.workspace.journal.recording import Recording
 from tenon.workspace.shell.process import LocalChild, Process, ProgramStart, popen
 from tenon.workspace.shell.sandbox import launcher
-from tenon.workspace.shell.streams import Pipes, nameless_file
+from tenon.workspace.shell.streams import Pipes, PseudoTerminal, nameless_file
 
 # How a path is mounted for a command; the launcher has a method for each.
 Mount = tuple[Literal["read_only", "sealed", "writable", "unlocked", "released", "hidden", "throwaway"], str]
@@ -164,6 +164,8 @@ def _without_shell(launch: ProgramStart) -> list[list[str]]:
     environment = launch.environment
     line = launch.argv[-1]
     if len(launch.argv) != 3 or not _PLAIN_WORDS.fullmatch(line) or line.split()[0] in _BUILT_IN:
+        return []
+    if isinstance(launch.streams, PseudoTerminal):  # it is bash that makes it the controlling terminal
         return []
     is_customised = "BASH_ENV" in environment or f"BASH_FUNC_{line.split()[0]}%%" in environment
     return [] if is_customised or "PATH" not in environment else [line.split()]

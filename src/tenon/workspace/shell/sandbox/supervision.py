@@ -46,7 +46,7 @@ class CommandSupervisor(Supervisor):
         self._answers: dict[tuple[str, str], bool] = {(kind, ""): True for kind in access}
         self._repositories = bounds.repositories()
         self._lifts: set[Mount] = set()  # what approvals have changed about its mounts
-        self._made: set[str] = set()  # files that would be secret, had the command not made them itself
+        self._made: set[str] = set()  # what it made itself is no secret from it
         self._passing: set[str] = set()  # files that it made in a repository, and so may remove
         self._host_sockets: set[int] = set()
 
@@ -102,7 +102,9 @@ class CommandSupervisor(Supervisor):
             self._keep_guarded(call, source, path)
             if call.name.startswith("link") and not bounds.is_open_to_change(source):
                 raise OSError(errno.EXDEV, source)  # it could be changed through the link; programs then copy
-        elif bounds.why_unreadable(path) and not os.path.lexists(path):
+        elif call.name.startswith(_REMOVES):
+            self._made.discard(path)
+        elif not os.path.lexists(path):
             self._made.add(path)
         is_frozen = "read_only" in self._access and is_under(path, (*bounds.projects, *self._repositories))
         if not is_frozen and bounds.is_unguarded(path):
