@@ -265,6 +265,11 @@ async def test_without_a_listener_the_model_is_told_what_to_declare(confined, se
     driver = await confined(undo_recording="scan")
     assert 'access=["network"]' in (await driver.bash(connect(server))).content
     assert 'access=["git"]' in (await driver.bash("echo b > a; git stash -q; cat a")).content
+    git("git clone -q --bare . remote && git remote add origin remote")
+    pushed = await (await confined("once", undo_recording="scan")).bash(
+        "git push -u origin main", access=["git"]
+    )
+    assert 'access=["unconfined"]' in pushed.content
 
 
 async def test_a_question_stops_the_clock_and_an_interrupt_withdraws_it(confined, server):

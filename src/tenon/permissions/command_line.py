@@ -165,7 +165,8 @@ def _redirects_of(command: Node) -> list[Node]:
 
 
 def _assignment(node: Node) -> Word:
-    name, value = node.children[0], node.child_by_field_name("value")
+    name = node.children[0]
+    value = node.child_by_field_name("value")
     word = _word(value) if value else Word("")
     return Word(f"{_text(name)}={word.text}", word.dynamic)
 

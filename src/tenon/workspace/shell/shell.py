@@ -41,6 +41,7 @@ RemoteShell = Callable[[str, Path], Sequence[str]]
 Connection = Literal["pipe", "terminal", "log"]
 
 _MOST_CAPTURED = 2**28
+_LEADS_TO_PACKAGES = r"(?i)proxy|index|registry"  # without these, an installer just fails to connect
 _MISSES_SECRET = (
     r"(?i)\b(not set|unauthori[sz]ed|unauthenticated|401|(missing|no) (api.?key|token|credentials))\b"
 )
@@ -282,8 +283,9 @@ class Shell:
             return
         withheld = set(withheld_variables(self._settings.pass_env)) - environment.keys()
         missed = {name for name in withheld if name in command or name in output}
-        if job.process.exit_code and re.search(_MISSES_SECRET, output):
-            missed = missed or withheld
+        if job.process.exit_code:
+            missed |= {name for name in withheld if re.search(_LEADS_TO_PACKAGES, name)}
+            missed = missed or (withheld if re.search(_MISSES_SECRET, output) else set())
         if names := sorted(missed - self._named_as_withheld):
             self._named_as_withheld.update(names)
             advice = "The user can pass one with the pass_env setting."
