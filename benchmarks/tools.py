@@ -20,7 +20,12 @@ from tenon.tools.builtin import builtin_tools
 from tenon.tools.function import tool_from_function
 
 
-async def request(project, calls, **options):
+def cpu_time():
+    """Of this process and the programs that it ran. Unlike wall time, it holds on a busy machine."""
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+async def request(project, calls, clock=time.perf_counter, **options):
     """Returns each call's (start, end) and the longest that the event loop was held up."""
     spans, stalls = [], [0.0]
 
@@ -32,12 +37,12 @@ async def request(project, calls, **options):
 
     def ended(event):
         assert not event.result.is_error, event.result.content
-        spans[-1].append(time.perf_counter())
+        spans[-1].append(clock())
 
     with ScriptedModel(*calls, "Done.") as model:
         options |= {"model": "scripted", "base_url": model.url, "context_window": 10**6}
         async with tenon.Agent(project, **options) as agent:
-            agent.events.on("tool_execution_start", lambda _: spans.append([time.perf_counter()]))
+            agent.events.on("tool_execution_start", lambda _: spans.append([clock()]))
             agent.events.on("tool_execution_end", ended)
             watcher = asyncio.create_task(watch())
             outcome = await agent.prompt("Go")
@@ -47,9 +52,11 @@ async def request(project, calls, **options):
 
 
 async def time_call(label, project, made, **options):
-    [_, (start, end)], stall = await request(project, [call("read", path="note.txt"), made], **options)
+    [_, (start, end)], stall = await request(
+        project, [call("read", path="note.txt"), made], cpu_time, **options
+    )
     peak = peak_megabytes()
-    print(f"{label:46}{(end - start) * 1000:8.0f} ms   stall {stall * 1000:4.0f} ms   peak {peak:.0f} MB")
+    print(f"{label:46}{(end - start) * 1000:8.0f} ms CPU   stall {stall * 1000:4.0f} ms   peak {peak:.0f} MB")
 
 
 async def time_first_edit(project, thinking):

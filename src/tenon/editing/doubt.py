@@ -1,7 +1,7 @@
 """A question about what an edit meant, and the reading of its answer."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from msgspec import Struct
@@ -28,21 +28,25 @@ class Doubt(Struct, frozen=True):
 
     @property
     def listing(self) -> str:
-        """The subject and the numbered choices."""
-        parts = [self.subject]
-        for number, choice in enumerate(self.choices, 1):
-            diff = "\n" + code_block(choice.diff, "diff") if choice.diff else ""
-            parts.append(f"Option {number}: {choice.summary}{diff}")
-        return "\n\n".join(parts)
+        """The subject and the numbered choices, for a person."""
+        return self._listed(str)
 
     @property
     def question(self) -> str:
         """The listing, as it is put to a model."""
         numbers = " or ".join(str(number) for number in range(1, len(self.choices) + 1))
+        listing = self._listed(lambda diff: code_block(diff, "diff"))
         return (
-            f"{self.listing}\n\nOption 0: that is not what I meant.\n\n"
+            f"{listing}\n\nOption 0: that is not what I meant.\n\n"
             f"Which option did you mean? Call no tool. Reply with only its number: {numbers} or 0."
         )
+
+    def _listed(self, show: Callable[[str], str]) -> str:
+        parts = [self.subject]
+        for number, choice in enumerate(self.choices, 1):
+            diff = f"\n{show(choice.diff)}" if choice.diff else ""
+            parts.append(f"Option {number}: {choice.summary}{diff}")
+        return "\n\n".join(parts)
 
     def answer_in(self, reply: str) -> int | None:
         """The index that a reply picks. Its first line must be the answer alone, and no other line one."""
