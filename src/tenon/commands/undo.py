@@ -16,37 +16,25 @@ def setup(ctx: ExtensionContext) -> None:
 
 
 async def _undo(cmd: ExtensionContext, args: str) -> str:
-    force = _is_forced("undo", args)
-    await cmd.wait_for_idle()
-    if remote := cmd.workspace.remote:
-        return _told(cmd, await remote.travel(back=True))
-    report = await cmd.workspace.journal.undo(cmd.session.id, force=force)
-    _tell_model(
-        cmd, "The user undid the file changes of a request.", report.heading, report.lines(_LISTED_FILES)
-    )
-    return report.text("/", _LISTED_FILES)
+    return await _travel(cmd, "undo", args, "The user undid the file changes of a request.")
 
 
 async def _redo(cmd: ExtensionContext, args: str) -> str:
-    force = _is_forced("redo", args)
-    await cmd.wait_for_idle()
-    if remote := cmd.workspace.remote:
-        return _told(cmd, await remote.travel(back=False))
-    report = await cmd.workspace.journal.redo(cmd.session.id, force=force)
-    _tell_model(cmd, "The user brought back file changes.", report.heading, report.lines(_LISTED_FILES))
-    return report.text("/", _LISTED_FILES)
+    return await _travel(cmd, "redo", args, "The user brought back file changes.")
 
 
-def _is_forced(verb: str, args: str) -> bool:
+async def _travel(cmd: ExtensionContext, verb: str, args: str, news: str) -> str:
     if args.strip() not in ("", "--force", "-f", "force"):
         raise UsageError(f"Use /{verb}, or /{verb} --force to overwrite what has changed since.")
-    return bool(args.strip())
-
-
-def _told(cmd: ExtensionContext, news: str) -> str:
-    _tell_model(cmd, "The user ran /undo or /redo.", news, [])
-    return news
-
-
-def _tell_model(cmd: ExtensionContext, news: str, heading: str, lines: list[str]) -> None:
-    cmd.send_message("\n".join([news, heading, *lines, "Read these files again before you edit them."]))
+    await cmd.wait_for_idle()
+    workspace = cmd.workspace
+    if workspace.remote:
+        text = await workspace.remote.travel(back=verb == "undo")
+        lines = [text]
+    else:
+        go = workspace.journal.undo if verb == "undo" else workspace.journal.redo
+        report = await go(cmd.session.id, force=bool(args.strip()))
+        text = report.text("/", _LISTED_FILES)
+        lines = [report.heading, *report.lines(_LISTED_FILES)]
+    cmd.send_message("\n".join([news, *lines, "Read these files again before you edit them."]))
+    return text
