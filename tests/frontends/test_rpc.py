@@ -116,3 +116,18 @@ def test_the_example_client_answers_a_dialog(project, options):
     command = [sys.executable, example, "/where", *options]
     done = subprocess.run(command, cwd=project, input="prod\n", capture_output=True, text=True, timeout=60)
     assert done.stdout.endswith("To prod\n")
+
+
+def test_questions_a_session_approval_the_checklist_and_a_commands_changes(client, model):
+    todos = [{"content": "Paint", "status": "pending"}]
+    outside = [call("write", path="../out.txt", content=text) for text in "12"]
+    work = [call("todo", todos=todos), *outside, call("bash", command="echo 1 > made.txt")]
+    model.add(call("ask", question="Which?", options=["red", "blue"]), *work, "Done")
+    client.send(type="prompt", id=1, message="go")
+    for method, value in (("select", "blue"), ("approve", "session")):
+        question = client.until("extension_ui_request", method=method)
+        client.send(type="extension_ui_response", id=question["id"], value=value)
+    edits = client.until("agent_end")["result"]["edits"]
+    assert [each["path"] for each in edits if each.get("by_command")] == ["made.txt"]
+    assert "answered: blue" in json.dumps(model.requests[-1])
+    assert "Paint" in json.dumps(client.ask("prompt", message="/todo"))

@@ -84,6 +84,8 @@ def parse_entry(entry: object, variables: Mapping[str, str] | None) -> ServerCon
         config = msgspec.convert(entry, ServerConfig, strict=False)
     except msgspec.ValidationError as error:
         raise TenonError(str(error).replace("`$.", "`")) from None
+    config.command = config.command.strip()
+    config.url = config.url.strip()
     named = re.sub("[-_]", "", config.type.lower()) or ("" if config.url else "stdio")
     if named not in _TRANSPORTS:
         raise TenonError(f'its "type" is stdio, http or sse, not {config.type!r}')

@@ -1,6 +1,7 @@
 """The servers that the files list, Tenon's and other agents', and what became of each."""
 
 import os
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -75,7 +76,7 @@ class Catalogue:
         try:
             if not path.is_file() or path.stat().st_size > _MAX_STATE_BYTES:
                 raise TenonError(f"must be a file of at most {_MAX_STATE_BYTES // 1_000_000} MB")
-            state = msgspec.json.decode(path.read_text("utf-8-sig").strip() or "{}", type=_ClaudeState)
+            state = msgspec.json.decode(path.read_bytes().removeprefix(BOM_UTF8) or b"{}", type=_ClaudeState)
             if project := state.projects.get(self._root.as_posix()):
                 self._claude = msgspec.json.decode(project, type=_ClaudeScope)
         except (OSError, ValueError, RecursionError) as error:
