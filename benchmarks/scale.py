@@ -71,7 +71,7 @@ def agents(folder, count):
     return converse(tree(folder, 0), through="library", agents=count)
 
 
-TREES = (9_500, 95_000)  # with its folders, the larger is just within the limit of a checkpoint
+TREES = (9_500, 95_000)  # with its folders, the larger is just within the limit of a scan
 CASES = [
     ("A command among {:,} files", TREES, command_in_tree),
     ("The same {:,} files, next time", TREES, command_in_tree),

@@ -192,8 +192,10 @@ async def test_undo_after_rejecting_two_requests_has_nothing_to_complain_of(edit
     agent = await edited(again, "Done.")
     await agent.prompt("more")
     await say(agent, "/reject")
-    assert await say(agent, "/undo") == 'Undid "more".\nThe files were already that way.'
-    assert file.read_text() == LINES
+    file.write_text(LINES.replace("line 6\n", "mine\n"))
+    for label in ("more", "go"):
+        assert await say(agent, "/undo") == f'Undid "{label}".\nThe files were already that way.'
+    assert file.read_text() == LINES.replace("line 6\n", "mine\n")
 
 
 async def test_committed_changes_leave_the_diff(start_agent, project, file):

@@ -201,6 +201,8 @@ async def test_a_job_that_keeps_its_log_open_hides_no_request(listened, in_reque
     for label in ("Edit", "Serve", "First"):
         await asyncio.sleep(0.03)
         assert (await listened.journal.undo()).label == label
+    await asyncio.sleep(0.03)
+    assert (await listened.journal.redo()).label == "First"
     await listened.shell.aclose()
 
 

@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from tenon.core.paths import private_opener
 from tenon.workspace.journal.request import RequestTag, new_id
@@ -121,9 +122,9 @@ def steps_of(records: Iterable[Record]) -> list[Step]:
             steps[record.id] = Step(record.id, request, [], True, True, record.changes, moved_at=position)
         elif request and record.kind == "edit":
             step = latest.get(request.id)
-            if step and step.undone:
-                step = _last_applied(steps.values(), request.session_id) if record.by_job else None
-            if step is None:
+            if step and step.undone and record.by_job:
+                step = _step_for_job(steps, record.id, request)
+            elif step is None or step.undone:
                 step = Step(record.id, request, moved_at=position)
                 steps[record.id] = latest[request.id] = step
             if superseded := set(record.supersedes):
@@ -137,10 +138,14 @@ def steps_of(records: Iterable[Record]) -> list[Step]:
     return sorted(steps.values(), key=lambda step: step.moved_at)
 
 
-def _last_applied(steps: Iterable[Step], session_id: str | None) -> Step | None:
-    """A server that goes on logging must not make a new step after each undo, hiding the earlier ones."""
-    applied = [step for step in steps if step.request.session_id == session_id and step.records]
-    return max((step for step in applied if not step.undone), key=lambda step: step.moved_at, default=None)
+def _step_for_job(steps: dict[str, Step], record_id: str, request: RequestTag) -> Step:
+    """A server that goes on logging after its request was undone must not hide the other steps."""
+    own = [step for step in steps.values() if step.request.session_id == request.session_id and step.records]
+    applied = [step for step in own if not step.undone]
+    if applied:
+        return max(applied, key=lambda step: step.moved_at)
+    steps[record_id] = Step(record_id, replace(request, label=f"Job of: {request.label}"), moved_at=-1)
+    return steps[record_id]
 
 
 def _move(step: Step, record: Record, position: int) -> None:

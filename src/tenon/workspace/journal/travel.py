@@ -10,7 +10,7 @@ from tenon.workspace.journal.reach import is_within
 from tenon.workspace.journal.rebuildable import caches_among
 from tenon.workspace.journal.records import Record, Step, steps_of
 from tenon.workspace.journal.report import Direction, Report, file_edits
-from tenon.workspace.journal.states import Change, Disk, kind_of, same
+from tenon.workspace.journal.states import Change, Disk, is_about_folder, kind_of, same
 from tenon.workspace.journal.store import Store
 
 _REBUILDABLE = "it can be rebuilt and too much of it changed to save, so run its installer or build again"
@@ -61,15 +61,13 @@ def _counts(step: Step) -> bool:
 def _travel(store: Store, direction: Direction, step: Step, known: list[Step], force: bool) -> Report:
     disk = Disk(store.root)
     lost: dict[str, str] = {}
-    changes = _way_back(step, disk, lost) if direction == "undo" else _way_forward(step)
+    changes = _way_back(step, known, disk, lost) if direction == "undo" else _way_forward(step)
     if step.undone == (direction == "undo"):  # it only finishes what the last attempt spared
         spared = set(step.spared)
         changes = [each for each in changes if each.path in spared or _holds_any(each, spared)]
         lost = {}
     plan = replayed(changes, disk, store.blobs, force)
-    for path in _as_rejected(step, known, plan.spared, disk):
-        del plan.left[path]
-    spared_now = [path for path in dict.fromkeys(plan.spared) if path in plan.left]
+    spared_now = list(dict.fromkeys(plan.spared))
     record = Record("undo", plan.changes, spared=spared_now)
     (record.undone if direction == "undo" else record.redone).append(step.id)
     paths = [change.path for change in record.changes]
@@ -83,8 +81,9 @@ def _travel(store: Store, direction: Direction, step: Step, known: list[Step], f
     )
 
 
-def _way_back(step: Step, disk: Disk, lost: dict[str, str]) -> list[Change]:
-    changes = _reversed(step.changes)
+def _way_back(step: Step, known: list[Step], disk: Disk, lost: dict[str, str]) -> list[Change]:
+    rejected = _wholly_rejected(step, known)
+    changes = [change for change in _reversed(step.changes) if change.path not in rejected]
     for path, reason in step.unsaved.items():
         lost[path] = f"it was not saved, as {reason}"
     for folder in step.rebuildable:
@@ -122,11 +121,15 @@ def _holds_any(change: Change, paths: set[str]) -> bool:
     return is_folder and any(is_within(path, change.path) for path in paths)
 
 
-def _as_rejected(step: Step, known: list[Step], paths: list[str], disk: Disk) -> set[str]:
-    """The paths that a rejection has taken back to before this step. That is no later work to tell of."""
-    if not paths:
-        return set()
-    rejections = [each for each in known if each.is_rejection and each.undone]
-    rejected = {change.path for each in rejections for change in each.reversal}.intersection(paths)
-    earlier = (change for each in known if each.edited_at <= step.edited_at for change in each.changes)
-    return {each.path for each in earlier if each.path in rejected and same(each.before, disk[each.path])}
+def _wholly_rejected(step: Step, known: list[Step]) -> set[str]:
+    """The paths that a rejection has taken back to how they were before this step, or earlier still."""
+    rejections = [
+        each for each in known if each.is_rejection and each.undone and each.moved_at > step.edited_at
+    ]
+    results = {change.path: change.after for each in rejections for change in each.reversal}
+    earlier = [each for each in known if results and each.edited_at <= step.edited_at]
+    firsts: dict[tuple[str, str], Change] = {}  # of each path in each of those steps
+    for each in earlier:
+        firsts |= {(each.id, change.path): change for change in reversed(each.changes)}
+    changes = (change for change in firsts.values() if change.path in results and not is_about_folder(change))
+    return {change.path for change in changes if same(change.before, results[change.path])}
