@@ -5,7 +5,9 @@ import subprocess
 import pytest
 
 import tenon
+from tenon.testing import Harness
 from tenon.testing.scripted_model import call
+from tenon.tui.diff_view import Diff
 
 LINES = "".join(f"line {number}\n" for number in range(1, 41))
 
@@ -239,3 +241,10 @@ def test_undo_prints_a_name_that_the_locale_cannot(run_tenon, model, project, mo
     monkeypatch.setenv("PYTHONIOENCODING", "latin-1")
     assert run_tenon("undo", bare=True).stdout.endswith("Removed \\u65e5\\u672c\\u8a9e.txt\n")
     assert os.listdir(project) == [".git"]
+
+
+def test_the_terminal_shows_the_hunks_numbers():
+    with Harness(replies=[change(5, 20), "Done."], files={"a.txt": LINES}) as harness:
+        harness.prompt("go")
+        rows = Diff(harness.prompt("/diff").text, harness.ui.get_theme()).render(80)
+    assert sum("hunk 1" in row or "hunk 2" in row for row in rows) == 2

@@ -74,7 +74,9 @@ def _parse(diff: str, names: bool) -> Iterator[_DiffRow]:
     for line in diff_lines(diff):
         text = printable(line.text)
         if line.sign == "@":
-            if follows_hunk:
+            if (remark := text.rpartition("@@ ")[2]).startswith("hunk "):  # /accept and /reject take these
+                yield "", 0, remark
+            elif follows_hunk:
                 yield "@", 0, ""
             follows_hunk = True
         elif line.sign == "\\":
