@@ -81,7 +81,7 @@ def _read_group(event: str, group: _HookGroup, found: HookTable) -> None:
         except msgspec.ValidationError as error:
             found.broken.append(f"a hook on {event}: {error}")
             continue
-        if handler.type != "command":
+        if handler.type.strip().lower() != "command":
             found.unused.append(f"a hook on {event} of the type {handler.type!r}: only commands are run")
         elif not handler.command.strip():
             found.broken.append(f'a hook on {event}: it has no "command"')
