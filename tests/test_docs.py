@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import subprocess
 import tomllib
 from pathlib import Path
 
@@ -64,3 +65,20 @@ def test_links(page):
         if anchor:
             titles = re.findall(r"(?m)^#+ (.+)", text(linked))
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in titles]
+
+
+async def test_the_tutorial(start_agent, tmp_path):
+    _, make_project, make_extension = blocks("docs/tutorial.md", "sh")
+    request, answer = blocks("docs/tutorial.md", "text")
+    old, new = (line[1:] for line in blocks("docs/tutorial.md", "diff")[0].splitlines())
+    subprocess.run(["bash", "-ec", make_project], cwd=tmp_path, check=True)
+    cart = tmp_path / "shop/cart.py"
+    agent = await start_agent(call("edit", path="cart.py", old=old, new=new), "Fixed.", cwd=cart.parent)
+    await agent.prompt(request)
+    assert f"+{new}" in (await agent.prompt("/diff")).text
+    for command, line in (("/undo", old), ("/redo", new)):
+        await agent.prompt(command)
+        assert line in cart.read_text()
+    subprocess.run(["bash", "-ec", make_extension], check=True)
+    await agent.prompt("/reload")
+    assert (await agent.prompt("/lines cart.py")).text == answer.strip()

@@ -8,7 +8,7 @@ from pathlib import Path
 from tenon.core import other_agents
 from tenon.core.errors import TenonError
 from tenon.core.hook_config import read_hooks
-from tenon.core.setup_files import read_json, read_text
+from tenon.core.setup_files import read_json, read_text, read_toml
 from tenon.extensions.resource_files import files_in
 
 INLINE_SHELL = r"(?<![\w`])!`([^`\n]+)`|(?ms:^```!\n(.*?)^```)"
@@ -29,8 +29,9 @@ def powerful_files(root: Path) -> dict[Path, list[Path]]:
                 commands = "\n".join(_commands_in(settings.get("hooks")))
                 found[path] = [root / ".claude/hooks", *_scripts_named(commands, [root])]
     for path in (root / name for name in other_agents.MCP_SERVERS):
-        if os.path.isfile(path):
-            found[path] = []
+        with suppress(TenonError):
+            if os.path.isfile(path) and (path.suffix == ".json" or read_toml(path).get("mcp_servers")):
+                found[path] = []
     for kind, name in (("skills", ".claude/skills"), ("prompts", ".claude/commands")):
         for file in files_in(root / name, kind):
             with suppress(TenonError):
