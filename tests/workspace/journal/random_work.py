@@ -150,7 +150,8 @@ class Trial:
         line = "; ".join(templates).format(**quoted, word=self.word(), mode=self.random.choice(MODES))
         self.story.append(ascii(line))
         if self.way == "listen" and self.random.random() < 0.2:  # only a listener can tell the two apart
-            running = asyncio.create_task(self.shell(f"{line}; until rm ../saved; do sleep 0.01; done"))
+            waiting = "for _ in $(seq 2000); do rm ../saved && break; sleep 0.01; done"
+            running = asyncio.create_task(self.shell(f"{line}; {waiting}"))
             await asyncio.sleep(0.01)
             self.save_own_file()
             (self.root / "../saved").touch()

@@ -237,16 +237,16 @@ async def test_a_daemon_can_still_write_after_tenon_is_killed(listened, root, un
     await until((root / "written").exists)
 
 
-async def test_a_huge_file_is_kept_through_moves_and_deletion(
-    open_workspace, listened, in_request, put, picture
-):
-    put({"one": b"1" * 1_500_000, "two": b"2" * 1_500_000})
-    workspace = open_workspace(undo_megabytes=1, undo_recording="listen")
+async def test_a_huge_file_is_kept_through_moves_and_deletion(open_workspace, way, in_request, put, picture):
+    put({"data/one": b"1" * 1_500_000, "two": b"2" * 1_500_000, "three": b"3" * 1_500_000})
+    workspace = open_workspace(undo_megabytes=1, undo_recording=way)
     before = picture()
+    await asyncio.sleep(0.02)
     async with in_request(workspace) as shell:
-        await shell("rm one; mv two three")
+        await shell("rm -r data; mv two moved; echo x > new; mv new three")
     await workspace.journal.undo()
-    assert picture() == before
+    assert before.items() <= picture().items()
+    assert picture().keys() - before.keys() == ({"moved"} if way == "scan" else set())
 
 
 @pytest.mark.parametrize("command", ["echo x > huge", "mv huge moved; echo x > moved"])

@@ -1,6 +1,7 @@
 """The portable way to record commands: the project before them, against the project after."""
 
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -10,10 +11,11 @@ from typing import Literal
 from msgspec import Struct
 
 from tenon.core.paths import write_private
+from tenon.workspace.journal.access import status
 from tenon.workspace.journal.lock import HEARTBEAT_SECONDS, try_lock
 from tenon.workspace.journal.records import Record, decode, encode
 from tenon.workspace.journal.request import RequestTag, new_id
-from tenon.workspace.journal.states import Change, State, changed_ns, clock_lag_ns, same
+from tenon.workspace.journal.states import Change, State, changed_ns, clock_lag_ns, same, state_at, state_from
 from tenon.workspace.journal.store import Store
 from tenon.workspace.journal.tree import REBUILDABLE, Scanner, Tree
 
@@ -69,9 +71,13 @@ class Checkpoint:
         header = _CheckpointHeader(
             request, time.time_ns(), store.log.size, [*map(str, scanner.reach.folders[1:])]
         )
-        baseline = scanner.whole(max_bytes, cancelled)
         file = _folder(store) / f"{new_id()}.json"
-        write_private(file, encode(header) + b"\n" + scanner.encoded)
+        try:
+            baseline = scanner.whole(max_bytes, cancelled, file.with_suffix(".links"))
+            write_private(file, encode(header) + b"\n" + scanner.encoded)
+        except BaseException:
+            _remove(file)
+            raise
         return cls(store, header, baseline, file, try_lock(file.with_suffix(".lock")))
 
     @classmethod
@@ -148,8 +154,9 @@ class Checkpoint:
             ]
             record = Record("edit", [], request=self._header.request, by_command=True, by_job=by_job)
             differs = self._add_changes(record, now)
+            explained = len(record.changes)
             self._add_unsaved(record, now, scanner)
-            if differs or record.unsaved or record.rebuildable:
+            if differs or len(record.changes) > explained or record.unsaved or record.rebuildable:
                 self._store.log.append(record)
         finally:
             self.release()
@@ -206,6 +213,8 @@ class Checkpoint:
                 continue
             if then.reason == REBUILDABLE:
                 result.rebuildable.append(path)
+            elif change := self._from_link(path):
+                result.changes.append(change)
             else:
                 result.unsaved[path] = then.reason
         for path, unsaved in now.unsaved.items():
@@ -216,6 +225,17 @@ class Checkpoint:
                 result.rebuildable.append(path)
             else:
                 result.unsaved[path] = unsaved.reason
+
+    def _from_link(self, path: str) -> Change | None:
+        """The change to a file that was too large to copy, if it was only deleted or replaced."""
+        link = self._file.with_suffix(".links") / str(self._baseline.left_out[path])
+        with suppress(OSError):
+            kept = link.lstat()
+            found = status(self._store.root / path)
+            if kept.st_mtime_ns < self._header.started_ns and not (found and found.st_ino == kept.st_ino):
+                before = state_from(kept, self._store.blobs.link_file(link))
+                return Change(path, before, state_at(str(self._store.root / path), found), replaced=True)
+        return None
 
     def _may_claim(self, path: str, found: State | None, now: Tree) -> bool:
         folders = self._header.folders
@@ -252,5 +272,6 @@ def _periods(file: Path) -> list[Period]:
 
 
 def _remove(file: Path) -> None:
+    shutil.rmtree(file.with_suffix(".links"), ignore_errors=True)
     for suffix in (".json", ".lock"):
         file.with_suffix(suffix).unlink(missing_ok=True)

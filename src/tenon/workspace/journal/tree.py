@@ -6,11 +6,12 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 
 from msgspec import Struct
 
 from tenon.core.errors import TenonError
-from tenon.core.paths import write_private
+from tenon.core.paths import make_private, write_private
 from tenon.workspace.journal.access import listing, status
 from tenon.workspace.journal.blobs import SMALL_BYTES
 from tenon.workspace.journal.reach import Reach
@@ -25,6 +26,7 @@ REBUILDABLE = "it can be rebuilt"
 
 _TOO_MANY = f"the project has more than {MAX_ENTRIES:,} files"
 _WATCHED_CHILDREN = 2_000  # of a folder that is not saved
+_MAX_LINKS = 2_000
 
 _Listed = list[tuple[str, os.stat_result]]
 
@@ -76,8 +78,11 @@ class Scanner:
             self.encoded = encoded
         return self._last
 
-    def whole(self, max_bytes: int, cancelled: Callable[[], bool]) -> Tree:
-        """Store all that fits: small files before large ones, and what git ignores last."""
+    def whole(self, max_bytes: int, cancelled: Callable[[], bool], links: Path) -> Tree:
+        """Store all that fits: small files before large ones, and what git ignores last.
+
+        A file that does not fit gets a hard link in `links`, named by its inode, which outlasts its deletion.
+        """
         tree = Tree()
         listed = self._list(tree, MAX_ENTRIES, Tree(), cancelled)
         if any(each.reason == _TOO_MANY for each in tree.unsaved.values()):
@@ -89,7 +94,11 @@ class Scanner:
         while excess > 0:
             excess -= _size(listed[-1])
             reason = f"the project's files exceed {max_bytes / 1e6:g} MB, half of the undo_megabytes setting"
-            self._leave_out(tree, listed.pop()[0], reason)
+            name, found = listed.pop()
+            if len(tree.unsaved) < _MAX_LINKS:
+                with suppress(OSError):  # the journal is on another file system
+                    os.link(self.reach.path(name), make_private(links) / str(found.st_ino))
+            self._leave_out(tree, name, reason)
         return self._read(tree, listed, cancelled, lambda found: True)
 
     def since(self, baseline: Tree, started_ns: int) -> Tree:
