@@ -120,7 +120,7 @@ def installs(folder: Path) -> None:
         files = sum(len(names) for _, _, names in os.walk(project / made))
         cases = {"outside": partial(outside, project, command, made)}
         cases |= {way: partial(inside, project, command, made, way) for way in ("default", "--yes")}
-        took = in_turns(cases, 5)
+        took = in_turns(cases, 3)
         cells = [f"{took[way]:,.0f} ({took[way] / took['outside']:.2f})" for way in ("default", "--yes")]
         rows.append([f"`{' '.join(command.split()[:2])}`, {files:,} files", took["outside"], *cells])
     print_table(["Install, ms (ratio)", "Outside Tenon", "default", "--yes"], rows)
