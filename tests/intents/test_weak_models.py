@@ -63,6 +63,7 @@ async def test_any_evident_naming_is_applied(start_agent, project, calc, fixed, 
     [
         "```python\nprint(add(1, 2))\n```",
         "I have fixed the function.",
+        f"# filepath: calc.py\n{ADD}",
         block(ADD.replace("+", "-")),
         block(f'{ADD}\n\ndef half(a):\n    """One of two parts."""\n    return a / 3\n'),
     ],
@@ -99,6 +100,23 @@ async def test_a_whole_file_can_remove_its_first_or_last_part(start_agent, calc,
     code = "\n\n\n".join(calc.read_text().strip().split("\n\n\n")[kept]) + "\n"
     await (await start_agent(block(code), intent="edit", model=name)).prompt(f"@calc.py {prompt}")
     assert calc.read_text() == code
+
+
+@pytest.mark.parametrize(
+    ("name", "unused", "used"),
+    [
+        ("a.py", "import os\n", "import sys\n"),
+        ("a.py", "import os\n", "from system import core as sys\n"),
+        ("a.js", "const os = require('os');\n", "const sys = require('sys');\n"),
+        ("a.js", "import os from 'os';\n", "import { sys } from 'sys';\n"),
+    ],
+)
+async def test_an_import_that_is_still_needed_is_not_dropped(start_agent, sent, project, name, unused, used):
+    code = "sys.start(1)\nsys.exit(2)\n"
+    (project / name).write_text(unused + used + code)
+    agent = await start_agent(block(unused + code, name), block(used + code, name), model=SMALL)
+    await agent.prompt(f"Remove the unused import in {name}")
+    assert "still uses `sys`" in sent() and (project / name).read_text() == used + code
 
 
 async def test_the_answer_to_a_question_is_no_edit(start_agent, calc):
@@ -245,6 +263,13 @@ async def test_decoding_is_constrained_once_after_a_failed_call(start_agent, mod
     assert ["response_format" in each for each in model.requests] == [False, True, False]
     assert '"const": "read"' in json.dumps(model.requests[1]["response_format"])
     assert result.exit_code == 0 and "a - b" in model.requests[2]["messages"][-1]["content"]
+
+
+async def test_a_small_model_that_is_told_to_run_something_must_call(start_agent, model, home, calc):
+    settings = f'[providers.box]\nbase_url = "{model.url}"\n[providers.box.models.m-3b]\nschemas = true\n'
+    (home / "settings.toml").write_text(settings)
+    await (await start_agent(READ, "Seen.", model="box/m-3b", base_url=None)).prompt("Run calc.py")
+    assert ["response_format" in each for each in model.requests] == [True, False]
 
 
 BAD_EDIT = call("edit", path="calc.py", edits=[{"old": "nowhere", "new": "x"}])

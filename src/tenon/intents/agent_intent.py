@@ -15,7 +15,7 @@ from tenon.intents.edit import EditIntent, EditInvocation
 from tenon.intents.intent import Intent, Invocation, Request
 from tenon.intents.prompts import load_prompt
 from tenon.intents.response.text_calls import TextCalls, call_schema
-from tenon.intents.wording import calls_for_commands, only_asks
+from tenon.intents.wording import calls_for_commands, only_asks, starts_with_a_command
 from tenon.llm.model_errors import ToolsUnsupported
 from tenon.prompt import RenderedPrompt
 from tenon.tools.change_files import EDITING_TOOLS
@@ -95,8 +95,13 @@ class AgentInvocation(EditInvocation):
         return any(tool.name in EDITING_TOOLS for tool in self.tools())
 
     def reply_schema(self) -> dict[str, Any] | None:
-        """After a call that could not be run, the next reply can be nothing but a proper one."""
-        if not self.request.attempts.improper or self._was_constrained:
+        """After a call that could not be run, the next reply can be nothing but a proper one.
+
+        So is a small model's first when it is told to run something, or it makes the output up.
+        """
+        is_first = self.step.model_is_small and "rounds" not in self.request.record
+        needs_a_call = self.request.attempts.improper or (is_first and starts_with_a_command(self.step.query))
+        if not needs_a_call or self._was_constrained:
             return None
         offered = {tool.name for tool in self.offered_tools()} | {"write"}
         return call_schema([tool for tool in self.tools() if tool.name in offered]) if self.tools() else None

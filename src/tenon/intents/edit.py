@@ -1,5 +1,6 @@
 """The edit intent: the model answers with code blocks, which are merged into the files."""
 
+import re
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from tenon.intents.response.rewritten_files import RewrittenFiles
 
 _BLOCK_MARKS = "`~<*"  # every kind of block opens with one, so plain prose needs no parser
+_UNFENCED_FILE = r"(?m)^(?:#|//|<!--|/\*) ?filepath: .+\n\s*\S"
 _WRITE_AGAIN = (
     "Nothing was saved. Make the change that was asked for: give each file that changes in one code block, "
     "which starts with its `filepath:` comment."
@@ -76,6 +78,7 @@ class EditInvocation(AskInvocation):
 
     async def process_response(self, reply: AssistantMessage) -> Message | None:
         try:
+            self._check_for_a_fence(reply)
             changed = self.response is not None and await self.response.apply(reply)
             if not changed:
                 self._check_that_none_was_meant(reply)
@@ -109,9 +112,19 @@ class EditInvocation(AskInvocation):
         is_settled = self.request.has_acted or self.request.outcome.error or reply.stop_reason != "stop"
         if is_settled or not self.step.edits_by_blocks:
             return
-        if claims_a_change(reply.text) and not only_asks(self.step.query):
-            why = f"{NOTHING_CHANGED}: the reply speaks of a change, but has no code."
-            raise Setback(why, "You gave no code.")
+        # With no tools, a small model that neither edits nor asks has lost its way.
+        is_lost = self.step.model_is_small and not self.has_tools and "?" not in reply.text
+        if (is_lost or claims_a_change(reply.text)) and not only_asks(self.step.query):
+            raise Setback(f"{NOTHING_CHANGED}: the reply has no code.", "You gave no code.")
+
+    def _check_for_a_fence(self, reply: AssistantMessage) -> None:
+        """Without one, nothing shows where the code ends and the talk begins."""
+        if "filepath:" not in reply.text or reply.stop_reason != "stop" or not self.applies_blocks():
+            return
+        prose = re.split("```|~~~|<<<<<", reply.text, maxsplit=1)[0]
+        if re.search(_UNFENCED_FILE, prose):
+            why = f"{NOTHING_CHANGED}: the reply's code is not in a code block."
+            raise Setback(why, "Your code must stand between two lines of ```.")
 
     async def _correct(self, setback: Setback) -> Message | None:
         is_first = self._setback is None

@@ -8,6 +8,7 @@ _CLAIM = (
     rf"(?:now )?{_CHANGE}"
 )
 _COMMANDS = r"(?i)\b(?:run|execute|commit|install|git|compile|search|grep|failing|tests? (?:pass|fail))\b"
+_RUN_FIRST = r"(?i)\W*(?:@\S+\s+)*(?:please |first,? )?(?:run|execute) (?!(?:in|should|must|is) )"
 _QUESTION = (
     r"(?i)\W*(?:@\S+\s+)*(?:in \S+ )?(?:please |(?:can|could) you )?"
     r"(?:what|why|how|where|which|who|does|is|are|explain|describe|show|list|summari[sz]e|review|tell)\b"
@@ -27,3 +28,8 @@ def only_asks(request: str) -> bool:
 def calls_for_commands(request: str) -> bool:
     """As "Fix it and run the tests" does."""
     return bool(re.search(_COMMANDS, request))
+
+
+def starts_with_a_command(request: str) -> bool:
+    """As "Run the tests, and fix what fails" does."""
+    return bool(re.match(_RUN_FIRST, request))

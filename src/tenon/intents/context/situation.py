@@ -128,18 +128,17 @@ def _branch(git_folder: Path) -> str:
 
 
 def _listing(workspace: Workspace) -> str:
-    files = workspace.files
     try:
-        names = [
-            name + "/" * files.is_folder(workspace.cwd / name)
-            for name in files.names(workspace.cwd)
-            if name != ".git"
-        ]
+        found = [name for name in workspace.files.names(workspace.cwd) if name != ".git"]
     except OSError:
         return ""
-    names.sort(key=lambda name: (name.startswith("."), not name.endswith("/"), name))
-    printable = [name if name.isprintable() else ascii(name) for name in names]
-    return ", ".join(shortened_list(printable, _MOST_NAMES)) or "nothing"
+    # Hidden names come last, and those with no suffix, which are mostly folders, first.
+    found.sort(key=lambda name: (name.startswith("."), "." in name, name))
+    names = []
+    for name in shortened_list(found, _MOST_NAMES):
+        slash = "/" if workspace.files.is_folder(workspace.cwd / name) else ""
+        names.append((name if name.isprintable() else ascii(name)) + slash)
+    return ", ".join(names) or "nothing"
 
 
 def _programs() -> list[str]:

@@ -14,7 +14,13 @@ from tenon.intents.response.setback import NOTHING_CHANGED, Setback
 from tenon.mapper.checks import check_merge
 from tenon.mapper.reply.blocks import CodeBlock
 from tenon.mapper.reply.evident import evident_file
-from tenon.mapper.reply.losses import dangling_uses, is_whole_file, lost_definitions, retypes_the_file
+from tenon.mapper.reply.losses import (
+    dangling_uses,
+    is_whole_file,
+    lost_definitions,
+    lost_imports,
+    retypes_the_file,
+)
 from tenon.mapper.reply.scope import within_request
 from tenon.mapper.rewrite import rewrite
 
@@ -65,10 +71,13 @@ class RewrittenFiles:
         return text
 
     async def check_losses(self, name: str, texts: Texts, account: str = "") -> None:
-        """Raises a `Setback` if definitions are gone that neither the request nor `account` speaks of."""
+        """Raises a `Setback` if code is gone that is still needed, or that nobody spoke of."""
         old, new = texts
         if not old or new is None:
             return
+        if needed := await in_thread(lambda: lost_imports(old, new, name)):
+            fault = f"{name} still uses `{needed[0]}`, but no longer imports it."
+            raise Setback(f"{NOTHING_CHANGED}: the new {fault}", f"Your {fault}")
         lost = await in_thread(lambda: lost_definitions(old, new, name, self._step.query, account))
         if lost:
             names = ", ".join(f"`{each}`" for each in lost[:_MOST_NAMES])

@@ -10,6 +10,8 @@ from tenon.mapper.outline import outline
 from tenon.mapper.source import split_lines
 
 REMOVING = r"(?i)\b(?:remov|delet|drop|renam|replac|inlin|merg|mov(?:e|ing)|rewr[io]t|from scratch|get rid)"
+_PLAIN_IMPORT = r"import (\w+|[\w.]+ as \w+)|(?:const|let|var) ([\w$, {}]+) = require\(.*"
+_USE = r"(?<![\w$.]){}[.(]"
 
 
 def lost_definitions(old: str, new: str, path: str, request: str, account: str = "") -> list[str]:
@@ -36,6 +38,19 @@ def lost_definitions(old: str, new: str, path: str, request: str, account: str =
         if not shape.uses(name, said) and (not is_meant or (is_needed and not re.search(REMOVING, request))):
             lost.append(name)
     return lost
+
+
+def lost_imports(old: str, new: str, path: str) -> list[str]:
+    """The names that `old` imports, and that `new` still uses but no longer gets from anywhere."""
+    names = []
+    for line in split_lines(old):
+        plain = re.fullmatch(_PLAIN_IMPORT, line)
+        brought = plain[plain.lastindex or 0] if plain else shape.imported(line.rstrip(";"))
+        names += re.findall(r"[\w$]+", re.sub(r"\S+ as ", "", brought))
+    defined = _defined(new, path) if names else {}
+    gone = [name for name in dict.fromkeys(names) if name not in defined and not _is_imported(name, new)]
+    code = "\n".join(map(shape.code, split_lines(new))) if gone else ""
+    return [name for name in gone if re.search(_USE.format(re.escape(name)), code)]
 
 
 def is_whole_file(old: str, block: str, merged: str | None, request: str) -> bool:
