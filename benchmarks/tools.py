@@ -1,4 +1,4 @@
-"""Times the built-in tools on large inputs, and a command's round with and without the sandbox.
+"""Times the built-in tools on large inputs.
 
 Run: python benchmarks/tools.py [FILES]   (the tree to search; 100,000 files by default)
 """
@@ -6,12 +6,10 @@ Run: python benchmarks/tools.py [FILES]   (the tree to search; 100,000 files by 
 import asyncio
 import os
 import resource
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from itertools import pairwise
 from pathlib import Path
 
 import tenon
@@ -79,14 +77,6 @@ def peak_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-async def time_rounds(label, project, **options):
-    spans, _ = await request(
-        project, [call("bash", command=f"cat note.txt # {n}") for n in range(100)], **options
-    )
-    rounds = [after[0] - before[0] for before, after in pairwise(spans)]
-    print(f"{label:46}{statistics.median(rounds) * 1000:8.1f} ms   the first {rounds[0] * 1000:.0f} ms")
-
-
 def time_schemas():
     async def sample(path: str, depth: int = 1, tags: list[str] | None = None) -> str:
         """A typical extension's tool."""
@@ -115,8 +105,6 @@ async def main(scratch, files):
     small = make_project(scratch / "small")
     for thinking in ("0", "0.3"):
         subprocess.run([sys.executable, __file__, "--first-edit", small, thinking], check=True)
-    await time_rounds("A round of `cat`, with --yes", small, yes=True)
-    await time_rounds("A round of `cat`, sandboxed", small)
     await time_call("bash: 1 GB of output", small, call("bash", command="yes | head -c 1000000000"), yes=True)
     with open(small / "big.log", "w") as log:
         log.writelines(f"2027-01-01 12:00:00 INFO request {n:016} done\n" for n in range(925_000))
