@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -42,22 +42,37 @@ class Blobs:
 
     def add(self, data: bytes) -> str:
         version = version_of([data])
-        return version if self._holds_copy(version) else self._add_pieces([data])
+        if not self._holds_copy(version):
+            with self._partial() as partial:
+                with open(partial, "wb", opener=private_opener) as file:
+                    file.write(data)
+                self._publish(partial, version, len(data))
+        return version
 
     def add_file(self, path: str | Path) -> str:
-        def add() -> str:
-            version = version_of(read_pieces(path))
-            return version if self._holds_copy(version) else self._add_pieces(read_pieces(path))
-
-        return insisting(path, add)
+        return insisting(path, lambda: self._add_file(path))
 
     def link_file(self, path: str | Path) -> str:
         """Keep a file without copying it. That lasts only for as long as nothing writes to it in place."""
-        with self._partial() as partial:
-            insisting(path, lambda: os.link(path, partial))
-            version = insisting(partial, lambda: version_of(read_pieces(partial)))
-            if not self._holds_copy(version):
-                self._publish(partial, version)
+        version = insisting(path, lambda: version_of(read_pieces(path)))
+        if not self._holds_copy(version):
+            with self._partial() as partial:
+                insisting(path, lambda: os.link(path, partial))
+                self._publish(partial, version, os.path.getsize(partial))
+                with suppress(FileNotFoundError):  # a rename between two names of one file does nothing
+                    os.unlink(partial)
+        return version
+
+    def _add_file(self, path: str | Path) -> str:
+        with open(path, "rb", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size <= SMALL_BYTES:
+                return self.add(file.readall())
+        version = version_of(read_pieces(path))
+        if not self._holds_copy(version):
+            with self._partial() as partial:
+                with open(partial, "wb", opener=private_opener) as copy:
+                    version = version_of(piece for piece in read_pieces(path) if copy.write(piece))
+                self._publish(partial, version, os.path.getsize(partial))
         return version
 
     def _holds_copy(self, version: str) -> bool:
@@ -71,25 +86,19 @@ class Blobs:
             return False
         return True
 
-    def _add_pieces(self, pieces: Iterable[bytes]) -> str:
-        with self._partial() as partial:
-            with open(partial, "wb", opener=private_opener) as file:
-                version = version_of(piece for piece in pieces if file.write(piece))
-            self._publish(partial, version)
-        return version
-
-    def _publish(self, partial: str, version: str) -> None:
-        self.added_bytes += os.path.getsize(partial)
+    def _publish(self, partial: str, version: str, size: int) -> None:
         os.replace(partial, self._prefix + version)
+        self.added_bytes += size
 
     @contextmanager
     def _partial(self) -> Iterator[str]:
         partial = f"{self._prefix}partial-{new_id()}"
         try:
             yield partial
-        finally:
+        except BaseException:
             with suppress(FileNotFoundError):
                 os.unlink(partial)
+            raise
 
 
 def _opened(place: str) -> Iterator[bytes]:
