@@ -3,23 +3,21 @@
 python benchmarks/undo_cost.py [first] [rounds] [installs] [undo]
 
 Each figure is a median of runs that take turns, so that a busy machine slows all the cases alike.
+CPU time is that of Tenon and its commands together, less that of a request that runs only `true`.
 `installs` fetches two real sets of packages once, and then installs them from the warm caches.
 """
 
 import json
 import os
 import shutil
-import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from statistics import median
-from time import perf_counter
 
-from harness import TENON, converse, make_project, print_table, run, scratch
+from harness import TENON, Run, converse, make_project, print_table, run, scratch
 
 from tenon.testing.scripted_model import call
 
@@ -48,8 +46,8 @@ def in_turns(cases: Mapping[str, Callable[[], float]], times: int) -> dict[str, 
     return {name: median(values) for name, values in results.items()}
 
 
-def requests(project: Path, way: str, *commands: str, expect: str = "") -> list[float]:
-    """When each request reached the model, in milliseconds, with a journal that starts out empty."""
+def session(project: Path, way: str, *commands: str, expect: str = "") -> Run:
+    """A request that runs the commands, with a journal that starts out empty."""
     recording, options = WAYS[way]
     home = Path(os.environ["TENON_HOME"])
     for journal in home.glob("projects/*/undo"):
@@ -59,7 +57,11 @@ def requests(project: Path, way: str, *commands: str, expect: str = "") -> list[
         f'undo_recording = "{recording}"\nextensions.verify.recheck = false\n'
     )
     replies = [call("bash", command=command, timeout=600) for command in commands]
-    return converse(project, replies, *options, "--allow", "network", expect=expect).requests
+    return converse(project, replies, *options, "--allow", "network", expect=expect)
+
+
+def added_cpu(project: Path, way: str, *commands: str, expect: str = "") -> float:
+    return session(project, way, "true", *commands, expect=expect).cpu - session(project, way, "true").cpu
 
 
 def tree(folder: Path, count: int) -> Path:
@@ -68,7 +70,7 @@ def tree(folder: Path, count: int) -> Path:
 
 def first(folder: Path) -> None:
     def first_command(project: Path, way: str) -> float:
-        times = requests(project, way, "echo more >> note.txt && echo ran", expect="ran")
+        times = session(project, way, "echo more >> note.txt && echo ran", expect="ran").requests
         return times[1] - times[0]
 
     small = tree(folder / "small", 200)
@@ -83,8 +85,7 @@ def first(folder: Path) -> None:
 
 def rounds(folder: Path) -> None:
     def one_round(way: str, command: str) -> float:
-        times = requests(project, way, *(command.format(number) for number in range(60)))
-        return median(later - earlier for earlier, later in pairwise(times[1:]))
+        return added_cpu(project, way, *(command.format(number) for number in range(60))) / 60
 
     project = tree(folder / "rounds", 200)
     rows = []
@@ -92,20 +93,17 @@ def rounds(folder: Path) -> None:
         took = in_turns({way: partial(one_round, way, command) for way in WAYS}, 5)
         ratio = took["default"] / took["--yes"]
         rows.append([f"`{command.format('N')}`", *(f"{each:.1f}" for each in took.values()), f"{ratio:.2f}"])
-    print_table(["A round, ms", *WAYS, "Default / --yes"], rows)
+    print_table(["A round, ms of CPU", *WAYS, "Default / --yes"], rows)
 
 
 def installs(folder: Path) -> None:
     def outside(project: Path, command: str, made: str) -> float:
         shutil.rmtree(project / made, ignore_errors=True)
-        began = perf_counter()
-        subprocess.run(command, shell=True, cwd=project, check=True, capture_output=True)
-        return (perf_counter() - began) * 1000
+        return run(["sh", "-c", command], project).cpu
 
     def inside(project: Path, command: str, made: str, way: str) -> float:
         shutil.rmtree(project / made)
-        times = requests(project, way, "true", f"{command} && echo installed", expect="installed")
-        return times[2] - times[1]
+        return added_cpu(project, way, f"{command} && echo installed", expect="installed")
 
     manifest = {"name": "app", "private": True, "dependencies": NODE_PACKAGES}
     node = make_project(folder / "node", {"package.json": json.dumps(manifest)})
@@ -123,16 +121,17 @@ def installs(folder: Path) -> None:
         took = in_turns(cases, 3)
         cells = [f"{took[way]:,.0f} ({took[way] / took['outside']:.2f})" for way in ("default", "--yes")]
         rows.append([f"`{' '.join(command.split()[:2])}`, {files:,} files", took["outside"], *cells])
-    print_table(["Install, ms (ratio)", "Outside Tenon", "default", "--yes"], rows)
+    print_table(["Install, ms of CPU (ratio)", "Outside Tenon", "default", "--yes"], rows)
 
 
 def undo(folder: Path) -> None:
     rows = []
     for count in (200, 10_000):
         project = tree(folder / f"undo-{count}", count)
-        times = requests(project, "default", "true", "rm -r src")
-        rows.append([f"{count:,}", times[2] - times[1], run([TENON, "undo"], project).wall])
-    print_table(["Files", "`rm -r`, ms", "`tenon undo`, ms"], rows)
+        removal = session(project, "default", "true", "rm -r src").cpu
+        restoring = run([TENON, "undo"], project).cpu
+        rows.append([f"{count:,}", removal, restoring])
+    print_table(["Files", "`tenon -p` with `rm -r`, ms of CPU", "`tenon undo`, ms of CPU"], rows)
 
 
 if __name__ == "__main__":
