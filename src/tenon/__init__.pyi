@@ -50,6 +50,7 @@ from tenon.extensions.components import Keybindings as Keybindings
 from tenon.extensions.components import RenderOptions as RenderOptions
 from tenon.extensions.components import Theme as Theme
 from tenon.extensions.context import ExtensionContext as ExtensionContext
+from tenon.extensions.extension_ui import ExtensionUI as ExtensionUI
 from tenon.extensions.host import ContextReport as ContextReport
 from tenon.extensions.host import ContextUsage as ContextUsage
 from tenon.extensions.registry import Command as Command
@@ -64,6 +65,7 @@ from tenon.intents.edit import EditInvocation as EditInvocation
 from tenon.intents.intent import Intent as Intent
 from tenon.intents.intent import Invocation as Invocation
 from tenon.intents.intent import Request as Request
+from tenon.llm.custom import Stop as Stop
 from tenon.llm.images import load_image as load_image
 from tenon.llm.model import Model as Model
 from tenon.llm.model import ModelRequest as ModelRequest

@@ -109,3 +109,46 @@ async def test_headless_dialogs_give_their_documented_answers(start_agent, caplo
     assert "needs the terminal" in caplog.text
     with pytest.raises(UsageError, match="Did you mean 'dialogs'"):
         ui.supports("dialog")
+
+
+def test_each_renaming_is_announced_in_any_session():
+    def setup(ctx):
+        ctx.register_command("/call", lambda cmd, name: cmd.session.set_name(name))
+
+    with Harness(setup, replies=["ok"]) as tenon:
+        for text in ("/name one", "/call one", "/new", "/call two", "/call", "go"):
+            tenon.prompt(text)
+        assert [e.name for e in tenon.events if e.type == "session_info_changed"] == ["one", "two", None]
+
+
+def test_input_says_how_it_was_queued():
+    heard = []
+
+    def setup(ctx):
+        ctx.on("input", lambda event: heard.append((event.text, event.deliver_as)))
+
+        @ctx.register_tool
+        def speak() -> str:
+            "Speak."
+            ctx.send_user_message("later", deliver_as="follow_up")
+            ctx.send_user_message("now", deliver_as="steer")
+            return "said"
+
+    with Harness(setup, replies=[call("speak"), "a", "b"]) as tenon:
+        tenon.prompt("go")
+    assert heard == [("go", None), ("now", "steer"), ("later", "follow_up")]
+
+
+def test_a_command_says_what_it_is_and_where_it_came_from(tmp_path):
+    extension = tmp_path / "mine.py"
+    extension.write_text("def setup(ctx):\n    ctx.register_command('mine', lambda: None)\n")
+    files = {".tenon/prompts/fix.md": "Fix it", ".tenon/skills/pdf/SKILL.md": "---\ndescription: PDFs\n---\n"}
+    with Harness(extension, files=files) as tenon:
+        found = {each.name: (each.kind, each.path and each.path.name) for each in tenon.agent.commands()}
+    assert [found[name] for name in ("mine", "fix", "skill:pdf", "ask", "undo")] == [
+        ("command", "mine.py"),
+        ("template", "fix.md"),
+        ("skill", "SKILL.md"),
+        ("intent", None),
+        ("command", None),
+    ]

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
+from tenon import Stop, Thinking, ThinkingDelta, ToolCall
 from tenon.core.settings_file import load_settings
 from tenon.llm.directory.providers import BUILT_IN
 from tenon.llm.models import Models
@@ -53,3 +54,30 @@ def test_the_sign_in_and_routing_examples(model, monkeypatch):
 def test_every_provider_and_key_is_listed():
     for name, provider in BUILT_IN.items():
         assert all(f"`{word}`" in PAGE for word in (name, *provider.key_variables))
+
+
+def test_a_stream_has_its_key_gets_its_signed_thinking_back_and_can_be_cut_off():
+    sent = []
+
+    def setup(ctx):
+        async def stream(model, request):
+            sent.append(request.messages)
+            if len(sent) == 1:
+                yield ThinkingDelta("first")
+                yield Thinking("", replay={"signature": "1"})
+                yield Thinking("second", replay={"signature": "2"})
+                yield ToolCall("a", "ls")
+            else:
+                yield f"With {await ctx.models.key(model.provider)}"
+                yield Stop("refusal")
+
+        ctx.register_provider("own", stream=stream, get_key=lambda: "k", default_model="one")
+
+    with Harness(setup, model="own", base_url=None) as tenon:
+        tenon.prompt("go")
+        last = [each for each in tenon.agent.session.context() if each.role == "assistant"][-1]
+    assert sent[1][-2].content[:2] == [
+        Thinking("first", {"signature": "1"}),
+        Thinking("second", {"signature": "2"}),
+    ]
+    assert (last.text, last.stop_reason) == ("With k", "refusal")

@@ -74,6 +74,12 @@ class SessionSwitchEvent(Event):
     previous_file: str | None
 
 
+class SessionInfoChangedEvent(Event):
+    """The current session has a new name, or has lost its name."""
+
+    name: str | None
+
+
 class SessionBeforeForkResult(CancelResult, total=False):
     skip_conversation_restore: bool
 

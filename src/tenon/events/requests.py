@@ -23,6 +23,7 @@ class InputEvent(Hook):
     text: str
     images: list[Image]
     source: str  # "user" or "extension"
+    deliver_as: Literal["steer", "follow_up"] | None = None  # how it was queued, if the agent was working
     action: Literal["continue", "transform", "handled"] = "continue"
     error: str = ""  # refuses the input, and says why
 

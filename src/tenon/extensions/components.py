@@ -22,8 +22,8 @@ class Overlay(NamedTuple):
 
 
 class Component(Protocol):
-    """It may also have `handle_input(key)` and `handle_paste(text)`, for when it has the focus, and
-    `dispose()`."""
+    """It may also have `dispose()` and, for when it has the focus, `handle_input(key)`, `handle_release(key)`
+    and `handle_paste(text)`."""
 
     def render(self, width: int) -> list[str]:
         """Its lines, styled through the theme."""
@@ -58,8 +58,16 @@ class TUI(Protocol):
     """The terminal, as a component sees it."""
 
     @property
+    def width(self) -> int:
+        """The window's columns."""
+
+    @property
     def height(self) -> int:
         """The window's rows."""
+
+    @property
+    def reports_releases(self) -> bool:
+        """Whether this terminal can tell `handle_release` that a key was let go."""
 
     @property
     def history(self) -> list[str]:
@@ -67,6 +75,12 @@ class TUI(Protocol):
 
     def request_render(self) -> None:
         """Draw again soon. Any thread may ask; a key that the component handles needs no asking."""
+
+    def focus(self, component: Component) -> None:
+        """Bring an open overlay to the front, and give it the keys."""
+
+    def blur(self, component: Component) -> None:
+        """Leave an overlay open, and the keys to what is under it."""
 
     def suspended(self) -> AbstractContextManager[None]:
         """Within this, the terminal is as Tenon found it, for running another program."""

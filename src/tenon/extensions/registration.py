@@ -149,8 +149,9 @@ class Registration:
                 description=description or (function.__doc__ or "").strip().partition("\n")[0],
                 args=args,
                 aliases=tuple(names[1:]),
-                complete=complete,
+                complete=complete and with_trailing(complete, 1),
                 owner=self._extension.name,
+                path=self._extension.path,
             )
             for each in names:
                 self._add("command", self._host.registry.commands, each, command)

@@ -1,7 +1,8 @@
 """What extensions have registered for front ends to offer."""
 
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -22,6 +23,8 @@ class Command(Struct, frozen=True, kw_only=True):
     aliases: tuple[str, ...] = ()
     complete: Callable[[str], Any] | None = None  # what was typed -> candidates, or an awaitable of them
     owner: str = ""
+    kind: Literal["command", "intent", "skill", "template"] = "command"
+    path: Path | None = None  # the file that defines it, if that is not one of Tenon's own
 
 
 class Keybinding(Struct, frozen=True):

@@ -71,6 +71,8 @@ class Library:
                 run=None,
                 description=_description(each) or each.body.partition("\n")[0][:80],
                 args=str(each.header.get("argument-hint", "")),
+                kind="skill" if each.path in self._skills else "template",
+                path=each.path,
             )
             for name, each in (self._by_command | self._short).items()
         ]

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Awaitable, Callable
+from typing import Literal
 
 from msgspec import Struct
 
@@ -20,10 +21,12 @@ class Input(Struct, eq=False):
     source: str = "user"
     intent: str | None = None
     claim: Callable[[str], Awaitable[bool]] | None = None  # may take, or reject, what the handlers leave
+    deliver_as: Literal["steer", "follow_up"] | None = None  # set once it joins a queue
 
     async def to_message(self, events: Dispatcher) -> UserMessage | None:
         """None if a handler dealt with it."""
-        event = await events.emit(InputEvent(without_surrogates(self.text), list(self.images), self.source))
+        text = without_surrogates(self.text)
+        event = await events.emit(InputEvent(text, list(self.images), self.source, self.deliver_as))
         if event.error:
             raise TenonError(event.error)
         if event.settled or (self.claim and await self.claim(event.text)):

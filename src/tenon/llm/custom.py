@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
-from inspect import isawaitable
-from typing import Any
+from typing import Any, Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from tenon.core.callbacks import resolved, with_trailing
 from tenon.core.errors import TenonError
 from tenon.core.failures import describe
 from tenon.core.messages import (
@@ -25,7 +26,14 @@ from tenon.llm.model_errors import ModelError, Stalled
 from tenon.llm.reply import ReplyBuilder
 from tenon.llm.turns import tidy
 
-Piece = str | TextDelta | ThinkingDelta | ToolCall | Usage
+
+class Stop(Struct, frozen=True):
+    """A provider's `stream` yields this if the reply met the output limit, or was refused."""
+
+    reason: Literal["length", "refusal"]
+
+
+Piece = str | TextDelta | ThinkingDelta | Thinking | ToolCall | Usage | Stop
 StreamFunction = Callable[[Model, ModelRequest], AsyncGenerator[Piece, None]]
 _KEEP_ALIVES = ("", TextDelta(""), ThinkingDelta(""))
 
@@ -33,8 +41,7 @@ _KEEP_ALIVES = ("", TextDelta(""), ThinkingDelta(""))
 async def call_extension(role: str, function: Callable[..., Any], *arguments: object) -> Any:
     """The result of a plain or async function, whose failure is blamed on it and not on Tenon."""
     try:
-        result = function(*arguments)
-        return await result if isawaitable(result) else result
+        return await resolved(with_trailing(function, len(arguments))(*arguments))
     except TenonError:
         raise
     except Exception as error:
@@ -63,7 +70,7 @@ async def stream_custom(
 
 async def _pieces(stream: StreamFunction, model: Model, request: ModelRequest) -> AsyncGenerator[Piece, None]:
     try:
-        async with aclosing(stream(model, request)) as pieces:
+        async with aclosing(with_trailing(stream, 2)(model, request)) as pieces:
             async for piece in pieces:
                 if not isinstance(piece, Piece):
                     raise ModelError(
@@ -93,6 +100,14 @@ def _add(reply: ReplyBuilder, piece: Piece) -> None:
     elif isinstance(piece, ToolCall):
         raw = encode(piece.arguments).decode() if piece.malformed is None else piece.malformed
         reply.add(reply.open(replace(piece)), raw)
+    elif isinstance(piece, Stop):
+        reply.stop = piece.reason
+    elif isinstance(piece, Thinking | ThinkingDelta):
+        draft = reply.latest(Thinking)
+        if draft.part.replay:  # what is signed is closed
+            draft = reply.open(Thinking(""))
+        reply.add(draft, piece.text)
+        if isinstance(piece, Thinking):
+            draft.part.replay = piece.replay
     else:
-        kind = Thinking if isinstance(piece, ThinkingDelta) else Text
-        reply.add(reply.latest(kind), piece if isinstance(piece, str) else piece.text)
+        reply.add(reply.latest(Text), piece if isinstance(piece, str) else piece.text)

@@ -10,6 +10,7 @@ from tenon.core.errors import UsageError
 from tenon.core.messages import AssistantMessage
 from tenon.core.provider import ModelSpec, Provider
 from tenon.core.settings import Settings
+from tenon.core.spelling import did_you_mean
 from tenon.llm.custom import call_extension
 from tenon.llm.directory.api_keys import ApiKeys
 from tenon.llm.directory.facts import CatalogueFacts, catalogue_id, make_model
@@ -106,6 +107,12 @@ class Models:
                     "costs. Give its price in settings, or use --max-time."
                 )
             return model
+
+    async def key(self, provider: str) -> str | None:
+        """The key that a request to this provider would carry now."""
+        if provider not in self.providers:
+            raise UsageError(f"There is no provider {provider!r}.{did_you_mean(provider, self.providers)}")
+        return await self._keys.find(provider, self.providers[provider])
 
     def _assign_key(self, key: str) -> None:
         if not (self._settings.model or self._settings.base_url):

@@ -21,6 +21,7 @@ from tenon.core.settings import Settings
 from tenon.core.spelling import did_you_mean
 from tenon.events.base import Event
 from tenon.events.dispatcher import Dispatcher
+from tenon.events.lifecycle import SessionInfoChangedEvent
 from tenon.events.requests import ThinkingLevelSelectEvent
 from tenon.extensions.dialog_events import DialogEvents
 from tenon.extensions.discovery import ExtensionSource, Setup
@@ -117,6 +118,8 @@ class Agent:
         self.events.on("notice", lambda event: debug.log(event.level, event.message))
         self.events.on("retry", lambda event: debug.log("retry", event.error))
         self.events.on("session_switch", self._model.restore)
+        for name in ("session_start", "session_switch", "session_fork"):
+            self.events.on(name, lambda _: self._announce_renames())
         for tool in builtin_tools():
             self._conversation.tools.add(tool.name, tool)
             self.registry.builtin_tools.add(tool.name, tool)
@@ -379,6 +382,9 @@ class Agent:
     def reload(self) -> Awaitable[bool | None]:
         """Read the settings and extensions again. Gives False if an extension failed to load."""
         return self._runner.enqueue(self.extensions.reload)
+
+    def _announce_renames(self) -> None:
+        self.session.on_rename = lambda name: self._runner.announce(partial(SessionInfoChangedEvent, name))
 
     def shutdown(self) -> None:
         """Ask the front end to exit once the agent is idle."""

@@ -164,6 +164,8 @@ class Runner:
             if self.is_idle:
                 self.submit(item)
                 return
+            if isinstance(item, Input):
+                item.deliver_as = deliver_as
             (queues.steering if deliver_as == "steer" else queues.follow_up).append(item)
             self._announce_queues()
         else:

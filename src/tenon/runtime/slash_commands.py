@@ -34,7 +34,7 @@ class Commands:
         intents = {name: intent.description for name, intent in self._registry.intents.items()}
         intents[AUTO] = "Let the model pick the intent"
         commands = {
-            name: Command(name=name, run=None, description=text, args="[prompt]")
+            name: Command(name=name, run=None, description=text, args="[prompt]", kind="intent")
             for name, text in intents.items()
         }
         commands |= {name: each for name, each in self._registry.commands.items() if name == each.name}

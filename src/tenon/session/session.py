@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -59,6 +59,7 @@ class Session:
         self.leaf_id: str | None = None
         self.labels: dict[str, str] = {}
         self.warnings: list[str] = []  # repairs and failures, for whoever holds the session to show and clear
+        self.on_rename: Callable[[str | None], None] = lambda name: None  # for whoever holds the session
         self.header = header
         self._file = SessionFile(path, self.warnings) if path else None
         self._held: list[bytes] | None = None  # lines that wait until something is said
@@ -134,8 +135,11 @@ class Session:
 
     def set_name(self, name: str | None) -> None:
         """Name the session, for pickers and `--session`."""
+        previous = self.name
         self._record(Name(_one_line(name)))
         self._publish_name()
+        if self.name != previous:
+            self.on_rename(self.name)
 
     def set_label(self, entry_id: str, label: str | None) -> None:
         """Bookmark an entry, for `/tree`. None removes its label."""

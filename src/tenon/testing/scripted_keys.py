@@ -24,9 +24,8 @@ class Keys:
     ) -> None:
         self.screens: list[str] = []
         self._steps = steps
-        self._width = width
         self._patience = patience
-        self._window = _Window(height)
+        self._window = _Window(width, height)
 
     async def drive(self, factory: Factory) -> Any:
         """What the component gives to `done`. Raises `AssertionError` if that never comes."""
@@ -60,8 +59,8 @@ class Keys:
             getattr(component, "dispose", lambda: None)()
 
     def _draw(self, component: Any) -> None:
-        rows = component.render(self._width)
-        self.screens.append("\n".join(unstyled(truncate(row, self._width)) for row in rows))
+        rows = component.render(self._window.width)
+        self.screens.append("\n".join(unstyled(truncate(row, self._window.width)) for row in rows))
 
     async def _until(self, component: Any, condition: Callable[[str], object], failure: str) -> None:
         try:
@@ -79,13 +78,21 @@ class _Window:
 
     loop: asyncio.AbstractEventLoop
 
-    def __init__(self, height: int) -> None:
+    reports_releases = False
+
+    def __init__(self, width: int, height: int) -> None:
+        self.width = width
         self.height = height
         self.history: list[str] = []
         self.changed = asyncio.Event()
 
     def request_render(self) -> None:
         self.loop.call_soon_threadsafe(self.changed.set)
+
+    def focus(self, component: object) -> None:
+        """There is only the one component, which has the keys."""
+
+    blur = focus
 
     def suspended(self) -> AbstractContextManager[None]:
         return nullcontext()

@@ -286,6 +286,7 @@ class App:
         ui.activity.track(busy)
         live = live_rows(ui, self._completion, self._controls.hint)
         finished, live = with_overlays(ui, live) if ui.focus.floating else (ui.scrollback.take(), live)
+        device.ask_for_releases(ui.focus.release_handler is not None)
         screen.paint(finished, live)
         changes_by_itself = ui.focus.is_typing if ui.focus.top else busy
         if changes_by_itself:

@@ -31,6 +31,7 @@ class Console:
         # The app fills these in.
         self.on_render: Callable[[], None] = lambda: None
         self.stand_aside: Callable[[], AbstractContextManager[object]] = ExitStack
+        self.on_focus: Callable[[object, bool], None] = lambda component, takes_keys: None
 
     def __enter__(self) -> "Console":
         for number in ENDING_SIGNALS:  # so that the terminal is restored
@@ -43,8 +44,22 @@ class Console:
         self.device.close()
 
     @property
+    def width(self) -> int:
+        return self.screen.width
+
+    @property
     def height(self) -> int:
         return self.screen.height
+
+    @property
+    def reports_releases(self) -> bool:
+        return self.device.kitty_keys
+
+    def focus(self, component: object) -> None:
+        self.on_focus(component, True)
+
+    def blur(self, component: object) -> None:
+        self.on_focus(component, False)
 
     def request_render(self) -> None:
         self.on_render()

@@ -44,6 +44,7 @@ class TerminalUI(UI):
         self.view = View(theme, keys, self._report)
         self.scrollback = Scrollback(console.screen)
         self.focus = Focus(console)
+        console.on_focus = self._focus_soon
         self.feed = Feed(self.scrollback, self.view)
         self.activity = Activity(self.view)
         self.header = Slot("header", console.header, (console, theme), self._report)
@@ -94,6 +95,10 @@ class TerminalUI(UI):
     def _change(self, action: Callable[..., object], *arguments: object) -> None:
         self.on_thread(action, *arguments)
         self.console.request_render()
+
+    def _focus_soon(self, component: object, takes_keys: bool) -> None:
+        """Not at once, because a factory may ask before its overlay is open."""
+        self.on_thread(self._loop.call_soon, self.focus.set_for_overlay, component, takes_keys)
 
     def _change_component(self, action: Callable[..., object], *arguments: object) -> None:
         def change() -> None:

@@ -9,7 +9,7 @@ from typing import Literal
 
 from tenon.tui.keymap import MODIFIERS
 
-Input = tuple[Literal["key", "paste", "report"], str]
+Input = tuple[Literal["key", "release", "paste", "report"], str]
 
 _PASTE_START = "\x1b[200~"
 _PASTE_END = "\x1b[201~"
@@ -19,6 +19,7 @@ _KEY = (
     r"\x1b(?P<alt>\x1b?)[\[O](?P<number>\d{0,7})(?::\d*(?::(?P<latin>\d{1,7}))?)?"
     r"(?:;(?P<bits>\d{0,3})[:\d]*)?(?:;(?P<code>\d{1,7}))?(?P<final>[^\d:;])"
 )
+_RELEASE = r";\d*:3\D"  # in kitty's protocol, the kind of event follows the modifiers
 _BITS = {"shift": 1, "alt": 2, "ctrl": 4, "super": 8}
 _BURST = r"[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f]*"
 _CODES = {8: "backspace", 9: "tab", 13: "enter", 27: "escape", 32: "space", 127: "backspace", 57414: "enter"}
@@ -103,7 +104,8 @@ class Decoder:
                     self._paste = []
                 else:
                     key = _named(found[0])
-                    yield ("key", key) if key else ("report", found[0])
+                    released = re.search(_RELEASE, found[0])
+                    yield ("release" if released else "key", key) if key else ("report", found[0])
             elif re.compile(_UNFINISHED).match(text, at):
                 self._held = text[at:]
                 return

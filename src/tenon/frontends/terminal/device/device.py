@@ -18,6 +18,8 @@ ENDING_SIGNALS = [
 _MODES_ON = "\x1b[?2004h\x1b[?1004h\x1b[>4;2m\x1b[0m"
 _MODES_OFF = "\x1b[?2004l\x1b[?1004l\x1b[>4;0m\x1b[0m\x1b[?7h\x1b[?25h"
 _KITTY_KEYS_ON = "\x1b[>5u"  # keys that cannot be mistaken, each with its place on a Latin layout
+_KITTY_RELEASES_ON = "\x1b[=2;2u"
+_KITTY_RELEASES_OFF = "\x1b[=2;3u"
 _KITTY_KEYS_OFF = "\x1b[<u"
 _ASK_BACKGROUND = "\x1b]11;?\x1b\\"
 _ASK_KITTY_KEYS = "\x1b[?u"
@@ -35,6 +37,7 @@ class Device:
         self.inputs: deque[Input] = deque()  # read, and not yet acted on
         self._cursor_row: int | None = None
         self.focused: bool | None = None
+        self._sends_releases = False
         self.kitty_keys = self.answered = self.is_open = self._titled = False
 
     @property
@@ -59,7 +62,7 @@ class Device:
     def open(self) -> None:
         self.raw.enter_raw_mode()
         self.is_open = True
-        self.kitty_keys = False
+        self.kitty_keys = self._sends_releases = False
         self.write(_MODES_ON + _ASK_BACKGROUND + _ASK_KITTY_KEYS + _ASK_IDENTITY)
 
     def close(self) -> None:
@@ -89,6 +92,11 @@ class Device:
                 self._note(received[1])
             else:
                 self.inputs.append(received)
+
+    def ask_for_releases(self, wanted: bool) -> None:
+        if self.kitty_keys and wanted != self._sends_releases:
+            self._sends_releases = wanted
+            self.write(_KITTY_RELEASES_ON if wanted else _KITTY_RELEASES_OFF)
 
     def cursor_row(self) -> int | None:
         """From 0, if the terminal tells at once."""

@@ -62,6 +62,10 @@ class Controls:
 
     def receive(self, received: Input) -> None:
         kind, text = received
+        if kind == "release":
+            if handle := self._ui.focus.release_handler:
+                handle(text)
+            return
         if kind == "key":
             text = self._ui.filter_key(text)
         if not text:

@@ -20,6 +20,7 @@ class OpenDialog:
     def __init__(self, overlay: bool | Overlay) -> None:
         self.framed = overlay is True
         self.place = overlay if isinstance(overlay, Overlay) else None
+        self.takes_keys = self.place is None or self.place.focus
         self.answer: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
         self.component: Any = None
         self.quiet_since: float | None = None  # None until it is drawn
@@ -39,7 +40,7 @@ class Focus:
     def top(self) -> OpenDialog | None:
         """The one that has the keys."""
         waiting = (each for each in reversed(self._stack) if not each.answer.done())
-        return next((each for each in waiting if each.place is None or each.place.focus), None)
+        return next((each for each in waiting if each.takes_keys), None)
 
     @property
     def floating(self) -> list[OpenDialog]:
@@ -47,6 +48,10 @@ class Focus:
         if self.top and self.top.place is None:
             return []
         return [each for each in self._stack if each.place and not each.answer.done()]
+
+    @property
+    def release_handler(self) -> Callable[[str], object] | None:
+        return getattr(self.top.component, "handle_release", None) if self.top else None
 
     @property
     def is_typing(self) -> bool:
@@ -65,10 +70,26 @@ class Focus:
             return await opened.answer
         finally:
             self._stack.remove(opened)
-            for each in self._stack:
-                each.quiet_since = None
             getattr(opened.component, "dispose", lambda: None)()
-            self._console.request_render()
+            self._changed_hands()
+
+    def set_for_overlay(self, component: object, takes_keys: bool) -> None:
+        """One that takes the keys comes to the front, but not before a dialog that is being answered."""
+        overlays = (each for each in self._stack if each.place)
+        opened = next((each for each in overlays if each.component.component is component), None)
+        if opened is None:
+            return
+        top = self.top
+        opened.takes_keys = takes_keys
+        if takes_keys:
+            self._stack.remove(opened)
+            self._stack.insert(self._stack.index(top) if top and not top.place else len(self._stack), opened)
+        self._changed_hands()
+
+    def _changed_hands(self) -> None:
+        for each in self._stack:
+            each.quiet_since = None
+        self._console.request_render()
 
     def drawing(self, opened: OpenDialog, has_draft: bool) -> None:
         dialog = opened.component
