@@ -14,6 +14,24 @@ from tenon.llm.directory.providers import ADDRESS_VARIABLES
 from tenon.testing.scripted_model import ScriptedModel
 
 TENON = str(Path(sys.executable).with_name("tenon"))
+TESTS = Path(__file__).parent
+
+
+def pytest_generate_tests(metafunc):
+    """With `@pytest.mark.example(NAME)`, `example` is the path of that extension in `examples/`. The test
+    runs again for each release whose copy differs, since users have made their own from it."""
+    if marker := metafunc.definition.get_closest_marker("example"):
+        name = f"examples/extensions/{marker.args[0]}"
+        copies = {"today": TESTS.parent / name}
+        for path in sorted(TESTS.glob(f"released/*/{name}")):
+            if _code_of(path) not in map(_code_of, copies.values()):
+                copies[path.parents[2].name] = path
+        metafunc.parametrize("example", copies.values(), ids=copies)
+
+
+def _code_of(example):
+    files = [each for each in (example, *sorted(example.rglob("*"))) if "__pycache__" not in each.parts]
+    return [each.read_bytes() for each in files if each.is_file()]
 
 
 @pytest.fixture(autouse=True)

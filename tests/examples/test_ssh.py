@@ -4,18 +4,19 @@ import os
 import shutil
 import socket
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from tenon import TenonError
 from tenon.testing import call
 
-EXAMPLE = Path(__file__).parents[2] / "examples/extensions/ssh.py"
 SSHD = shutil.which("sshd", path=f"{os.defpath}:/usr/sbin")
 PRICES = "def discounted_price(price):\r\n    return price * 0.9\r\n"
 
-pytestmark = pytest.mark.skipif(not SSHD or not shutil.which("ssh"), reason="needs OpenSSH")
+pytestmark = [
+    pytest.mark.skipif(not SSHD or not shutil.which("ssh"), reason="needs OpenSSH"),
+    pytest.mark.example("ssh.py"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -68,13 +69,13 @@ def there(tmp_path):
 
 
 @pytest.fixture
-def connect(start_agent, ssh_options, there, project, home):
+def connect(example, start_agent, ssh_options, there, project, home):
     (project / "local.py").write_text("discounted = 'here'\n")
     (home / "settings.toml").write_text(f"[extensions.ssh]\noptions = {ssh_options}\n")
 
     async def start(*replies, folder=there, **options):
         return await start_agent(
-            *replies, extensions=[EXAMPLE], flags={"ssh": f"127.0.0.1:{folder}"}, **options
+            *replies, extensions=[example], flags={"ssh": f"127.0.0.1:{folder}"}, **options
         )
 
     yield start

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import shlex
-from pathlib import Path
 
 import pytest
 
@@ -278,13 +277,13 @@ async def test_after_two_failed_repairs_no_file_is_touched(start_agent, model, s
 
 
 @pytest.mark.parametrize(("tail", "lands"), [("total = 1", True), ("total = (", False)])
+@pytest.mark.example("hosted_apply.py")
 async def test_a_hosted_apply_model_passes_the_same_checks(
-    start_agent, model, home, calc, monkeypatch, tail, lands
+    start_agent, model, home, calc, monkeypatch, example, tail, lands
 ):
     monkeypatch.setenv("MORPH_API_KEY", "key-of-the-apply-model")
     (home / "settings.toml").write_text(f'[extensions.hosted_apply]\nbase_url = "{model.url}"\n')
     before = calc.read_text()
-    example = Path(__file__).parents[2] / "examples/extensions/hosted_apply.py"
     agent = await start_agent(block(NOWHERE), before + tail, "No.", "No.", extensions=[example])
     await agent.prompt("@calc.py fix", intent="edit")
     assert model.requests[1]["model"] == "morph-v3-large"

@@ -1,20 +1,20 @@
 import asyncio
-from pathlib import Path
+
+import pytest
 
 from tenon.testing import Harness, Keys, call
 from tenon.tui import Text
 
-EXAMPLES = Path(__file__).parents[2] / "examples/extensions"
 
-
-def test_keys_drive_a_component_and_record_what_it_showed():
+@pytest.mark.example("questionnaire.py")
+def test_keys_drive_a_component_and_record_what_it_showed(example):
     questions = [
         {"question": "Language?", "options": ["Go", "C"]},
         {"question": "Tests?", "options": ["No", "Yes"]},
     ]
     keys = Keys("down", "enter", "ye", "enter")
     replies = [call("ask_user", questions=questions), "Over"]
-    with Harness(EXAMPLES / "questionnaire.py", replies=replies, answers=[keys]) as tenon:
+    with Harness(example, replies=replies, answers=[keys]) as tenon:
         tenon.prompt("go")
         assert tenon.model.requests[1]["messages"][-1]["content"] == "Language? C\nTests? Yes"
     assert keys.screens[1] == "1/2 Language?\n  Go\n› C"

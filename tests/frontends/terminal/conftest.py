@@ -162,7 +162,7 @@ class Terminal:
         while select.select([self.master], [], [], timeout)[0]:
             data, timeout = os.read(self.master, 1 << 16), 0
             self.output += data
-            self._stream.feed(data.replace(b"\x1b[<u", b""))  # the emulator would print its "u"
+            self._stream.feed(re.sub(rb"\x1b\[[<=][\d;]*u", b"", data))  # the emulator would print their ends
             for question, answer in self._answers.items():
                 if question in data:
                     os.write(self.master, answer)

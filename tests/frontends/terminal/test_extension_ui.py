@@ -3,11 +3,12 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from tenon.frontends.terminal.input.focus import NOTICE_SECONDS
 from tenon.testing.scripted_model import Reply, call
 
 ROOT = Path(__file__).parents[3]
-EXAMPLES = ROOT / "examples/extensions"
 
 DIALOGS = """
 def setup(ctx):
@@ -82,9 +83,10 @@ def setup(ctx):
 """
 
 
-def test_slots_widgets_renderers_and_stray_output(terminal, model):
+@pytest.mark.example("footer.py")
+def test_slots_widgets_renderers_and_stray_output(terminal, model, example):
     model.add(call("weather", city="Oslo"), "Over")
-    tty = terminal("--yes", "-e", EXAMPLES / "footer.py", extension=DECOR, rows=40, ready="Mine: scripted")
+    tty = terminal("--yes", "-e", example, extension=DECOR, rows=40, ready="Mine: scripted")
     tty.send("go")
     tty.expect("Over", "Sunny status", "From a thread", "Printed\\x1b[H", "Child", "Note says hello")
     tty.idle()
@@ -209,25 +211,128 @@ def test_a_keybinding_works_where_the_terminal_can_send_it_and_can_be_moved(term
     assert tty.exit_code() == 0
 
 
-def test_the_vim_editor_widget_and_questionnaire_examples(terminal, model):
-    questions = [
-        {"question": "Language?", "options": ["Go", "C"]},
-        {"question": "Tests?", "options": ["Yes"]},
-    ]
-    model.add(call("ask_user", questions=questions), call("write", path="a.c", content="int x;\n"), "Over")
-    names = ("vim_editor", "widget", "questionnaire")
-    tty = terminal("--yes", *(part for name in names for part in ("-e", EXAMPLES / f"{name}.py")), rows=30)
+@pytest.mark.example("vim_editor.py")
+def test_the_vim_editor_example(terminal, model, example):
+    model.add("Over")
+    tty = terminal("-e", example)
     tty.type("wrong start")
     tty.press("escape")
     tty.type("0dwx")
     tty.until(lambda: tty.cursor_row == "N start")
     tty.send("A now")
-    tty.expect("› start now", "│ 1/2 Language?")
+    tty.expect("› start now", "Over")
+
+
+@pytest.mark.example("widget.py")
+def test_the_widget_example(terminal, model, example):
+    model.add(call("write", path="a.c", content="int x;\n"), "Over")
+    terminal("--yes", "-e", example, "go").expect("Over", "Changed: a.c")
+
+
+@pytest.mark.example("questionnaire.py")
+def test_the_questionnaire_example(terminal, model, example):
+    questions = [
+        {"question": "Language?", "options": ["Go", "C"]},
+        {"question": "Tests?", "options": ["Yes"]},
+    ]
+    model.add(call("ask_user", questions=questions), "Over")
+    tty = terminal("-e", example, "go", ready="│ 1/2 Language?")
     tty.press("enter", "left", "down", "enter")
     tty.expect("2/2 Tests?")
     tty.press("enter")
-    tty.expect("Over", "Changed: a.c")
+    tty.expect("Over")
     assert model.requests[1]["messages"][-1]["content"] == "Language? C\nTests? Yes"
+
+
+@pytest.mark.example("scratchpad.py")
+def test_the_scratchpad_example(terminal, model, example):
+    model.add("Heard")
+    tty = terminal("-e", example)
+    tty.type("\x1bn")
+    tty.expect("╭")
+    tty.type("milk")
+    tty.press("escape")
+    tty.send("hello")
+    tty.expect("Heard", "│ milk")
+    assert "milk" not in str(model.requests)
+    tty.resize(60, 24)
+    tty.expect_gone("milk")
+    tty.type("\x1bn")
+    tty.expect("│ milk")
+    tty.type("y")
+    tty.expect("│ milky")
+
+
+PANELS = """
+import asyncio
+from tenon.tui import Overlay
+
+def setup(ctx):
+    panels = []
+
+    class Panel:
+        def __init__(self, tui):
+            self.tui, self.text = tui, f"panel {len(panels)}:"
+            panels.append(self)
+
+        def render(self, width):
+            return [self.text]
+
+        def handle_input(self, key):
+            if key == "tab":
+                self.tui.focus(panels[1 - panels.index(self)])
+            else:
+                self.text += key
+
+        def handle_release(self, key):
+            self.text += f" no {key} {self.tui.reports_releases}"
+
+    @ctx.register_command("panels")
+    def show():
+        for focus in (True, False):
+            ctx.create_task(ctx.ui.custom(Panel, overlay=Overlay(focus=focus)))
+
+    @ctx.register_command("steal")
+    async def steal():
+        ctx.create_task(ctx.ui.custom(Panel, overlay=Overlay(focus=False)))
+        await asyncio.sleep(0)
+        asyncio.get_running_loop().call_soon(lambda: panels[0].tui.focus(panels[0]))
+        await ctx.ui.input("Say")
+"""
+
+
+def test_an_overlay_that_is_given_the_focus_comes_to_the_front(terminal):
+    tty = terminal(extension=PANELS)
+    tty.send("/panels")
+    tty.expect("panel 1:")
+    tty.type("a\tb")
+    tty.expect("panel 1:b")
+    tty.type("\tc")
+    tty.expect("panel 0:ac")
+
+
+def test_an_overlay_cannot_take_the_focus_from_a_dialog(terminal):
+    tty = terminal(extension=PANELS)
+    tty.send("/steal")
+    tty.expect("Say")
+    tty.send("mine")
+    tty.expect("panel 0:")
+    tty.type("x")
+    tty.expect("panel 0:x")
+
+
+def test_releases_are_asked_for_only_while_a_component_wants_them(terminal):
+    tty = terminal(extension=PANELS, answers={b"\x1b[?u": b"\x1b[?0u"})
+    tty.idle()
+    assert b"\x1b[=2;2u" not in tty.output
+    tty.send("/panels")
+    tty.until(lambda: b"\x1b[=2;2u" in tty.output)
+    tty.type("\ta\x1b[97;1:2u\x1b[97;1:3u\x1b[1;1:3D")
+    tty.expect("panel 1:aa no a True no left True")
+    tty.press("ctrl+c", "ctrl+c")
+    tty.until(lambda: b"\x1b[=2;3u" in tty.output)
+    tty.type("\x1b[120;1:3uy")  # one that was already on its way
+    tty.expect_draft("y")
 
 
 COUNTER, COUNTER_TEST, *SNIPPETS = re.findall(
