@@ -9,7 +9,11 @@ import re
 from functools import cache
 from importlib import import_module
 
+from tenon.core.quick_import import import_quickly
+
 __version__ = "0.1.0"
+
+import_quickly([__name__])
 
 
 @cache

@@ -6,7 +6,9 @@ import sys
 from importlib import import_module
 
 from tenon.cli.launch import Launch
+from tenon.cli.postponed import load_libraries
 from tenon.core.errors import NotApproved, UsageError
+from tenon.core.quick_import import import_quickly
 from tenon.core.text import harmless
 
 SUBCOMMANDS = {
@@ -20,10 +22,12 @@ SUBCOMMANDS = {
     "trust": "trust_command",
     "doctor": "doctor",
 }
+_STARTING_LIGHT = ("information", "interactive")  # they answer before the agent is loaded
 
 
 def main() -> int:
     gc.set_threshold(50_000, 20, 20)  # start-up makes many objects and next to no garbage
+    import_quickly([*sys.stdlib_module_names, "msgspec"])
     try:
         _fill_closed_streams()
         return _run(sys.argv[1:])
@@ -60,6 +64,8 @@ def _run(arguments: list[str]) -> int:
 
 
 def _run_module(name: str, given: object) -> int:
+    if name not in _STARTING_LIGHT:
+        load_libraries()
     module = import_module(f"{__name__}.{name}")
     gc.freeze()  # what was imported stays, so no collection needs to look at it
     return int(module.run(given))

@@ -1,4 +1,4 @@
-"""The command line's options."""
+"""Reading any command line, and reporting its mistakes."""
 
 import argparse
 import os
@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from tenon.cli.options import FLAG_PREFIX, OPTIONS, SESSION_CHOICES
 from tenon.core.errors import UsageError
 
 if TYPE_CHECKING:
     from tenon.extensions.registry import Flag
 
-FLAG_PREFIX = "flag:"
 MAX_FILE_CHARS = 1_000_000
 SUBCOMMAND_HELP = """\
 subcommands:
@@ -45,46 +45,12 @@ def build_parser(flags: Iterable["Flag"] = ()) -> Parser:
         epilog=SUBCOMMAND_HELP,
         add_help=False,
     )
-    add = parser.add_argument
-    add("words", nargs="*", help=argparse.SUPPRESS)
-    add("-h", "--help", action="store_true", help="show this, with the flags that extensions add")
-    add("--version", action="store_true", help="show the version")
-    add("-p", "--print", action="store_true", help="run once and print the answer; stdin joins the prompt")
-    add("--mode", choices=("json", "rpc", "acp"), help="run headless, speaking this protocol")
-    add("--intent", metavar="NAME", help="agent (the default), edit, ask, auto, or an extension's")
-    add("--model", metavar="[PROVIDER/]ID", help="the model; local/NAME runs one with llama.cpp")
-    add("--thinking", metavar="LEVEL", help="off, minimal, low, medium, high, xhigh or max")
-    add("--context-window", type=int, metavar="N", help="the model's window, in tokens")
-    add("--base-url", metavar="URL", help="any endpoint; its key, if any, is TENON_API_KEY")
-    add(
-        "--api",
-        choices=("chat", "responses", "anthropic", "gemini", "ollama"),
-        metavar="API",
-        help="its protocol: %(choices)s",
-    )
-    add("--setup", action="store_true", help="choose a model and give its key, then exit")
-    add("--list-models", nargs="?", const="", metavar="TEXT", help="list the models that can be used")
-    add("--max-cost", type=float, metavar="USD", help="stop once this much is spent")
-    add("--max-time", type=float, metavar="SECONDS", help="stop a request after this long")
-    add("--tools", type=_names, metavar="A,B", help="offer only these tools; '' offers none")
-    add("--system-prompt", type=_text, metavar="TEXT", help="replace Tenon's instructions; or @FILE")
-    add("--append-system-prompt", type=_text, metavar="TEXT", help="add to the system prompt; or @FILE")
-    add("--output-schema", type=_schema, metavar="FILE", help="print only JSON that matches this JSON Schema")
-    add("--debug", action="store_true", default=None, help="log tracebacks and model requests to a file")
-    session = parser.add_mutually_exclusive_group().add_argument
-    session("-c", "--continue", dest="latest", action="store_true", help="continue the latest session")
-    session("-r", "--resume", action="store_true", help="pick a session to continue")
-    session("--session", metavar="ID", help="open a session by id, name or path")
-    session("--no-session", action="store_true", help="keep no session")
-    add("--add-dir", action="append", metavar="FOLDER", help="open this folder too: tools, sandbox and undo")
-    add("--worktree", metavar="NAME", help="work in a git worktree of its own, on the branch NAME")
-    add("-e", "--extension", action="append", default=[], metavar="PATH", help="load this extension")
-    add("--no-extensions", action="store_true", help="load only built-in extensions and those named with -e")
-    add("--trust", action="store_true", help="trust this project for this run")
-    add("--yes", action="store_true", default=None, help="run tools unasked and unconfined; deny rules hold")
-    add(
-        "--allow", action="append", default=[], metavar="RULE", help="allow one kind of call: 'bash:pytest *'"
-    )
+    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
+    session = parser.add_mutually_exclusive_group()
+    readers: dict[str, Any] = {"names": _names, "text": _text, "schema": _schema}
+    for option in OPTIONS:
+        details = option.details | ({"type": readers[option.reader]} if option.reader else {})
+        (session if option.name in SESSION_CHOICES else parser).add_argument(*option.flags, **details)
     _add_flags(parser, flags)
     return parser
 

@@ -3,15 +3,17 @@
 import os
 import re
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
-from tenon.cli.arguments import FLAG_PREFIX, build_parser
+from tenon.cli.options import FLAG_PREFIX, read_plain
 from tenon.core.errors import UsageError
 from tenon.core.spelling import did_you_mean
 
 if TYPE_CHECKING:
+    from tenon.cli.arguments import Parser
+    from tenon.extensions.registry import Flag
     from tenon.extensions.ui import UI
     from tenon.runtime.agent import Agent
     from tenon.workspace.worktree import Worktree
@@ -38,8 +40,10 @@ RESUMED = ("model", "base_url", "api", "context_window")
 class Launch:
     def __init__(self, arguments: list[str]) -> None:
         self._arguments = arguments
-        # What is not known yet may be an extension's flag, or a word of the prompt that follows an option.
-        self.options, self._unknown = build_parser().parse_known_args(arguments)
+        self.options: Any = read_plain(arguments)
+        self._unknown: list[str] = []  # extensions' flags, or words of the prompt that follow an option
+        if self.options is None:
+            self.options, self._unknown = _parser().parse_known_args(arguments)
         self.overrides: dict[str, Any] = {
             name: value for name in SETTINGS if (value := getattr(self.options, name)) is not None
         }
@@ -128,7 +132,7 @@ class Launch:
         return prompt
 
     def _parse_again(self, agent: "Agent") -> list[str]:
-        parser = build_parser(agent.registry.flags.values())
+        parser = _parser(agent.registry.flags.values())
         arguments = self._arguments
         cut = [*self._arguments, "--"].index("--")
         options, unknown = parser.parse_known_intermixed_args(arguments[:cut])
@@ -140,6 +144,12 @@ class Launch:
             if name.startswith(FLAG_PREFIX):
                 agent.registry.flag_values[name.removeprefix(FLAG_PREFIX)] = value
         return [*options.words, *arguments[cut + 1 :]]
+
+
+def _parser(flags: Iterable["Flag"] = ()) -> "Parser":
+    from tenon.cli.arguments import build_parser
+
+    return build_parser(flags)
 
 
 def _quoted(word: str) -> str:

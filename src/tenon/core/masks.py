@@ -2,6 +2,7 @@
 
 import os
 import re
+from _blake2 import blake2b
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -88,8 +89,6 @@ class Masks:
         return {value for value in self._in_environment | self._learned if value in text}
 
     def _mask(self, value: str) -> str:
-        from hashlib import blake2b
-
         tag = blake2b(value.encode(errors="replace"), key=self._salt, digest_size=4).hexdigest()
         mask = f"{_START}secret {tag}]"
         self._issued[mask] = value

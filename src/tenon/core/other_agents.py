@@ -59,6 +59,11 @@ _MOVED_BY = {".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME"}
 
 def personal_path(name: str) -> Path:
     """The user's own copy of a file such as `.claude/settings.json`."""
+    return Path(personal_name(name))
+
+
+def personal_name(name: str) -> str:
+    """`personal_path` as text."""
     folder, _, rest = name.partition("/")
     moved = os.environ.get(_MOVED_BY.get(folder, ""))
-    return Path(os.path.abspath(os.path.expanduser(moved or f"~/{folder}")), rest)
+    return os.path.join(os.path.abspath(os.path.expanduser(moved or f"~/{folder}")), rest)

@@ -1,6 +1,7 @@
 """Where Tenon's state and the user's project are."""
 
 import os
+from _blake2 import blake2b  # hashlib's own, without the wait for OpenSSL
 from pathlib import Path
 
 
@@ -21,8 +22,6 @@ def is_in_repository(folder: Path) -> bool:
 
 def project_state(root: Path) -> Path:
     """The folder, outside the project, for its sessions, undo journal and remembered answers."""
-    from hashlib import blake2b
-
     digest = blake2b(os.fsencode(root), digest_size=8).hexdigest()
     return tenon_home() / "projects" / f"{root.name[:40]}-{digest}"
 

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable
-from hashlib import sha1
 from itertools import groupby
 
 from msgspec import Struct
@@ -164,6 +163,8 @@ def _with_lf(text: str) -> str:
 
 
 def _is_blob(text: str, name: str) -> bool:
+    from hashlib import sha1
+
     data = text.encode(errors="replace")
     digest = sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False)
     return bool(name) and digest.hexdigest().startswith(name)

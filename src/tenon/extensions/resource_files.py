@@ -49,17 +49,23 @@ class Resource(Struct, frozen=True):
 
 def places_of(kind: str, root: Path) -> list[Place]:
     """Where resources of this kind are, those that win first."""
-    own = [folder / kind for folder in (root / ".tenon", tenon_home(), *installed_packages())]
+    own = [f"{folder}/{kind}" for folder in (f"{root}/.tenon", tenon_home(), *installed_packages())]
     if kind == "skills":
-        own += [root / ".agents/skills", Path.home() / ".agents/skills"]
+        own += [f"{root}/.agents/skills", os.path.expanduser("~/.agents/skills")]
     names = other_agents.RESOURCES.get(kind, ())
-    borrowed = [root / name for name in names]
-    borrowed += [other_agents.personal_path(name) for name in names if not name.startswith(".github")]
-    places = [Place(path) for path in dict.fromkeys(own)]
-    places += [Place(path, borrowed=True) for path in dict.fromkeys(borrowed)]
+    borrowed = [f"{root}/{name}" for name in names]
+    borrowed += [other_agents.personal_name(name) for name in names if not name.startswith(".github")]
+    places = [Place(path) for path in _existing(own)]
+    places += [Place(path, borrowed=True) for path in _existing(borrowed)]
     for plugin in installed_plugins() if names else ():
-        places.append(Place(plugin / ("commands" if kind == "prompts" else kind), True, plugin))
-    return [place for place in places if os.path.exists(place.path)]
+        folder = f"{plugin}/{'commands' if kind == 'prompts' else kind}"
+        places += [Place(path, True, plugin) for path in _existing([folder])]
+    return places
+
+
+def _existing(names: list[str]) -> Iterable[Path]:
+    """Most are not there, and a `Path` costs more to make than it does to look."""
+    return dict.fromkeys(Path(name) for name in names if os.path.exists(name))
 
 
 def files_in(place: Path, kind: str) -> Iterable[Path]:

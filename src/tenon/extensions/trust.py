@@ -1,6 +1,7 @@
 """Whether a project's own code and settings may act, and the settings that follow from that."""
 
 import os
+from _blake2 import blake2b
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -166,8 +167,6 @@ class Project:
         return path.relative_to(self.root).as_posix()
 
     def _digest(self, places: Iterable[Path]) -> str:
-        from hashlib import blake2b
-
         digest = blake2b()
         size = 0
         try:

@@ -1,6 +1,6 @@
 """Images that every provider will accept. One that it rejects would spoil every later request."""
 
-from base64 import b64encode
+from binascii import b2a_base64
 from io import BytesIO
 from os import PathLike, fspath
 from typing import TYPE_CHECKING
@@ -48,7 +48,7 @@ def load_image(data: bytes, name: str) -> Image:
         raise TenonError(f"{name} is not a PNG, JPEG, GIF, WebP, BMP or TIFF image") from None
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise TenonError(f"{name} is a damaged image: {error}") from None
-    return Image(b64encode(data).decode(), f"image/{kind.lower()}")
+    return Image(b2a_base64(data, newline=False).decode(), f"image/{kind.lower()}")
 
 
 def _without_damaged_metadata(data: bytes) -> bytes:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Mapping
 from functools import cached_property
 from pathlib import PurePath
 from types import NoneType, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
 from msgspec import NODEFAULT, Struct
@@ -112,6 +112,8 @@ def _parameter_schema(kind: Any) -> dict[str, Any]:
         return _parameter_schema(inner) | {"description": parts[-1]}
     if origin in (Union, UnionType) and len(parts) == 2 and NoneType in parts:
         return _parameter_schema(parts[parts[0] is NoneType])
+    if origin is Literal and all(type(part) is str for part in parts):
+        return {"type": "string", "enum": sorted(parts)}
     if origin is list:
         return {"type": "array", "items": _parameter_schema(parts[0])}
     return schema_of_type(kind)

@@ -3,6 +3,7 @@
 import os
 import stat
 import unicodedata
+from _blake2 import blake2b
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -137,8 +138,6 @@ def read_pieces(path: str | Path) -> Iterator[bytes]:
 
 
 def version_of(pieces: Iterable[bytes]) -> str:
-    from hashlib import blake2b
-
     digest = blake2b(digest_size=16)
     for piece in pieces:
         digest.update(piece)

@@ -11,6 +11,7 @@ _MODULES = (
     "tenon.mapper.replace",
     "tenon.mapper.reply.blocks",
     "tenon.editing",
+    "tenon.tools.file_changer",
     "tenon.workspace.transaction",
     "tenon.workspace.journal.keeper",
     "rapidfuzz.distance",

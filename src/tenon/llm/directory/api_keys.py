@@ -162,9 +162,13 @@ class ApiKeys:
 
     def watch(self, providers: Iterable[Provider]) -> None:
         """Redact these providers' keys too, used or not."""
+        variables: set[str] = set()
         for provider in providers:
-            self.note([provider.api_key, *map(os.environ.get, provider.key_variables)])
-            self.note(value.split()[-1] for value in _secrets_in(provider.headers) if value.strip())
+            variables.update(provider.key_variables)
+            if provider.api_key or provider.headers:
+                self.note([provider.api_key])
+                self.note(value.split()[-1] for value in _secrets_in(provider.headers) if value.strip())
+        self.note(map(os.environ.get, variables))
 
     def note(self, keys: Iterable[str | None]) -> None:
         self._secrets.update(key.strip() for key in keys if key and len(key.strip()) >= _SHORTEST_SECRET)

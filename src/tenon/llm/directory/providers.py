@@ -264,14 +264,18 @@ def _ollama_address(value: str) -> str:
     )
 
 
-@cache
 def same_host(first: str, second: str) -> bool:
+    host = _host_and_port(first)
+    return host is not None and host == _host_and_port(second)
+
+
+@cache
+def _host_and_port(url: str) -> tuple[str, int] | None:
     try:
-        one = urlsplit(first.strip())
-        other = urlsplit(second.strip())
-        return bool(one.hostname) and (one.hostname, one.port or 443) == (other.hostname, other.port or 443)
+        parts = urlsplit(url.strip())
+        return (parts.hostname, parts.port or 443) if parts.hostname else None
     except ValueError:
-        return False
+        return None
 
 
 def _gateway(name: str) -> str:

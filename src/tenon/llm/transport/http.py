@@ -9,13 +9,15 @@ import re
 import zlib
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from ssl import SSLContext
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
 from tenon.llm.model_errors import ModelError, Stalled, Transient, Unreachable
 from tenon.llm.transport.network import Address, explain, proxy_for, socks_tunnel, tls_context
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 _CONNECT_SECONDS = 20
 _KEEP_SECONDS = 90  # gateways silently forget connections that idle for long
@@ -66,7 +68,7 @@ class HttpConnection(asyncio.Protocol):
         """Whether the other side hung up without a word, as it does with a connection that it thinks idle."""
         return self._hung_up and not self.status
 
-    async def secure(self, context: SSLContext, host: str) -> None:
+    async def secure(self, context: "SSLContext", host: str) -> None:
         self._expect_response(_CONNECT_SECONDS)
         transport = await self.loop.start_tls(self.transport, self, context, server_hostname=host)
         self.transport = cast(asyncio.Transport, transport)

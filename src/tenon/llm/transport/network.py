@@ -2,16 +2,19 @@
 
 import os
 import socket
-import ssl
 import sys
-from base64 import b64encode
+from binascii import b2a_base64
 from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote, urlsplit
 
 from msgspec import Struct
 
 from tenon.llm.model_errors import ModelError
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 _PORTS = {"http": 80, "https": 443}
 _PROXY_PORTS = _PORTS | dict.fromkeys(["socks", "socks4", "socks4a", "socks5", "socks5h"], 1080)
@@ -81,7 +84,7 @@ class Address(Struct, frozen=True):
         return "." not in self.host or self.host.endswith((".local", ".lan", ".internal"))
 
     def credentials(self, header: str) -> dict[str, str]:
-        token = b64encode(f"{self.user}:{self.password}".encode()).decode()
+        token = b2a_base64(f"{self.user}:{self.password}".encode(), newline=False).decode()
         return {header: f"Basic {token}"} if self.user else {}
 
 
@@ -133,14 +136,16 @@ async def socks_tunnel(proxy: Address, address: Address) -> socket.socket:
         raise OSError(str(error)) from None
 
 
-def tls_context() -> ssl.SSLContext:
+def tls_context() -> "SSLContext":
     """Trusts the system's authorities, and those in any bundle that the environment names."""
     bundles = {os.environ.get(name, ""): name for name in reversed(_BUNDLE_VARIABLES)}
     return _tls_context(tuple(bundles.items()), os.environ.get("SSL_CERT_DIR"))
 
 
 @cache
-def _tls_context(bundles: tuple[tuple[str, str], ...], folders: str | None) -> ssl.SSLContext:
+def _tls_context(bundles: tuple[tuple[str, str], ...], folders: str | None) -> "SSLContext":
+    import ssl  # in a thread, while the socket connects; a local server never needs it
+
     loaded = ssl.get_default_verify_paths().cafile if sys.platform == "linux" else None
     if loaded:  # truststore would load this file again for every connection
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -162,6 +167,8 @@ def _tls_context(bundles: tuple[tuple[str, str], ...], folders: str | None) -> s
 
 def explain(error: OSError) -> tuple[str, bool]:
     """Why a connection failed, and whether waiting is pointless."""
+    import ssl
+
     if isinstance(error, ssl.SSLCertVerificationError):
         reason = getattr(error, "verify_message", error)
         return f"its certificate is not trusted ({reason}); SSL_CERT_FILE can name your authority's", True
