@@ -109,6 +109,39 @@ def test_doubts(name):
         assert without_blanks(expected) in map(without_blanks, refusal.value.readings)
 
 
+@pytest.mark.parametrize(
+    ("path", "above", "old", "new", "below"),
+    [
+        (
+            "a.go",
+            "func f() {\n\terr := open()\n\tif err != nil {\n\t\treturn err\n\t}\n\tdefer db.Close()\n",
+            "\terr = migrate(db)\n\tif err != nil {\n\t\treturn err\n\t}\n",
+            "\terr = ping(timeout)\n\tif err != nil {\n\t\treturn err\n\t}\n",
+            "\treturn nil\n}\n",
+        ),
+        (
+            "a.py",
+            'if command == "count":\n    print(len(rows))\n',
+            'elif command == "last":\n    show(rows[-1:])\n',
+            'elif command == "first":\n    show(rows[:1])\n',
+            "else:\n    fail(command)\n",
+        ),
+        (
+            "a.jsx",
+            "const form = (\n  <form>\n    <h2>{title}</h2>\n",
+            '    <Field\n      label="Name"\n      value={user.name}\n      onChange={update}\n    />\n',
+            '    <Field\n      label="Email"\n      value={user.email}\n      onChange={update}\n    />\n',
+            "  </form>\n);\n",
+        ),
+    ],
+)
+def test_a_block_like_the_next_one_is_never_silently_put_in_its_place(path, above, old, new, below):
+    snippet = M + above.splitlines(keepends=True)[-1] + new + M
+    with pytest.raises(MergeRefused) as refusal:
+        merge(above + old + below, snippet, path)
+    assert {above + new + below, above + new + old + below} <= set(refusal.value.readings)
+
+
 def test_a_short_text_without_markers_may_be_the_whole_file_or_a_part():
     original = "-- Add a column\nALTER TABLE loan ADD COLUMN renewed BOOLEAN;\n"
     text = "-- Add a column\nALTER TABLE loan ADD COLUMN fine NUMERIC;\n"

@@ -1,6 +1,7 @@
-"""Floors on the labelled edits that are kept beside the repository, if they are there."""
+"""Floors on labelled edits: the benchmark's first set, and those beside the repository if they are there."""
 
 import json
+import lzma
 from collections import Counter
 from pathlib import Path
 
@@ -22,6 +23,14 @@ def outcome(case):
         if case["expected"] is None:
             return "right"
         return "offered" if any(map(is_right, refusal.readings)) else "refused"
+
+
+def test_the_first_set_of_written_snippets():
+    with lzma.open(Path(__file__).parents[2] / "benchmarks/mapper_snippets/set-1.jsonl.xz") as lines:
+        outcomes = Counter(outcome(json.loads(line)) for line in lines)
+    assert outcomes["wrong"] == 0
+    assert outcomes["right"] >= 87
+    assert outcomes["refused"] <= 3
 
 
 @pytest.mark.skipif(not EDITS.is_dir(), reason="the labelled edits are absent")

@@ -173,6 +173,18 @@ CASES = {
         {"rate\n": "rate\nFEE = 3\n"},
     ),
     "quotes changed on purpose": ("py", f"{M}\n        log('total', net)\n{M}", {'"total"': "'total'"}),
+    "a marker in other words": (
+        "py",
+        "    def add(self, item, count):\n        self.items += [item] * count\n        self.touch()\n\n"
+        "    # total() is unchanged\n\n    def close(self):\n        self.items = []\n\n\nclass Wishlist:\n"
+        + M,
+        {
+            "item):\n        # Keep the order of arrival.\n        self.items.append(item)": (
+                "item, count):\n        self.items += [item] * count"
+            ),
+            "self.items.clear()\n\n\nclass": "self.items = []\n\n\nclass",
+        },
+    ),
     "real dots": (
         "py",
         f"{M}\n{RETURN}\n    def pay(self):\n        ...\n{M}",

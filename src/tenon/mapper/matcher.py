@@ -1,6 +1,7 @@
 """The matcher: finds lines quoted from a file, and turns a change to them into splices."""
 
 from collections.abc import Sequence
+from itertools import count
 
 import msgspec
 
@@ -70,8 +71,8 @@ def common_runs(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int, 
     """Where each run of lines that both have starts in `old` and in `new`, and its length."""
     from rapidfuzz.distance import Indel, Levenshtein
 
-    numbers: dict[str, int] = {}
-    left, right = ([numbers.setdefault(line, len(numbers)) for line in side] for side in (old, new))
+    numbers = dict(zip([*old, *new], count()))
+    left, right = (list(map(numbers.__getitem__, side)) for side in (old, new))
     # Indel finds the most pairs, but needs a bit of memory for every two lines.
     is_small = len(old) * len(new) < LARGEST_TABLE
     opcodes = Indel.opcodes(left, right) if is_small else Levenshtein.opcodes(left, right, score_hint=100)

@@ -61,7 +61,8 @@ class Source:
     @cached_property
     def keys(self) -> list[str]:
         """Each of `rows`, squeezed."""
-        return [squeeze(self.lines[row]) for row in self.rows]
+        solid = [self.lines[row] for row in self.rows]
+        return list(map(" ".join, map(str.split, solid)) if self.text.isascii() else map(squeeze, solid))
 
     @cached_property
     def places(self) -> dict[str, list[int]]:

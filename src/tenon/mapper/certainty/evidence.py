@@ -118,7 +118,7 @@ class Evidence:
         """Whether a firm line stands on this side of the gap, or else context up to the hunk's end."""
         layout = self.layout
         beyond = range(gap.new.stop, len(self.hunk.lines)) if step == DOWN else range(gap.new.start)[::-1]
-        if not beyond:
+        if not beyond or self._may_be_new_code(gap, beyond):
             return False
         if not self.firm.keys().isdisjoint(beyond):
             return True
@@ -129,6 +129,18 @@ class Evidence:
         if not self.telling.keys().isdisjoint(beyond) or all(map(shape.is_comment, layout.keys_at(gap.gone))):
             return True
         return len(gap.gone) <= 2 or redone_share(layout, self.new_keys(gap), gap.gone) > 0.5
+
+    def _may_be_new_code(self, gap: Gap, beyond: range) -> bool:
+        """Whether the lines beyond the gap are common ones, and make whole statements with its new lines."""
+        layout = self.layout
+        if not gap.new or any(
+            layout.is_unique(layout.keys[place]) for index, place in self.telling.items() if index in beyond
+        ):
+            return False
+        lines = self.hunk.lines[min(gap.new.start, beyond[-1]) : max(gap.new.stop, beyond[-1] + 1)]
+        if lines[0].depth > lines[-1].depth or layout.is_fragment([line.key for line in lines]):
+            return False
+        return redone_share(layout, self.new_keys(gap), gap.gone) < 0.5
 
     def _swaps_a_header(self, gap: Gap) -> bool:
         """Whether all that goes is the header of a block which carries on under a new one."""

@@ -39,6 +39,20 @@ def _lines_are_witnessed(reading: Reading) -> Iterator[Objection]:
             yield Objection(change.placement, [gap.gone.start], gap=gap)
 
 
+def _siblings_are_told_apart(reading: Reading) -> Iterator[Objection]:
+    """A block that may be new takes the place of an old one only between two lines of context."""
+    for change in reading.changes:
+        placement = change.placement
+        changed = [pair for pair in placement.pairs if not placement.is_quoted(pair)]
+        for block in placement.loose:
+            places = [place for index, place in changed if index in block]
+            is_pinned = (
+                min(change.telling, default=block.stop) < block.start and max(change.telling) >= block.stop
+            )
+            if places and not is_pinned:
+                yield Objection(placement, places[:1], gap=Gap(block, range(places[0], places[-1] + 1)))
+
+
 def _omissions_are_meant(reading: Reading) -> Iterator[Objection]:
     """A hunk that does something else too leaves out no comment, no uncalled definition and no long run."""
     for change, gap in reading.gaps():
@@ -46,15 +60,19 @@ def _omissions_are_meant(reading: Reading) -> Iterator[Objection]:
         hunk = change.hunk
         if not gap.gone or any(line.is_note for line in hunk.lines_at(gap.new)):
             continue
-        is_all_it_does = (
-            len(change.gaps) == 1 and not gap.new and all(map(placement.is_quoted, placement.pairs))
-        )
-        if (
-            hunk.is_diff
-            or (hunk.is_outline and not gap.new)
-            or (not is_all_it_does and _may_be_skipped(reading, change, gap))
-        ):
+        shows_no_deletion = hunk.is_diff or (hunk.is_outline and not gap.new)
+        if shows_no_deletion or (not _is_all_it_does(change, gap) and _may_be_skipped(reading, change, gap)):
             yield Objection(placement, [gap.gone.start], gap=gap)
+
+
+def _is_all_it_does(change: Evidence, gap: Gap) -> bool:
+    """Whether the hunk would have no purpose but for this deletion. Signposts have one."""
+    hunk = change.hunk
+    if hunk.goes_on(hunk.depth) and all(
+        shape.closes(line.key) or shape.opens(line.key) for line in hunk.lines
+    ):
+        return False
+    return len(change.gaps) == 1 and not gap.new and all(map(change.placement.is_quoted, change.witnesses))
 
 
 def _may_be_skipped(reading: Reading, change: Evidence, gap: Gap) -> bool:
@@ -141,7 +159,9 @@ def _hunks_have_a_purpose(reading: Reading) -> Iterator[Objection]:
     """Hunks that change nothing do not stand on both sides of a marker, unless they show the nesting."""
     for upper, lower in pairwise(reading.placements):
         if upper.is_idle and lower.is_idle and upper.stop < lower.start and not _shows_nesting(upper, lower):
-            yield Objection(upper, [upper.stop], surplus=range(upper.stop, lower.start))
+            depths = reading.layout.depths
+            siblings = (at for at in range(upper.stop, lower.start) if depths[at] <= depths[lower.start])
+            yield Objection(upper, [upper.stop], surplus=range(next(siblings, upper.stop), lower.start))
     for own, others in zip(reading.placements, reading.options, strict=False):
         if own.is_idle and not own.shown_by and not own.hunk.goes_on(own.hunk.depth):
             deleting = [other.start for other in others if _only_deletes(other)]
@@ -153,8 +173,10 @@ def _shows_nesting(upper: Placement, lower: Placement) -> bool:
     first = lower.hunk.lines[0]
     if all(shape.closes(line.key) and not shape.opens(line.key) for line in upper.hunk.lines):
         return True
-    if upper.hunk.goes_on(first.depth) or (shape.closes(first.key) and not shape.opens(first.key)):
+    if shape.closes(first.key) and not shape.opens(first.key):
         return True
+    if upper.hunk.goes_on(first.depth):  # the marker stands for a body, unless there is more than that
+        return min(upper.layout.depths[upper.stop : lower.start]) > first.depth + lower.shift
     return first.depth > upper.hunk.depth and (
         shape.opens(lower.hunk.lines[-1].key) or lower.hunk.goes_on(first.depth)
     )
@@ -172,6 +194,10 @@ LOSS_RULES = (
     Criterion(_blocks_are_witnessed, _UNCLEAR, is_harmful=True),
     Criterion(_lines_are_witnessed, _UNCLEAR),
     Criterion(_pragmas_are_quoted, "This hunk leaves out `{}`, and it is unclear whether that should go."),
+    Criterion(
+        _siblings_are_told_apart,
+        "This hunk may add a block, or change an old one. Quote a line on both sides of it.",
+    ),
     Criterion(_context_is_context, "This hunk may move or copy lines. Start and end it on unchanged lines."),
     Criterion(
         _omissions_are_meant,

@@ -6,6 +6,7 @@ from itertools import pairwise
 from tenon.mapper import shape
 from tenon.mapper.certainty.evidence import Evidence
 from tenon.mapper.certainty.reading import MOST_NAMES, Criterion, Objection, Reading
+from tenon.mapper.snippet.likeness import is_telling
 from tenon.mapper.snippet.placement import Placement
 from tenon.mapper.snippet.plan import signpost_depth, strays
 from tenon.mapper.snippet.variants import may_be_whole_file
@@ -122,10 +123,10 @@ def _is_whole_or_part(reading: Reading) -> Iterator[Objection]:
         if may_be_whole_file(placement):
             yield Objection(placement)
         return
-    firm = [
-        pair for pair in Evidence.of(placement).firm.items() if not shape.is_comment(layout.keys[pair[1]])
-    ]
-    if not any(placement.is_quoted(pair) or shape.name(layout.keys[pair[1]]) for pair in firm):
+    code = [key for key in layout.keys if is_telling(key) and not shape.is_comment(key)]
+    names = {shape.name(key) for key in reading.written} - {""}
+    kept = sum(key in reading.written or shape.name(key) in names for key in code)
+    if 2 * kept < len(code) and names.isdisjoint(map(shape.defined_name, code)):
         yield Objection(placement)
 
 

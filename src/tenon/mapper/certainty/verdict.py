@@ -5,7 +5,6 @@ from dataclasses import replace
 from heapq import heapify, heappop, heappush
 
 from tenon.mapper.certainty.addition_rules import ADDITION_RULES
-from tenon.mapper.certainty.evidence import Evidence
 from tenon.mapper.certainty.loss_rules import LOSS_RULES
 from tenon.mapper.certainty.place_rules import PLACE_RULES
 from tenon.mapper.certainty.reading import Criterion, Objection, Reading
@@ -19,7 +18,7 @@ from tenon.mapper.snippet.layout import Layout
 from tenon.mapper.snippet.placement import Placement
 from tenon.mapper.snippet.plan import Planner, collide, plans
 from tenon.mapper.snippet.splicing import merged_text
-from tenon.mapper.snippet.variants import as_whole_file, deletion, with_markers
+from tenon.mapper.snippet.variants import as_addition, deletion, with_markers, without_markers
 from tenon.mapper.source import Source
 
 RULES = (*PLACE_RULES, *LOSS_RULES, *ADDITION_RULES)
@@ -93,7 +92,7 @@ class Verdict:
             near += [
                 each for each in variants if all(pinned.get(one.hunk, one) is one for one in each.placements)
             ]
-            self._offer(self._ranked(self._cautious(best, doubted, pinned), RULES), 2)
+            self._offer(self._ranked(self._cautious(best, pinned), RULES), 2)
             self._offer(self._ranked(near, RULES))
         if broken or failure:
             self._offer(ranked)
@@ -107,28 +106,24 @@ class Verdict:
 
     def _variants(self, reading: Reading | None) -> Iterator[Reading]:
         """The snippet as the whole file, and with markers where this reading is in doubt."""
-        if whole := as_whole_file(self._layout, self._hunks[0], reading.placements[0] if reading else None):
-            yield Reading([whole], whole.score)
+        for placement in without_markers(
+            self._layout, self._hunks[0], reading.placements[0] if reading else None
+        ):
+            yield Reading([placement], placement.score)
         if reading:
             gaps = [(each.placement, each.gap) for _, each in self.broken_rules(reading) if each.gap]
             for cost, hunks in with_markers(reading.placements, gaps):
                 yield from self._planned(self._planner.options(hunks), {}, cost)
 
-    def _cautious(
-        self, best: Reading, doubted: set[Placement], pinned: Mapping[Hunk, Placement]
-    ) -> list[Reading]:
-        """If the best reading deletes lines in doubt: the readings that delete no more than they must."""
-        if not any(Evidence.of(placement).lost for placement in doubted):
-            return []
+    def _cautious(self, best: Reading, pinned: Mapping[Hunk, Placement]) -> list[Reading]:
+        """If the best reading replaces lines in doubt: the readings in which those hunks only add."""
+        gaps = {each.placement: each.gap for _, each in self.broken_rules(best) if each.gap and each.gap.gone}
         options = []
-        for own, found in zip(best.placements, best.options, strict=False):
-            sound = [
-                each
-                for each in found
-                if own in doubted and not each.misfits and each.imbalance == own.imbalance
-            ]
-            least = min((Evidence.of(each).lost for each in sound), default=0)
-            options.append([each for each in sound if Evidence.of(each).lost == least] or [own])
+        for own, found in zip(best.placements, best.options if gaps else (), strict=False):
+            additions = []
+            if own in gaps and gaps[own].new:
+                additions = [*as_addition(own, gaps[own].new), *(each for each in found if not each.anchors)]
+            options.append([each for each in additions if each.imbalance == own.imbalance] or [own])
         return self._planned(options, pinned)
 
     def _trimmed(self, reading: Reading) -> Iterator[Reading]:

@@ -75,19 +75,26 @@ class Aligner:
         )
         settled: set[Anchor] = set()
         tried = 0
+        top = -inf
         for pivot in ranked:
             is_tied = pivot.gain > ranked[0].gain - 1 and len(self._depths) < SHORT_HUNK
             if tried >= (MOST_TWINS if is_tied else PIVOTS):
                 return
-            if pivot not in settled:
+            if pivot not in settled and self._gain_around(pivot) > top - weights.SPREAD:
                 tried += 1
                 ups = self._chains(pivot, UP)
                 downs = self._chains(pivot, DOWN)
                 if pivot.gain > weights.SPREAD / 2:  # no close rival could do without it
                     settled.update(ups[0].anchors(), downs[0].anchors())
                 promise = pivot.gain + ups[0].score + downs[0].score - self._penalty
+                top = max(top, promise + self._penalty)
                 yield promise, pivot, ups, downs
                 tried += promise > OVERWHELMING
+
+    def _gain_around(self, pivot: Anchor) -> float:
+        """About the most that a chain through this pivot could score."""
+        reach = 2 * len(self._depths) + SHORT_HUNK
+        return sum(max(each.gain, 0) for each in self._anchors if abs(each.place - pivot.place) < reach)
 
     def _finish(self, pivot: Anchor, ups: Sequence[Chain], downs: Sequence[Chain]) -> Iterator[Placement]:
         shifts = {self._shift(ups[0].last, UP), self._shift(downs[0].last, DOWN)}

@@ -1,10 +1,13 @@
 """Finds a hunk's lines in the file: the runs that it quotes, and the lines that it may have changed."""
 
+import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 import msgspec
+from msgspec.structs import replace
 from rapidfuzz import fuzz, process
 
 from tenon.mapper import shape
@@ -12,7 +15,7 @@ from tenon.mapper.languages import OVERLOADING
 from tenon.mapper.snippet import weights
 from tenon.mapper.snippet.hunk import Hunk
 from tenon.mapper.snippet.layout import Layout
-from tenon.mapper.snippet.likeness import changed_gain, exact_gain, is_rewrite, is_telling
+from tenon.mapper.snippet.likeness import SAMPLE, changed_gain, exact_gain, is_rewrite, is_telling
 
 Pair = tuple[int, int]  # the index of a hunk's line, and the place of the file's line that it stands for
 
@@ -20,6 +23,8 @@ RARE = 6  # a line with more twins than this is found only next to a rarer one
 MOST_TWINS = 24
 REACH = 150  # how far beyond its hunk's unique lines a changed line is sought
 OUTER_LINES = 8  # at each end of a hunk, the lines sought as changed copies; further in, it decides nothing
+
+_NO_SIBLING = re.compile(r"\W*(?:else\W*$|finally\b)|[})\]](?! ?(?:else|catch))")
 
 
 class Anchor(msgspec.Struct, frozen=True, order=True):
@@ -45,7 +50,8 @@ def loose_blocks(layout: Layout, hunk: Hunk) -> list[range]:
     new_names: set[str] = set()
     for index, line in enumerate(hunk.lines):
         done = blocks[-1].stop if blocks else 0
-        if index < done or layout.is_unique(line.key) or line.sign or shape.is_comment(line.key):
+        is_known = layout.is_unique(line.key) and line.key != shape.name(line.key)  # a bare tag says little
+        if index < done or is_known or line.sign or shape.is_comment(line.key) or _NO_SIBLING.match(line.key):
             continue
         if block := None if layout.prose else hunk.whole_block(index):
             start = max(hunk.block_start(index), done)
@@ -69,12 +75,28 @@ def _may_be_new(layout: Layout, hunk: Hunk, block: range, has_old_comment: bool,
     name = shape.name(keys[0])
     if name and name[0] != "<":
         return not layout.named(name) or not new_names.isdisjoint(shape.names(keys[0]))
+    if _swaps_a_word(layout, keys):
+        return True
     telling = [key for key in keys if is_telling(key)]
     rare = sum(map(layout.is_unique, telling))
     is_quoted = all(key in layout.places for key in keys)
     if rare and keys[0] in layout.places and len(block) == len(hunk.lines):
         return False  # nothing else would say where it goes
     return not is_quoted and not has_old_comment and rare < min(3, len(telling) / 3)
+
+
+def _swaps_a_word(layout: Layout, keys: Sequence[str]) -> bool:
+    """Whether one word runs through these lines where another runs through the block that they resemble."""
+    place = next((layout.places[key][0] for key in keys if layout.is_unique(key)), None)
+    if place is None or len(keys) > SAMPLE:
+        return False
+    header = place if layout.keys[place] == keys[0] else layout.header_of(place, layout.depths[place] - 1)
+    old_keys = layout.keys[header : min(layout.block_stop(header), header + SAMPLE)]
+    new, old = (Counter(word for key in side for word in shape.words(key)) for side in (keys, old_keys))
+    return all(
+        any(count > 1 and word not in other for word, count in one.items())
+        for one, other in ((new, old), (old, new))
+    )
 
 
 class Finder:
@@ -130,18 +152,7 @@ class Finder:
 
     def _wary(self, anchor: Anchor) -> Anchor:
         begins = anchor.index in self._borders and self.may_be_sibling(anchor.index)
-        return (
-            msgspec.structs.replace(anchor, gain=anchor.gain - weights.LIKELY_SIBLING) if begins else anchor
-        )
-
-    def _one_line_forms(self, choices: Sequence[str]) -> Iterator[Anchor]:
-        """A short block at either end of the hunk may be a statement that the file has on one line."""
-        for block in self.loose:
-            if len(block) <= OUTER_LINES and (block.start == 0 or block.stop == len(self._keys)):
-                joined = " ".join(self._keys[block.start : block.stop])
-                for place in self._look_alikes(block.start, joined, choices):
-                    if place not in self._hints.taken and not shape.opens(self._layout.keys[place]):
-                        yield Anchor(block.start, place, 1, changed_gain(self._layout, joined, place))
+        return replace(anchor, gain=anchor.gain - weights.LIKELY_SIBLING) if begins else anchor
 
     def _seeds(self) -> Iterator[Pair]:
         twins = [self._layout.places.get(key, ()) for key in self._keys]
@@ -201,16 +212,14 @@ class Finder:
         if len(unique) > 1:
             window = range(max(min(unique) - REACH, 0), min(max(unique) + REACH, layout.size))
         pairs = {(run.index + step, run.place + step) for run in runs for step in (-1, run.length)}
-        quoted = [run for run in runs if run.gain > weights.SPREAD]
+        quoted = [run for run in runs if not unique.isdisjoint(range(run.place, run.place + run.length))]
         pinned = {index for run in quoted for index in range(run.index, run.index + run.length)}
         choices = list(dict.fromkeys(layout.keys_at(window)))
         for index, key in enumerate(self._keys):
             is_outer = min(index, len(lines) - 1 - index) < OUTER_LINES and index not in pinned
             if key and not layout.is_unique(key) and (is_outer or shape.defined_name(key)):
-                pairs.update(
-                    (index, place) for place in self._look_alikes(index, key, choices) if place in window
-                )
-        anchors = [anchor for anchor in self._one_line_forms(choices) if anchor.gain > 0]
+                pairs.update((index, place) for place in self._look_alikes(index, choices) if place in window)
+        anchors = []
         for index, place in pairs:
             if self._is_free(index, place) and place not in unique and not self._matches(index, place):
                 key = self._keys[index]
@@ -221,8 +230,9 @@ class Finder:
                     anchors.append(Anchor(index, place, 1, min(gain, gain * self._shares[index])))
         return anchors
 
-    def _look_alikes(self, index: int, key: str, choices: Sequence[str]) -> Sequence[int]:
+    def _look_alikes(self, index: int, choices: Sequence[str]) -> Sequence[int]:
         layout = self._layout
+        key = self._keys[index]
         if not is_telling(key):
             return ()
         places = set(layout.named(shape.name(key)))

@@ -14,7 +14,6 @@ from tenon.mapper.markers import (
 )
 from tenon.mapper.snippet.hunk import Hunk, HunkLine, Marker, Sign
 from tenon.mapper.snippet.layout import Layout, depth_of
-from tenon.mapper.snippet.seams import misfit
 from tenon.mapper.snippet.signs import Signed, read_signs
 from tenon.mapper.source import squeeze
 
@@ -27,11 +26,7 @@ _HUNK_HEADER = re.compile(r"@@(?: .*)?")
 
 
 def read_hunks(layout: Layout, texts: list[str]) -> list[Hunk]:
-    signed = [
-        (sign, part)
-        for sign, text in read_signs(layout, _untrimmed(layout, texts))
-        for part in _expand(layout, text)
-    ]
+    signed = [(sign, part) for sign, text in read_signs(layout, texts) for part in _expand(layout, text)]
     solid = [index for index, (_, text) in enumerate(signed) if text.strip()]
     keys = [squeeze(signed[index][1]) for index in solid]
     elided = [False] * len(signed)
@@ -63,24 +58,6 @@ def read_hunks(layout: Layout, texts: list[str]) -> list[Hunk]:
             lines.append(HunkLine(text, key, depth_of(text), sign, blanks, is_note))
         blanks = 0
     return [*hunks, Hunk(tuple(lines), before, None)] if lines else hunks
-
-
-def _untrimmed(layout: Layout, texts: list[str]) -> list[str]:
-    """Give back its indentation to a first line that lost it when the snippet was trimmed."""
-    first, *rest = texts
-    twins = layout.places.get(squeeze(first)) or layout.named(shape.name(squeeze(first)))
-    anchor = next((text for text in rest if layout.is_unique(squeeze(text))), None)
-    if indent_of(first) or not twins or anchor is None or not all(layout.depths[place] for place in twins):
-        return texts
-    place = layout.places[squeeze(anchor)][0]
-    above = [twin for twin in twins if twin < place]
-    if not above or depth_of(anchor) != layout.depths[place]:
-        return texts
-    restored = indent_of(layout.source.lines[layout.source.rows[above[-1]]]) + first
-    second = next(text for text in rest if text.strip())
-    if misfit([(squeeze(first), depth_of(restored))], (squeeze(second), depth_of(second))):
-        return texts  # the whole hunk is dedented
-    return [restored, *rest]
 
 
 def _expand(layout: Layout, text: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from math import log
 
 import msgspec
@@ -80,14 +80,8 @@ class End:
 
     def _reordered(self) -> int:
         """How many of the lines beside this end the hunk has further in, so that it may have moved them."""
-        count = 0
-        while count < self._room and self._is_moved(self._place + self._step * (count + 1)):
-            count += 1
-        return count
-
-    def _is_moved(self, place: int) -> bool:
-        key = self._layout.keys[place]
-        return key in self._finder.rare
+        beside = self._layout.keys_at(self._gone(self._room))[:: self._step]
+        return len(list(takewhile(self._finder.rare.__contains__, beside)))
 
     def _rest_of_definition(self) -> int:
         """The lines left of a definition or section that has no closing line, and that the hunk may end."""
@@ -166,6 +160,7 @@ class End:
         gone = self._gone(count)
         quoted = 0
         score = 0.0
+        is_level = False
         for index, place in zip(self._indices[:: -self._step], gone[:: -self._step], strict=False):
             line = self._hunk.lines[index]
             if line.key != layout.keys[place] or line.sign == "+":
@@ -179,7 +174,7 @@ class End:
             score += self._replacing(new + self._changed, lost) - weights.OPEN_DELETION * (not quoted)
         if is_whole:
             score += weights.WHOLE_BLOCK * (1 if self._hunk.after is None else 0.4 * bool(new))
-        misfits = not quoted and (self._misfits(gone) or self._regroups(gone))
+        misfits = not is_level and (self._misfits(gone) or self._regroups(gone))
         score -= weights.MISFIT * misfits + weights.CHANGE * bool(new and not lost)
         return Extent(score, count, misfits)
 
@@ -209,7 +204,7 @@ class End:
             return weights.REDONE * redone_share(layout, new, lost) - weights.UNMATCHED_MINUS / 2 - len(lost)
         if new and (is_stub(layout.keys_at(lost)) or (len(new) == 1 and names_removal(layout, new[0], lost))):
             return weights.REDONE / 2
-        if all(map(self._is_moved, lost)):
+        if self._finder.rare.issuperset(layout.keys_at(lost)):
             return weights.REDONE / 2
         name = shape.name(layout.keys[layout.subject(lost.start)])
         loses_name = name[:1] not in "<" and not layout.prose and all(name not in key for key in new)

@@ -190,7 +190,8 @@ def _top(layout: Layout, skip_comments: bool) -> int:
 
 def _imports_end(layout: Layout) -> int:
     """The place after the imports at the top of the file, or 0."""
-    end, place = 0, _top(layout, skip_comments=True)
+    end = 0
+    place = _top(layout, skip_comments=True)
     while place < layout.size:
         if shape.is_import(layout.keys[place]):
             end = layout.block_stop(place)

@@ -93,6 +93,9 @@ class Hunk(msgspec.Struct, frozen=True, cache_hash=True, dict=True):
         end = self.block_end(header)
         if end == header + 1:
             return None
+        if shape.closes(lines[header].key):  # one branch, such as an `elif`
+            end = next((at for at in range(header + 1, end) if lines[at].depth <= depth), end)
+            return range(header, end) if end < len(lines) or not self.goes_on(depth) else None
         if end < len(lines):
             return range(header, end + (lines[end].depth == depth and shape.closes(lines[end].key)))
         unclosed = sum(shape.balance(line.key) for line in lines[header:]) > 0 or shape.opens(lines[-1].key)

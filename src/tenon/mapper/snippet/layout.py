@@ -11,7 +11,14 @@ from tenon.mapper.source import Source
 def depth_of(line: str) -> int:
     """A line's indentation, where the stars of a block comment count as level with its start."""
     width = width_of(line)
-    return width - 1 if width % 2 and line.lstrip()[:2] in ("*", "* ", "*/") else width
+    return width - 1 if width % 2 and line.lstrip().startswith("*") else width
+
+
+def _depths(lines: Sequence[str]) -> list[int]:
+    """A file has few different beginnings of lines, so each is measured once."""
+    starts = [line[: len(line) - len(line.lstrip()) + 1] for line in lines]
+    known = {start: depth_of(start) for start in set(starts)}
+    return [known[start] for start in starts]
 
 
 class Layout:
@@ -26,7 +33,7 @@ class Layout:
         self.keys = source.keys
         self.places = source.places
         self.size = len(self.keys)
-        self.depths = [depth_of(source.lines[row]) for row in source.rows]
+        self.depths = _depths([source.lines[row] for row in source.rows])
         self.step = source.style.step if source.style else TAB
         self._named: dict[str, list[int]] = {"": []}
 

@@ -66,7 +66,11 @@ def is_rewrite(layout: Layout, key: str, place: int, bar: float = PLAINLY_ALIKE)
     """
     old = layout.keys[place]
     is_same_closer = key[:2] == old[:2] in ("},", "),", "}:", "):") or key[:4] == old[:4] == ") ->"
-    if is_same_closer or _is_restyled(key, old) or _same_name(layout, key, old):
+    if (
+        is_same_closer
+        or _is_restyled(key, old)
+        or (_same_name(layout, key, old) and not _is_set_again(layout, place))
+    ):
         return True
     if _other_name(layout, key, old) or is_said_to_be_new(key) or _is_in_series(layout, key, place):
         return False
@@ -106,6 +110,14 @@ def _same_name(layout: Layout, new: str, old: str) -> bool:
         return len(layout.named(name)) == 1 and (shape.opens(old) or name[1].isupper() or name == "<title")
     is_a_further_step = new.startswith(f"{name} = ") and shape.uses(name, new) > shape.uses(name, old)
     return not is_a_further_step
+
+
+def _is_set_again(layout: Layout, place: int) -> bool:
+    """Whether a line nearby has the same name, as when `err` is assigned at each step."""
+    key = layout.keys[place]
+    near = [at for at in layout.named(shape.name(key)) if 0 < abs(at - place) <= 2 * SERIES]
+    is_assignment = key.startswith((f"{shape.name(key)} = ", f"{shape.name(key)} := "))
+    return is_assignment and (bool(near) or shape.name(key) in ("err", "_"))
 
 
 def _other_name(layout: Layout, new: str, old: str) -> bool:

@@ -100,13 +100,39 @@ def may_be_whole_file(placement: Placement) -> bool:
     return begins_like_it and is_long_enough and not layout.is_fragment([line.key for line in hunk.lines])
 
 
-def as_whole_file(layout: Layout, hunk: Hunk, likeliest: Placement | None) -> Placement | None:
+def without_markers(layout: Layout, hunk: Hunk, likeliest: Placement | None) -> list[Placement]:
+    """A text that could stand alone, as the whole file and as an addition at its end."""
     likeliest = likeliest or Placement(layout, hunk, 0, 0, 0)
     if not may_be_whole_file(likeliest):
-        return None
-    return replace(
+        return []
+    whole = replace(
         likeliest, score=likeliest.score - 1, start=0, stop=layout.size, shown_by="", misfits=False
     )
+    return [whole, Placement(layout, hunk, whole.score - 1, layout.size, layout.size)]
+
+
+def as_addition(placement: Placement, new: range) -> Iterator[Placement]:
+    """The hunk with its lines `new`, and all on one side of them, as statements that replace nothing."""
+    layout = placement.layout
+    lines = placement.hunk.lines
+    loose = {index for block in placement.loose for index in block}
+    floor = min(line.depth for line in lines[min(new.start, len(lines) - 1) :])
+    starts = [at for at, line in enumerate(lines) if line.depth <= floor and not shape.closes(line.key)]
+    above = [
+        pair
+        for pair in placement.pairs
+        if pair[0] < max((at for at in starts if at <= new.start), default=new.start)
+    ]
+    floor = min(line.depth for line in lines[: max(new.stop, 1)])
+    stops = (
+        at for at in range(new.stop, len(lines)) if lines[at].depth + shape.closes(lines[at].key) <= floor
+    )
+    stop = next(stops, len(lines))
+    for pairs in filter(None, (above, [pair for pair in placement.pairs if pair[0] >= stop])):
+        start, end = (placement.start, pairs[-1][1] + 1) if pairs is above else (pairs[0][1], placement.stop)
+        dropped = [place for index, place in set(placement.pairs).difference(pairs) if index not in loose]
+        if sum(layout.is_unique(layout.keys[place]) for place in dropped) <= 1:  # or it would repeat them
+            yield replace(placement, start=start, stop=end, anchors=[Anchor(*pair, 1, 0) for pair in pairs])
 
 
 def deletion(layout: Layout, places: range) -> Placement:
