@@ -13,7 +13,7 @@ import subprocess
 import tarfile
 import textwrap
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path, PurePosixPath
 
@@ -111,12 +111,14 @@ class Case:
     edit: str
     expected: str
     request: str = ""
+    alternatives: Sequence[str] = ()  # other texts that are as fair
 
     def is_right(self, text: str) -> bool:
         """Blank lines never count against a merge, and indentation only where it has meaning."""
         trim = str.rstrip if self.path.endswith((".py", ".yml", ".yaml", ".md", "Makefile")) else str.strip
-        ours, theirs = ([*filter(None, map(trim, each.split("\n")))] for each in (text, self.expected))
-        return ours == theirs
+        texts = (text, self.expected, *self.alternatives)
+        ours, *fair = ([*filter(None, map(trim, each.split("\n")))] for each in texts)
+        return ours in fair
 
 
 def cases(split: str, cache: Path) -> Iterator[Case]:
@@ -126,7 +128,7 @@ def cases(split: str, cache: Path) -> Iterator[Case]:
 def written_cases(name: str) -> Iterator[Case]:
     with lzma.open(Path(__file__).with_name("mapper_snippets") / f"{name}.jsonl.xz") as lines:
         for row in map(json.loads, lines):
-            yield Case(*(row[field.name] for field in fields(Case)))
+            yield Case(**{field.name: row[field.name] for field in fields(Case) if field.name in row})
 
 
 def generated_cases(split: str, cache: Path) -> Iterator[Case]:

@@ -70,6 +70,11 @@ DOUBTS = {
         "leaves out lines",
         [{AUDIT: "  check(user);\n" + AUDIT}, {AUDIT: "  check(user);\n" + AUDIT, COMMENT: ""}],
     ),
+    "only some lines of a block are shown": (
+        f"{M}function draw(box) {{\n  canvas.flush(true);\n  {M}}}\n{M}",
+        "without a marker",
+        [{"flush()": "flush(true)"}],
+    ),
     "a second default export": (
         f"{M}  canvas.flush();\n}}\n\n{PAGE}{M}",
         "as well as|lines up",

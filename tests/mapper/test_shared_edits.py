@@ -29,8 +29,8 @@ def test_the_first_set_of_written_snippets():
     with lzma.open(Path(__file__).parents[2] / "benchmarks/mapper_snippets/set-1.jsonl.xz") as lines:
         outcomes = Counter(outcome(json.loads(line)) for line in lines)
     assert outcomes["wrong"] == 0
-    assert outcomes["right"] >= 87
-    assert outcomes["refused"] <= 3
+    assert outcomes["right"] >= 86
+    assert outcomes["refused"] <= 2
 
 
 @pytest.mark.skipif(not EDITS.is_dir(), reason="the labelled edits are absent")

@@ -1,5 +1,6 @@
 """What a snippet shows of the lines that one of its hunks replaces."""
 
+import re
 from functools import cached_property, lru_cache
 
 from tenon.mapper import shape
@@ -9,6 +10,8 @@ from tenon.mapper.snippet.homes import names_removal
 from tenon.mapper.snippet.likeness import SAMPLE, is_rewrite, is_telling, redone_share, similarity
 from tenon.mapper.snippet.placement import Gap, Placement
 from tenon.mapper.snippet.seams import Row, crosses, ends_in_exit, rows_at, rows_of
+
+_BRANCH = re.compile(r"\}? ?(?:else|elif|catch|except|finally)\b")
 
 
 class Evidence:
@@ -89,7 +92,7 @@ class Evidence:
 
     def is_witnessed(self, gap: Gap) -> bool:
         """Whether the snippet shows that the lines of this gap go."""
-        frames = self._is_framed(gap, UP) + self._is_framed(gap, DOWN) + self._swaps_a_header(gap)
+        frames = self._is_framed(gap, UP) + self._is_framed(gap, DOWN) + self.swaps_a_header(gap)
         if frames > 1 and not crosses(self.layout, self.hunk, gap.new, gap.gone, self.placement.shift):
             return True
         return self.is_stated(gap)
@@ -142,7 +145,7 @@ class Evidence:
             return False
         return redone_share(layout, self.new_keys(gap), gap.gone) < 0.5
 
-    def _swaps_a_header(self, gap: Gap) -> bool:
+    def swaps_a_header(self, gap: Gap) -> bool:
         """Whether all that goes is the header of a block which carries on under a new one."""
         layout = self.layout
         lost = layout.keys_at(gap.gone)
@@ -167,7 +170,9 @@ class Evidence:
     def _ends_statement(self, header: int, gap: Gap) -> bool:
         hunk = self.hunk
         if hunk.block_end(header) < len(hunk.lines):
-            return True
+            # A lone `}` does not show that a branch, such as `finally`, goes too.
+            branches = filter(_BRANCH.match, self.layout.outermost(gap.gone))
+            return bool(shape.defined_name(hunk.lines[header].key)) or not any(branches)
         if not hunk.whole_block(header):  # it is one line now, or only a header that had more lines
             is_header = shape.continues(self.layout.keys[gap.gone[-1]])
             return is_header if shape.opens(hunk.lines[-1].key) else header == len(hunk.lines) - 1

@@ -14,6 +14,7 @@ from tenon.mapper.certainty.reading import (
     count_uses,
 )
 from tenon.mapper.markers import reports_removal
+from tenon.mapper.snippet.hunk import Hunk
 from tenon.mapper.snippet.placement import Gap, Placement
 
 LONG_OMISSION = 10  # lines that go, over and above three times the new ones
@@ -82,14 +83,37 @@ def _may_be_skipped(reading: Reading, change: Evidence, gap: Gap) -> bool:
     if _drops_a_comment(change, gap):
         # Models drop one comment by accident about as often as on purpose.
         return sum(_drops_a_comment(change, other) for other in change.gaps) == 1
+    if not new and _borders_a_selection(change.hunk, gap):
+        return True
     is_summed_up = len(new) == 1 < len(lost) - 1 and shape.is_comment(new[0])
     if is_summed_up:
         return True
     if sum(key not in reading.written for key in lost) > 3 * len(new) + LONG_OMISSION:
         return True
+    if change.swaps_a_header(gap):
+        return False
     # A definition whose callers the snippet also changes is meant to go.
     names = [name for key in layout.outermost(gap.gone) if (name := shape.defined_name(key))]
     return any(not reading.defines(name) and count_uses(name, layout.keys) < 2 for name in names[:MOST_NAMES])
+
+
+def _borders_a_selection(hunk: Hunk, gap: Gap) -> bool:
+    """Whether lines are missing at one end of a block, whose other end is left to a marker."""
+    index = gap.new.start
+    if not 0 < index < len(hunk.lines):
+        return False
+    above = hunk.lines[index - 1]
+    below = hunk.lines[index]
+    if (
+        shape.opens(above.key)
+        and hunk.goes_on(above.depth)
+        and all(line.depth > above.depth for line in hunk.lines[index:])
+    ):
+        return True
+    is_inside = hunk.before is not None and hunk.before.depth > below.depth
+    return (
+        is_inside and shape.closes(below.key) and all(line.depth > below.depth for line in hunk.lines[:index])
+    )
 
 
 def _drops_a_comment(change: Evidence, gap: Gap) -> bool:

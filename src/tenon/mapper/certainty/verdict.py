@@ -79,24 +79,24 @@ class Verdict:
         best = next(ranked, None)
         if best is None:
             lost = [hunk for hunk, found in zip(self._hunks, options, strict=True) if not found]
-            return [MergeRefused(PLACE_RULES[0].message, hunk.text) for hunk in lost] or [
-                MergeRefused(_OVERLAP)
-            ]
+            unplaced = [MergeRefused(PLACE_RULES[0].message, hunk.text) for hunk in lost]
+            return unplaced or [MergeRefused(_OVERLAP)]
         failure = self._admit(best)
         broken = self.broken_rules(best)
         if broken:
-            # The readings most worth a question differ where the doubt is, and nowhere else.
-            doubted = {objection.placement for _, objection in broken}
-            pinned = {each.hunk: each for each in best.placements if each not in doubted}
-            near = self._planned(options, pinned) + list(self._trimmed(best))
-            near += [
-                each for each in variants if all(pinned.get(one.hunk, one) is one for one in each.placements)
-            ]
-            self._offer(self._ranked(self._cautious(best, pinned), RULES), 2)
-            self._offer(self._ranked(near, RULES))
+            self._offer_alternatives(best, variants if best in literal else literal)
         if broken or failure:
             self._offer(ranked)
         return [failure] if failure else self._refusals(broken)
+
+    def _offer_alternatives(self, best: Reading, other_kind: Sequence[Reading]) -> None:
+        """One that only adds, one with other markers, and then any that differ only where the doubt is."""
+        doubted = {objection.placement for _, objection in self.broken_rules(best)}
+        pinned = {each.hunk: each for each in best.placements if each not in doubted}
+        close = [each for each in other_kind if each.score > best.score - weights.SPREAD]
+        self._offer(self._ranked(self._cautious(best, pinned), RULES), most=2)
+        self._offer(self._ranked(close, RULES), most=min(len(self.readings) + 1, MOST_READINGS))
+        self._offer(self._ranked([*self._planned(best.options, pinned), *self._trimmed(best), *close], RULES))
 
     def _planned(
         self, options: Sequence[Sequence[Placement]], pinned: Mapping[Hunk, Placement], cost: float = 0

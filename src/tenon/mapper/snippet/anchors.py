@@ -80,7 +80,8 @@ def _may_be_new(layout: Layout, hunk: Hunk, block: range, has_old_comment: bool,
     telling = [key for key in keys if is_telling(key)]
     rare = sum(map(layout.is_unique, telling))
     is_quoted = all(key in layout.places for key in keys)
-    if rare and keys[0] in layout.places and len(block) == len(hunk.lines):
+    is_mostly_old = 3 * sum(key in layout.places for key in telling) >= 2 * len(telling)
+    if (rare or is_mostly_old) and keys[0] in layout.places and len(block) == len(hunk.lines):
         return False  # nothing else would say where it goes
     return not is_quoted and not has_old_comment and rare < min(3, len(telling) / 3)
 

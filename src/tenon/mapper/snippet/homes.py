@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
 from tenon.mapper import shape
 from tenon.mapper.markers import removal_subject
@@ -79,11 +80,15 @@ def _import_homes(layout: Layout, hunk: Hunk) -> list[Home]:
         return []
     top = _top(layout, skip_comments=is_import)
     end = _imports_end(layout) or top
+    outer = [line.key for line in hunk.lines if not shape.is_comment(line.key)]
+    in_brackets = accumulate(map(shape.balance, outer), initial=0)
+    if is_import and not all(
+        opened or shape.is_import(key) for key, opened in zip(outer, in_brackets, strict=False)
+    ):
+        return [(end, 1, ""), (top, 0, "")]  # its other code may belong further down
     if starts_the_file or first.startswith("from __future__"):
         return [(top, weights.EVIDENT_HOME, "no marker stands above it"), (end, 0, "")]
-    only_imports = all(shape.is_import(line.key) for line in hunk.lines)
-    sign = "imports go after the others" if hunk.before or only_imports else ""
-    return [(end, weights.EVIDENT_HOME, sign), (top, 0, "")]
+    return [(end, weights.EVIDENT_HOME, "imports go after the others"), (top, 0, "")]
 
 
 def _member_homes(

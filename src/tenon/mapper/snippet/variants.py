@@ -11,8 +11,10 @@ from tenon.mapper.snippet import weights
 from tenon.mapper.snippet.anchors import Anchor
 from tenon.mapper.snippet.hunk import Hunk, HunkLine, Marker
 from tenon.mapper.snippet.layout import Layout
+from tenon.mapper.snippet.likeness import is_telling
 from tenon.mapper.snippet.placement import Gap, Placement
 
+MOST_REPEATED = 2  # rare lines of the file that an addition may have again
 TRIED_LINES = 150  # of hunks that are cut in just one place, since each cut means aligning them again
 
 
@@ -66,7 +68,7 @@ def _cost(placement: Placement, gap: Gap, index: int) -> float:
     has_markers = hunk.before or hunk.after
     if hunk.is_outline:
         return 0
-    if hunk.is_diff or not gap.gone:
+    if hunk.is_diff or not gap.gone or (not gap.new and hunk.goes_on(hunk.lines[index - 1].depth)):
         return weights.FORGOTTEN_MARKER / 3
     if not shape.defined_name(hunk.subject(index)) or placement.stop - placement.start == layout.size:
         return weights.FORGOTTEN_MARKER * 1.5
@@ -131,7 +133,8 @@ def as_addition(placement: Placement, new: range) -> Iterator[Placement]:
     for pairs in filter(None, (above, [pair for pair in placement.pairs if pair[0] >= stop])):
         start, end = (placement.start, pairs[-1][1] + 1) if pairs is above else (pairs[0][1], placement.stop)
         dropped = [place for index, place in set(placement.pairs).difference(pairs) if index not in loose]
-        if sum(layout.is_unique(layout.keys[place]) for place in dropped) <= 1:  # or it would repeat them
+        rare = [key for place in dropped if layout.is_unique(key := layout.keys[place]) and is_telling(key)]
+        if len(rare) <= MOST_REPEATED:
             yield replace(placement, start=start, stop=end, anchors=[Anchor(*pair, 1, 0) for pair in pairs])
 
 
