@@ -14,7 +14,7 @@ from tenon.frontends.rpc.rpc_server import COMMANDS
 from tenon.testing import Harness, call
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]
+PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
 
 
 def text(page):
@@ -23,6 +23,10 @@ def text(page):
 
 def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text(page))
+
+
+def links(page):
+    return re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text(page))
 
 
 def holds(whole, part):
@@ -43,7 +47,7 @@ def test_the_settings_examples(table, home, project):
 
 
 def test_every_setting_and_rpc_command_is_documented():
-    assert [name for name in Settings.__struct_fields__ if f"`{name}" not in text("docs/usage.md")] == []
+    assert [name for name in Settings.__struct_fields__ if f"`{name}" not in text("docs/settings.md")] == []
     assert [name for name in COMMANDS if f"`{name}`" not in text("docs/library.md")] == []
 
 
@@ -57,14 +61,21 @@ def test_the_readmes_extension(page):
         assert "TODO tidy" in found and not (tenon.cwd / "uv.lock").exists(), refused
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text(page)):
+    for target, anchor in links(page):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         if anchor:
             titles = re.findall(r"(?m)^#+ (.+)", text(linked))
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in titles]
+
+
+@pytest.mark.parametrize(("index", "folder"), [("README.md", "docs"), ("architecture.md", "docs/internals")])
+def test_no_page_is_left_out_of_its_index(index, folder):
+    listed = {Path("docs", target) for target, _ in links(f"docs/{index}")}
+    pages = {page.relative_to(ROOT) for page in (ROOT / folder).glob("*.md")}
+    assert pages - listed <= {Path("docs/README.md")}
 
 
 async def test_the_tutorial(start_agent, tmp_path):

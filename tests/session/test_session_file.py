@@ -193,7 +193,7 @@ def test_reading_only_never_repairs(path):
 
 
 def test_the_documented_format_opens(root):
-    manual = (Path(__file__).parents[2] / "docs/sessions.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/internals/sessions.md").read_text(encoding="utf-8")
     (root / "demo.jsonl").write_text(manual.split("```jsonl\n")[1].split("```")[0])
     session = Session.open(root / "demo.jsonl", read_only=True)
     assert [message.text for message in session.context()] == ["Hello", "Hi."]
