@@ -1,4 +1,4 @@
-"""The examples in docs/models.md."""
+"""The examples in docs/models.md and docs/providers.md."""
 
 import re
 from pathlib import Path
@@ -10,11 +10,12 @@ from tenon.llm.directory.providers import BUILT_IN
 from tenon.llm.models import Models
 from tenon.testing import Harness
 
-PAGE = (Path(__file__).parents[2] / "docs" / "models.md").read_text("utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+PAGES = (DOCS / "models.md").read_text("utf-8") + (DOCS / "providers.md").read_text("utf-8")
 
 
 def example(language, word=""):
-    return next(code for code in re.findall(f"```{language}\n(.*?)```", PAGE, re.DOTALL) if word in code)
+    return next(code for code in re.findall(f"```{language}\n(.*?)```", PAGES, re.DOTALL) if word in code)
 
 
 async def test_the_settings_example(home, project):
@@ -53,7 +54,7 @@ def test_the_sign_in_and_routing_examples(model, monkeypatch):
 
 def test_every_provider_and_key_is_listed():
     for name, provider in BUILT_IN.items():
-        assert all(f"`{word}`" in PAGE for word in (name, *provider.key_variables))
+        assert all(f"`{word}`" in PAGES for word in (name, *provider.key_variables))
 
 
 def test_a_stream_has_its_key_gets_its_signed_thinking_back_and_can_be_cut_off():
