@@ -55,7 +55,7 @@ class FileChanger:
         original, _ = changeset.texts[workspace.project_path(file)]
         plain = (original or "").replace("\r\n", "\n")
         is_literal = pairs and not everywhere and all(old in plain for old, _ in pairs)
-        return _report(workspace, made, show_diff=not is_literal)
+        return await _report(workspace, made, show_diff=not is_literal)
 
     async def write(self, path: str, content: str) -> ToolResult:
         workspace = self._workspace
@@ -65,7 +65,7 @@ class FileChanger:
         made = await changeset.apply([WholeFile(path=path, text=content)])
         original, _ = changeset.texts[workspace.project_path(file)]
         is_blind = bool(made and original and original.strip() and not was_seen)
-        return _report(workspace, made, show_diff=is_blind, note=_UNSEEN if is_blind else "")
+        return await _report(workspace, made, show_diff=is_blind, note=_UNSEEN if is_blind else "")
 
     async def apply_patch(self, patch: str) -> ToolResult:
         workspace = self._workspace
@@ -75,10 +75,10 @@ class FileChanger:
                 "That is not a patch. After '*** Begin Patch', each file starts with "
                 "'*** Update File: PATH', '*** Add File: PATH' or '*** Delete File: PATH'."
             )
-        return _report(workspace, await Changeset(workspace, self._author).apply(edits))
+        return await _report(workspace, await Changeset(workspace, self._author).apply(edits))
 
 
-def _report(
+async def _report(
     workspace: Workspace, edits: list[FileEdit], *, show_diff: bool = False, note: str = ""
 ) -> ToolResult:
     """`show_diff` is for changes that the model did not spell out itself, and so should check."""
@@ -94,6 +94,9 @@ def _report(
         lines += [line[:_LINE_CHARACTERS] for line in diff[:_DIFF_LINES]]
         if len(diff) > _DIFF_LINES:
             lines.append(f"[{len(diff) - _DIFF_LINES:,} more lines of diff.]")
+    written = [workspace.root / edit.path for edit in edits if edit.action != "delete"]
+    if names := await workspace.note_command_changes(written):
+        lines.append(f"A hook then changed {', '.join(names)}, so quote the new text when you edit.")
     return ToolResult("\n".join(lines), details={"edits": msgspec.to_builtins(edits)})
 
 

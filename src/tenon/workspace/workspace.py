@@ -74,6 +74,7 @@ class Workspace:
         self.buffers: Buffers | None = sharer.buffers if sharer else None  # set when an editor is the host
         self.seen: dict[Path, str] = {}  # the version of each file that the model last saw
         self.changed_by_commands: set[Path] = set()  # the model's own, in ways that it was not shown
+        self.seen_before_commands: dict[Path, str] = {}  # the versions that this reply's commands replaced
         self.masks: Masks = parent.masks if parent else Masks(keys, settings.pass_env)
         self._remotes: list[RemoteMachine] = parent._remotes if parent else []
 
@@ -227,11 +228,16 @@ class Workspace:
         self.seen[path] = version
 
     async def note_command_changes(self, paths: Iterable[Path]) -> list[str]:
-        """The model's own command touched these files. It may go on editing them. Names those changed."""
+        """The model's own command or a hook on its edit touched these files. It may go on editing them.
+
+        Names those that changed.
+        """
         names = []
         for path in paths:
             version = await self.current_version(path)
             if version and version != self.seen.get(path):
+                if path in self.seen:
+                    self.seen_before_commands.setdefault(path, self.seen[path])
                 self.mark_seen(path, version)
                 self.changed_by_commands.add(path)
                 names.append(self.name(path))

@@ -186,3 +186,15 @@ async def test_the_manuals_hook(project, start_agent):
     writes = [call("write", path=name, content="x") for name in ("uv.lock", "a.txt")]
     await (await start_agent(*writes, "ok", trust=True)).prompt("go")
     assert not (project / "uv.lock").exists() and (project / "a.txt").exists()
+
+
+async def test_a_formatter_does_not_get_in_the_way_of_the_next_edit(settings, project, start_agent, model):
+    settings(hooks={"PostToolUse": hook("sed -i 's/ *= */ = /' a.py", "Edit|Write")})
+    calls = [
+        call("write", path="a.py", content="x=1\ny = 2\n"),
+        call("edit", path="a.py", edits=[{"old": "y = 2", "new": "y=3"}]),
+    ]
+    await (await start_agent(calls, "ok", trust=True)).prompt("Go")
+    assert (project / "a.py").read_text() == "x = 1\ny = 3\n"
+    told = model.requests[1]["messages"][-1]["content"]
+    assert "A hook then changed a.py" in told and "+x = 1\n+y = 3" in told

@@ -24,7 +24,6 @@ class ChangedFiles:
         self._shown = shown
         self._compared: dict[Path, tuple[int, int, int] | None] = {}  # each file's stamp at that time
         self._told: dict[Path, str | None] = {}
-        self._seen_before: dict[Path, str] = {}
         self._added: dict[Path, set[str]] = {}  # the lines that the latest diff of each file brought
 
     async def keep(self, path: Path) -> None:
@@ -50,15 +49,15 @@ class ChangedFiles:
 
     def begin_calls(self) -> None:
         """What the model's own command rewrites counts as seen, but the model has yet to be shown it."""
-        self._seen_before = dict(self._workspace.seen)
+        self._workspace.seen_before_commands.clear()
 
     async def news(self) -> tuple[str, list[Sent]]:
         """Of all the files that the model has seen. One that is sent as a diff counts as seen anew."""
         sections: list[str] = []
         sent: list[Sent] = []
         rewritten = self._workspace.changed_by_commands
-        before = {path: version for path, version in self._seen_before.items() if path in rewritten}
-        self._seen_before = {}
+        before = self._workspace.seen_before_commands
+        self._workspace.seen_before_commands = {}
         for path, seen in (self._workspace.seen | before).items():
             if not await self._has_changed(path, seen) or self._was_dropped(path):
                 continue
