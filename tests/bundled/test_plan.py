@@ -156,3 +156,12 @@ def test_without_a_sandbox_only_commands_known_to_look_run():
         tenon.prompt("a change")
         assert "visible" in tenon.model.requests[1]["messages"][-1]["content"]
         assert not (tenon.cwd / "made").exists()
+
+
+@pytest.mark.parametrize("name", ["Edit", "apply_patch"])
+def test_an_edit_by_any_name_is_told_of_plan_mode(name):
+    with Harness(replies=[call(name, file_path="a"), PLAN], answers=[None], intent="plan") as tenon:
+        tenon.prompt("a change")
+        system, *_, result = tenon.model.requests[1]["messages"]
+        assert result["content"].startswith("Plan mode is read-only")
+        assert "writes only the project" not in system["content"]

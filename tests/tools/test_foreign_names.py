@@ -5,7 +5,7 @@ import json
 import pytest
 
 import tenon
-from tenon.testing import Call, call
+from tenon.testing import Call, Harness, call
 
 TEXT = "one\ntwo\nthree\nfour two\n"
 
@@ -19,6 +19,14 @@ TEXT = "one\ntwo\nthree\nfour two\n"
         ("grep", {"pattern": "TWO", "-i": True, "output_mode": "files_with_matches", "type": "py"}, "a.py"),
         ("grep_search", {"query": "ONE", "case_sensitive": False, "include_pattern": "*.py"}, "a.py:1:one"),
         ("grep", {"pattern": "t.o", "literal": True}, "No matches."),
+        ("read_file", {"target_file": "a.py", "should_read_entire_file": True}, TEXT),
+        (
+            "read_file",
+            {"path": "a.py", "should_read_entire_file": True, "start_line": 2, "end_line": 2},
+            TEXT,
+        ),
+        ("read_file", {"path": "a.py", "end_line": 2, "should_read_entire_file": True}, TEXT),
+        ("apply_patch", {"input": "*** Begin Patch\n*** Add File: b\n+x\n*** End Patch"}, "Created b"),
         ("glob", {"pattern": "*.py"}, "a.py"),
         ("read", json.dumps({"path": "a.py"}), "one\n"),
         ("list_directory", {"dir_path": "."}, "a.py"),
@@ -59,3 +67,19 @@ async def test_an_object_is_the_content_of_a_json_file_only(use, folder):
     assert (folder / "a.json").read_text() == '{\n  "name": "é",\n  "size": [\n    1.0\n  ]\n}\n'
     with pytest.raises(tenon.TenonError, match="Expected `str`"):
         await use("write", path="a.py", content={"name": "é"})
+
+
+@pytest.mark.parametrize("name", ["apply_patch", "Write"])
+async def test_a_tool_that_was_left_out_stays_out(start_agent, project, model, name):
+    patch = "*** Begin Patch\n*** Add File: b\n+x\n*** End Patch"
+    await (await start_agent(call(name, patch=patch), "Done.", tools=["read", "edit"])).prompt("Go")
+    assert model.requests[-1]["messages"][-1]["content"].endswith("Available: read, edit.")
+    assert not (project / "b").exists()
+
+
+def test_the_user_sees_what_each_option_means():
+    options = [{"label": "No", "description": "Count later"}, {"label": "Yes"}]
+    asking = call("AskUserQuestion", questions=[{"question": "Count?", "options": options}])
+    with Harness(replies=[asking, "Done."], answers=["No: Count later"]) as harness:
+        harness.prompt("Go")
+        assert harness.model.requests[-1]["messages"][-1]["content"].endswith("No: Count later")

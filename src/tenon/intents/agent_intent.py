@@ -111,7 +111,7 @@ class AgentInvocation(EditInvocation):
         self._was_constrained = self.reply_schema() is not None  # never twice running: it may have to give up
         self._text_calls.convert(reply, self.tools())
         for call in reply.tool_calls:
-            rename_call(call, [tool.name for tool in self.tools()])
+            rename_call(call, {*self.conversation.tools, *(tool.name for tool in self.tools())})
         self._last_call = reply.tool_calls[-1] if reply.tool_calls else None
         self._writes_first &= not reply.tool_calls
         self.step.changed_files.begin_calls()

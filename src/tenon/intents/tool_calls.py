@@ -59,7 +59,7 @@ class ToolCalls:
         """The results, and any that ends the request. Each call gets one stored, even after an interrupt."""
         if not reply.tool_calls:
             return [], None
-        tools = {tool.name: tool for tool in self._invocation.tools()}
+        tools = self._callable_tools()
         calls = reply.tool_calls
         # At the output limit, the last call may parse and still lack its end.
         unsure = calls[-1] if reply.stop_reason == "length" else None
@@ -79,6 +79,14 @@ class ToolCalls:
             raise
         return results, next((job.ending for job in reversed(jobs) if job.ending), None)
 
+    def _callable_tools(self) -> dict[str, Tool]:
+        """A patch does nothing that `edit` and `write` cannot, so it is taken from any model with both."""
+        tools = {tool.name: tool for tool in self._invocation.tools()}
+        patch = self._conversation.tools.get("apply_patch")
+        if patch and {"edit", "write"} <= tools.keys() and not self._conversation.limits_tools:
+            tools.setdefault(patch.name, patch)
+        return tools
+
     async def _vet(self, job: _CallState, tools: dict[str, Tool]) -> None:
         call = job.call
         events = self._conversation.events
@@ -88,8 +96,10 @@ class ToolCalls:
             if job.cut_off:
                 raise TenonError(CUT_OFF)
             if job.tool is None:
-                hint = did_you_mean(call.name, tools) or f" Available: {', '.join(tools) or 'none'}."
-                raise TenonError(f"There is no tool {call.name!r}.{hint}")
+                is_withheld = call.name in self._conversation.tools
+                hint = "" if is_withheld else did_you_mean(call.name, tools)
+                listing = f" Available: {', '.join(tools) or 'none'}."
+                raise TenonError(f"There is no tool {call.name!r}.{hint or listing}")
             job.tool.check(job.input)
             if not (job.tool.read_only or call.name in EDITING_TOOLS):  # those put the real values back
                 self._conversation.workspace.masks.check(str(job.input))

@@ -63,7 +63,6 @@ _IDLE_VALUES = {
     "merge": False,
     "multiselect": False,
     "expectedreplacements": 1,
-    "shouldreadentirefile": False,
     "dangerouslydisablesandbox": False,
     "withescalatedpermissions": False,
     "sandboxpermissions": "use_default",
@@ -91,7 +90,14 @@ def _context(value: Any, known: Arguments) -> Arguments:
     return {"context": max(int(value), int(known.get("context", 0)))}
 
 
+def _whole_file(value: Any, known: Arguments) -> Arguments:
+    """Cursor's tool wants a range of lines even then, and ignores it."""
+    return {"offset": 1, "limit": 0} if value else {}
+
+
 def _last_line(value: Any, known: Arguments) -> Arguments:
+    if known.get("limit") == 0:
+        return {}
     return {"limit": max(int(value) - max(int(known.get("offset", 1)), 1) + 1, 1)} if int(value) > 0 else {}
 
 
@@ -112,8 +118,13 @@ def _file_type(value: Any, known: Arguments) -> Arguments:
 
 def _one_question(value: Any, known: Arguments) -> Arguments:
     (asked,) = value
-    labels = [each["label"] if isinstance(each, dict) else each for each in asked.get("options", ())]
-    return {"question": asked["question"], "options": labels}
+    return {"question": asked["question"], "options": list(map(_option, asked.get("options", ())))}
+
+
+def _option(option: Any) -> Any:
+    if not isinstance(option, dict):
+        return option
+    return f"{option['label']}: {option['description']}" if option.get("description") else option["label"]
 
 
 # Arguments whose value needs converting too: for each, an argument that the tool must have, and the way.
@@ -122,6 +133,7 @@ _CONVERSIONS: dict[str, tuple[str, Callable[[Any, Arguments], Arguments]]] = {
     **dict.fromkeys(("endline", "lineend", "endlineoneindexedinclusive"), ("offset", _last_line)),
     **dict.fromkeys(("viewrange", "linerange"), ("offset", _line_range)),
     **dict.fromkeys(("literal", "fixedstrings"), ("ignore_case", _literal)),
+    "shouldreadentirefile": ("offset", _whole_file),
     "type": ("glob", _file_type),
     "outputmode": ("files_only", lambda value, _: {"files_only": value == "files_with_matches"}),
     "casesensitive": ("ignore_case", lambda value, _: {"ignore_case": not value}),

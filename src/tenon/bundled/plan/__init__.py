@@ -26,10 +26,15 @@ class PlanInvocation(AgentInvocation):
     def tools(self) -> list[Tool]:
         return [tool for tool in super().tools() if tool.read_only or tool.name == "bash"]
 
+    async def system_parts(self) -> dict[str, str]:
+        parts = await super().system_parts()
+        parts.pop("sandbox", None)  # it says that commands may write the project
+        return parts
+
     async def review_result(self, call: ToolCall, result: ToolResultMessage) -> None:
         await super().review_result(call, result)
-        withheld = {tool.name for tool in super().tools()} - {tool.name for tool in self.tools()}
-        if call.name in withheld:
+        withheld = {"apply_patch", *(tool.name for tool in super().tools())}
+        if call.name in withheld - {tool.name for tool in self.tools()}:
             result.content = REFUSAL
 
 
