@@ -549,3 +549,9 @@ async def test_a_worktree_commits_to_its_repository_outside(confined, git, user)
     driver = await confined("once", cwd=user / "tree")
     assert not (await driver.bash("git commit --allow-empty -qm b")).is_error
     assert (git("git log --format=%s other"), len(driver.user.asked)) == ("b\na\n", 1)
+
+
+async def test_the_model_is_not_shown_a_way_round_a_deny_rule(either, project):
+    write(project, {"private/notes.txt": "hunter2"})
+    result = await (await either(deny=["read:private/**"])).bash("cat private/notes.txt")
+    assert "rule" in result.content and "unconfined" not in result.content

@@ -33,6 +33,7 @@ class Bounds:
         self.projects = [str(folder) for folder in folders]
         self.scratch = scratch
         self.hidden: list[str] = []
+        self.forbidden: list[str] = []  # those of them that a deny rule names
         self.lockable = [f"{folder}/{name}" for folder in folders for name in (".tenon", *POWER_FILES)]
         self._folders = folders
         self._policy = policy
@@ -116,7 +117,8 @@ class Bounds:
 
         A listener hears of each file as it is opened. Without one, the project has to be searched.
         """
-        secret = [*self._secrets.places, *self._named_by(self._denied["read"])]
+        self.forbidden = self._named_by(self._denied["read"])
+        secret = [*self._secrets.places, *self.forbidden]
         protected = self._named_by(self._denied["edit"])
         if not listening:
             found = []

@@ -163,5 +163,6 @@ class Confinement:
         if self._told or not (may_have_failed or self._job.is_running):
             return
         hint = "" if self._listening else hints.about_access(self._command, output, self._access)
-        if hint := hint or hints.about_mounts(output, failed, self._access, self._bounds.hidden):
+        bounds = self._bounds
+        if hint := hint or hints.about_mounts(output, failed, self._access, bounds.hidden, bounds.forbidden):
             self._tell(f"Sandbox: {hint}")

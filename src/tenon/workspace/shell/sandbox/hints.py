@@ -18,13 +18,18 @@ _NO_NETWORK = (
 )
 
 
-def about_mounts(output: str, failed: bool, access: Collection[str], hidden: Collection[str]) -> str:
+def about_mounts(
+    output: str, failed: bool, access: Collection[str], hidden: Collection[str], forbidden: Collection[str]
+) -> str:
     if re.search(_READ_ONLY, output):
         if "read_only" in access:
             return "the project is read-only for now, and only /tmp can be written."
         return f"only the project and new files in /tmp can be written. {UNCONFINED}"
     refused = "\n".join(re.findall(_REFUSED, output))
-    if name := next((name for name in map(os.path.basename, hidden) if name in refused), None):
+    if path := next((path for path in hidden if os.path.basename(path) in refused), None):
+        name = os.path.basename(path)
+        if path in forbidden:
+            return f"{name} is hidden by the user's deny rule. Do not try another way to read it."
         return f"{name} is hidden, as it may hold secrets or lead out of the sandbox. {UNCONFINED}"
     if "resource busy" in refused:
         return f"a protected file cannot be replaced, moved or deleted. {UNCONFINED}"
