@@ -248,3 +248,44 @@ def test_the_terminal_shows_the_hunks_numbers():
         harness.prompt("go")
         rows = Diff(harness.prompt("/diff").text, harness.ui.get_theme()).render(80)
     assert sum("hunk 1" in row or "hunk 2" in row for row in rows) == 2
+
+
+@pytest.mark.parametrize(
+    ("folder", "receipt", "other"),
+    [
+        ("env", "lib/python3.11/site-packages/a-1.dist-info/RECORD", "bin/a"),
+        ("env", "pyvenv.cfg", "bin/activate"),
+        ("node_modules", ".package-lock.json", "a/index.js"),
+    ],
+)
+async def test_installed_packages_are_named_by_their_folder(start_agent, project, folder, receipt, other):
+    paths = f"{folder}/{receipt} {folder}/{other} a.egg-info/PKG-INFO web/node_modules/.vite/a.json z.txt"
+    install = call("bash", command=f"for path in {paths}; do mkdir -p $(dirname $path); echo 1 > $path; done")
+    patch = call("bash", command=f"echo 2 > {folder}/{other}")
+    agent = await start_agent(install, "Done.", patch, "Done.", yes=True)
+    assert [edit.path for edit in (await agent.prompt("Install")).edits] == ["z.txt", folder]
+    assert (await say(agent, "/diff")).count("+++ ") == 1
+    await agent.prompt("Patch")
+    assert f"{folder}/{other}" in await say(agent, "/diff")
+    await agent.prompt("/undo")
+    assert f"Removed {folder}" in (await say(agent, "/undo")).splitlines()
+    assert not (project / folder).exists()
+
+
+async def test_the_users_files_beside_an_environment_are_still_reviewed(start_agent):
+    command = "mkdir -p app/bin; echo 1 | tee app/pyvenv.cfg app/bin/activate app/main.py"
+    agent = await start_agent(call("bash", command=command), "Done.", yes=True)
+    await agent.prompt("Go")
+    diff = await say(agent, "/diff")
+    assert "app/main.py" in diff and "activate" not in diff
+
+
+async def test_a_file_that_was_moved_and_edited_is_one_change(start_agent, project, file):
+    command = "mv a.txt b.txt; sed -i 's/^line [35]5*$/changed/' b.txt; echo other > c.txt"
+    agent = await start_agent(call("bash", command=command), "Done.", yes=True)
+    await agent.prompt("Go")
+    diff = await say(agent, "/diff")
+    assert diff.startswith("a.txt was moved to b.txt.") and "-line 35" in diff and "line 20" not in diff
+    await agent.prompt("/reject b.txt")
+    assert file.read_text() == LINES
+    assert not (project / "b.txt").exists() and (project / "c.txt").exists()

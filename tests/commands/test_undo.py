@@ -1,4 +1,7 @@
+import subprocess
 from pathlib import Path
+
+import pytest
 
 from tenon.testing.scripted_model import call
 
@@ -31,3 +34,19 @@ async def test_the_documented_command_is_one_step_of_the_session(start_agent, pr
     assert (project / "archive/INDEX").read_text() == "a.txt\n"
     result = await agent.prompt("/undo")
     assert result.text.endswith("Restored a.txt\nRemoved archive/INDEX\nRemoved archive/a.txt")
+
+
+@pytest.mark.parametrize(
+    ("command", "last_line"),
+    [
+        ("git status", "Removed a.py"),
+        ("git add a.py", "What was staged in git is still staged"),
+        ("git add a.py && git -c user.name=A -c user.email=a@b commit -m A", "Commits are not undone"),
+    ],
+)
+async def test_undo_says_what_git_still_holds(start_agent, project, command, last_line):
+    subprocess.run(["git", "init", "-q"], cwd=project, check=True)
+    calls = [call("write", path="a.py", content="x = 1\n"), call("bash", command=command)]
+    agent = await start_agent(calls, "Done.", yes=True)
+    await agent.prompt("Go")
+    assert (await agent.prompt("/undo")).text.splitlines()[-1].startswith(last_line)

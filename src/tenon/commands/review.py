@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from tenon.commands.attach import is_named_by, split_words
+from tenon.commands.undo import tell_model
 from tenon.core.edits import Verdict
 from tenon.core.errors import TenonError, UsageError
 from tenon.core.text import counted, shortened_list, without_surrogates
@@ -77,7 +78,7 @@ async def _review(cmd: ExtensionContext, args: str) -> str:
     for file in files:
         verdicts: dict[int, Verdict] = {}
         decisions.append((file, verdicts))
-        header = file.diff.partition("@@ -")[0]
+        header = file.diff.partition("@@ -")[0] if file.hunks else file.diff
         hunks = [hunk.text for hunk in file.hunks] or [""]
         for number, hunk in enumerate(hunks, 1):
             title = f"{_name(cmd, file.path)}: hunk {number} of {len(hunks)}\n{header}{hunk}".rstrip("\n")
@@ -132,12 +133,11 @@ async def _settle(cmd: ExtensionContext, decisions: Sequence[Decision]) -> str:
     lines = [f"{_name(cmd, file.path)}: {tallies.get(file.path, verdicts)}" for file, verdicts in done]
     problems = [f"Left {_name(cmd, path)}: {reason}" for path, reason in left.items()]
     rejected = [_name(cmd, file.path) for file, verdicts in done if _rejects(verdicts)]
+    text = "\n".join(shortened_list(lines, _MAX_LISTED) + shortened_list(problems, _MAX_LISTED))
     if rejected:
         names = ", ".join(shortened_list(rejected, _MAX_LISTED))
-        cmd.send_message(
-            f"The user rejected changes to {names}. Read these files again before you edit them."
-        )
-    return "\n".join(shortened_list(lines, _MAX_LISTED) + shortened_list(problems, _MAX_LISTED)) or _NOTHING
+        tell_model(cmd, "review", f"The user rejected changes to {names}.", shown=text)
+    return text or _NOTHING
 
 
 def _rejects(verdicts: Verdict | Mapping[int, Verdict]) -> bool:
@@ -152,6 +152,8 @@ def _tally(file: Unreviewed, verdicts: Verdict | Mapping[int, Verdict]) -> str:
 
 
 def _numbered_diff(file: Unreviewed) -> str:
+    if file.moved_from:
+        return file.diff
     numbers = iter(file.numbers)
     return re.sub(r"(?m)^@@ -.* @@$", lambda header: f"{header[0]} hunk {next(numbers)}", file.diff)
 

@@ -1,6 +1,7 @@
 """`/undo` and `/redo`: the file changes of this session's requests."""
 
 from tenon.core.errors import UsageError
+from tenon.core.messages import CustomMessage
 from tenon.extensions.context import ExtensionContext
 
 _LISTED_FILES = 40
@@ -36,5 +37,11 @@ async def _travel(cmd: ExtensionContext, verb: str, args: str, news: str) -> str
         report = await go(cmd.session.id, force=bool(args.strip()))
         text = report.text("/", _LISTED_FILES)
         lines = [report.heading, *report.lines(_LISTED_FILES)]
-    cmd.send_message("\n".join([news, *lines, "Read these files again before you edit them."]))
+    tell_model(cmd, "undo", "\n".join([news, *lines]), shown=text)
     return text
+
+
+def tell_model(cmd: ExtensionContext, kind: str, news: str, shown: str) -> None:
+    """That the user changed files under it. `shown` is what they saw, for a resumed session to show again."""
+    advice = "Unless their new text is given below, read these files again before you edit them."
+    cmd.send_message(CustomMessage(kind, f"{news}\n{advice}", details={"command_output": shown}))

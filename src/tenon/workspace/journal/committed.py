@@ -1,6 +1,8 @@
 """Which changes the user has committed to git, and so needs no longer to review."""
 
 import os
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from tenon.core.errors import TenonError
@@ -53,3 +55,22 @@ class Commits:
             self._root, "--no-optional-locks", "status", "--porcelain", "--no-renames", "-uall", "-z"
         )
         self._dirty = {line[3:] for line in os.fsdecode(status).split("\0")}
+
+
+def what_git_keeps(root: Path, undone: Collection[str], since_ns: int) -> str:
+    """Undo leaves `.git` alone, so a commit or the index may still hold what it took back. Say so, if so."""
+    if not (since_ns and os.path.exists(root / ".git")):
+        return ""
+    commits = Commits(root, since_ns)
+    if any(commits.holds(path, since_ns) and not commits.is_clean(path) for path in undone):
+        return "Commits are not undone: git still has these changes, and shows their reversal as uncommitted."
+    with suppress(TenonError, OSError):
+        staged = _differing(root, "--cached").intersection(undone)
+        if staged and not staged.isdisjoint(_differing(root)):
+            return "What was staged in git is still staged. `git restore --staged PATH` takes that back too."
+    return ""
+
+
+def _differing(root: Path, *options: str) -> set[str]:
+    names = git(root, "--no-optional-locks", "diff", *options, "--name-only", "--no-renames", "-z")
+    return set(os.fsdecode(names).split("\0"))

@@ -1,8 +1,9 @@
 """Folders that declare that a tool can make them again. Only these may go unsaved."""
 
 import os
+import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +16,9 @@ SAVED_ANYWAY = 200  # this many files of such a folder cost little, so a patch o
 _CACHE_SIGNATURE = b"Signature: 8a477f597d28d172789f06886806bc55"
 _BYTECODE = "__pycache__"
 _NODE_RECEIPTS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
+_CACHE_NAME = rf"(?:^|/)(?:{_BYTECODE}|[^/]+\.egg-info|{_NODE_PACKAGES}/\.(?:cache|vite|vite-temp))$"
+_PYTHON_RECEIPT = r"(.+)/(?:pyvenv\.cfg$|[Ll]ib(?:64)?/(?:[^/]+/)?site-packages(?:$|/[^/]+\.dist-info/))"
+_ENVIRONMENT_PARTS = ("bin", "scripts", "lib", "lib64", "include", "share", "etc", "pyvenv.cfg", ".gitignore")
 
 
 def is_rebuildable(folder: str | Path) -> bool:
@@ -81,8 +85,28 @@ def caches_among(root: Path, names: Iterable[str]) -> set[str]:
     for name in names:
         while (name := name.rpartition("/")[0]) and name not in folders:
             folders.add(name)
-    caches = {name for name in folders if os.path.basename(name) == _BYTECODE or _is_tagged(root / name)}
+    caches = {name for name in folders if re.search(_CACHE_NAME, name) or _is_tagged(root / name)}
     return {name for name in caches if not is_inside_any(name, caches)}
+
+
+def installations_among(names: Collection[str]) -> set[str]:
+    """The folders into which packages were installed, going by the receipts among the paths that changed.
+
+    Nobody reviews those file by file. An environment does not count if other files changed in its top folder.
+    """
+    folders = set()
+    environments = set()
+    for name in names:
+        folder, _, last = name.rpartition("/")
+        if last in _NODE_RECEIPTS and os.path.basename(folder) == _NODE_PACKAGES:
+            folders.add(folder)
+        elif receipt := re.match(_PYTHON_RECEIPT, name):
+            environments.add(receipt[1])
+    for top in environments:
+        parts = {name[len(top) + 1 :].partition("/")[0] for name in names if name.startswith(f"{top}/")}
+        own = {part for part in parts if part.lower() in _ENVIRONMENT_PARTS}
+        folders |= {top} if own == parts else {f"{top}/{part}" for part in own}
+    return folders
 
 
 def _is_tagged(folder: str | Path) -> bool:

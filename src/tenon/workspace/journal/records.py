@@ -10,6 +10,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from tenon.core.paths import private_opener
+from tenon.workspace.journal.rebuildable import installations_among
 from tenon.workspace.journal.request import RequestTag, new_id
 from tenon.workspace.journal.states import Change
 
@@ -34,6 +35,13 @@ class Record(Struct, omit_defaults=True):
     @property
     def is_empty(self) -> bool:
         return not (self.changes or self.unsaved or self.rebuildable)
+
+    @property
+    def installations(self) -> set[str]:
+        """The folders into which its command installed packages."""
+        if not self.by_command:
+            return set()
+        return installations_among([*(change.path for change in self.changes), *self.rebuildable])
 
 
 class Step(Struct):
@@ -64,6 +72,11 @@ class Step(Struct):
     @property
     def rebuildable(self) -> set[str]:
         return {folder for record in self.records for folder in record.rebuildable}
+
+    @property
+    def folded(self) -> set[str]:
+        """The folders that are named in place of the files that commands changed in them."""
+        return self.rebuildable.union(*(record.installations for record in self.records))
 
 
 def encode(value: object) -> bytes:

@@ -33,6 +33,7 @@ class Report(Struct):
     left: dict[str, str]  # the paths that stay as they are, and why
     merged: set[str]  # those that keep a later change
     can_force: bool
+    remark: str = ""  # on what git still holds
 
     @property
     def heading(self) -> str:
@@ -51,9 +52,8 @@ class Report(Struct):
             for edit in self.edits
         ]
         left = [f"Left {without_surrogates(path)}: {reason}" for path, reason in self.left.items()]
-        return shortened_list(done, limit) + shortened_list(left, limit) or [
-            "The files were already that way."
-        ]
+        lines = shortened_list(done, limit) + shortened_list(left, limit)
+        return (lines or ["The files were already that way."]) + [self.remark] * bool(self.remark)
 
     def text(self, prefix: str, limit: int | None = None) -> str:
         """`prefix` is how the user calls a command here: "/" or "tenon "."""
@@ -67,6 +67,7 @@ class Report(Struct):
 
 def file_edits(changes: Iterable[Change], folded: Collection[str]) -> list[FileEdit]:
     """The files among the changes, or else the folders. A `folded` folder stands for all that is in it."""
+    folded = {folder for folder in folded if not is_inside_any(folder, folded)}
     shown = {}
     touched: set[str] = set()
     for change in changes:
@@ -93,19 +94,23 @@ def request_edits(store: Store, request: RequestTag, known: Collection[str]) -> 
     for change in step.changes:
         if not change.unsure and change.path not in known:
             net[change.path] = replace(net.get(change.path, change), after=change.after)
-    caches = caches_among(store.root, [*net, *(f"{folder}/" for folder in step.rebuildable)])
-    hidden = caches | step.rebuildable
+    folded = step.folded
+    caches = caches_among(store.root, [*net, *(f"{folder}/" for folder in folded)])
+    hidden = caches | folded
     secrets = Secrets(store.root)
     edits: list[FileEdit] = []
     for path, change in sorted(net.items()):
         if same(change.before, change.after) or is_about_folder(change) or is_inside_any(path, hidden):
+            continue
+        if path in folded:  # a file of an environment, which is named below
             continue
         is_shown = len(edits) < _MAX_DIFFS and not secrets.holds(store.root / path)
         diff = diff_of(store, path, change.before, change.after, _MAX_DIFF_BYTES) if is_shown else ""
         edits.append(
             FileEdit(without_surrogates(path), _action(change), without_surrogates(diff), by_command=True)
         )
-    for path in sorted((step.unsaved.keys() | step.rebuildable) - caches):
+    named = step.unsaved.keys() | {folder for folder in folded if not is_inside_any(folder, hidden)}
+    for path in sorted(named - caches):
         action = _action(net[path]) if path in net else "update"
         edits.append(FileEdit(without_surrogates(path), action, "", by_command=True))
     return edits

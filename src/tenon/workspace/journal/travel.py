@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from tenon.core.errors import TenonError
 from tenon.workspace.journal.access import listing
+from tenon.workspace.journal.committed import what_git_keeps
 from tenon.workspace.journal.planner import joined, replayed
 from tenon.workspace.journal.reach import is_within
 from tenon.workspace.journal.rebuildable import caches_among
@@ -75,9 +76,10 @@ def _travel(store: Store, direction: Direction, step: Step, known: list[Step], f
     store.restore(record, plan.left)
     caches |= caches_among(store.root, paths)
     left = dict(sorted((plan.left | lost).items()))
-    edits = file_edits(record.changes, folded=caches | step.rebuildable)
+    edits = file_edits(record.changes, folded=caches | step.folded)
+    remark = what_git_keeps(store.root, paths, step.request.started_ns) if direction == "undo" else ""
     return Report(
-        direction, step.request.label, step.is_rejection, edits, left, plan.merged, bool(spared_now)
+        direction, step.request.label, step.is_rejection, edits, left, plan.merged, bool(spared_now), remark
     )
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import cached_property
+from itertools import product
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -31,6 +32,8 @@ from tenon.workspace.journal.states import (
 )
 from tenon.workspace.journal.store import Store
 
+_MOST_COMPARED = 2_500  # pairs of a deleted and a created file
+
 
 class Unreviewed:
     """A path as it is, and as it would be without the changes in question."""
@@ -41,12 +44,13 @@ class Unreviewed:
         self.current = current
         self.along: list[Change] = []  # what is decided with it: its folders, and its old name
         self.moved_from: str | None = None
+        self.edit_with_move = ""  # its diff, which is decided along with the move
         self._store = store
 
     @cached_property
     def texts(self) -> Texts | None:
-        """Without the changes and with them, or None if it is not text."""
-        return None if self.moved_from else texts_of(self._store, self.path, self.base, self.current)
+        """Without the changes and with them, or None if it is not text or was moved."""
+        return texts_of(self._store, self.path, self.base, self.current)
 
     @cached_property
     def hunks(self) -> list[ShownHunk]:
@@ -65,7 +69,7 @@ class Unreviewed:
         base = self.base
         current = self.current
         if self.moved_from:
-            return f"{without_surrogates(self.moved_from)} was moved to {name}.\n"
+            return f"{without_surrogates(self.moved_from)} was moved to {name}.\n{self.edit_with_move}"
         if base and current and base.kind == current.kind and base.mode != current.mode:
             remark = f"{name} had its mode changed from {base.mode:o} to {current.mode:o}.\n"
             if diff or same_content(base, current):
@@ -152,8 +156,9 @@ def _follow_log(
             result.taken_back.update(change.path for change in record.changes)
         elif record.id in counted:
             rebuilt.update(record.rebuildable)
+            folded = rebuilt | record.installations if record.by_command else set()
             for change in record.changes:
-                if not change.unsure and not (record.by_command and is_inside_any(change.path, rebuilt)):
+                if not (change.unsure or change.path in folded or is_inside_any(change.path, folded)):
                     trail = trails[change.path]
                     trail.since_ns = (
                         min(trail.since_ns, request.started_ns) if trail.changes else request.started_ns
@@ -253,19 +258,44 @@ def _folder_changes(path: str, folders: Mapping[str, list[Change]]) -> list[Chan
 
 
 def _with_moves_paired(files: list[Unreviewed]) -> list[Unreviewed]:
-    """A file that vanished from one name and appeared, the same, under another is one change."""
+    """A file that vanished from one name and appeared, much the same, under another is one change."""
     deleted: dict[State, list[Unreviewed]] = defaultdict(list)
     for file in reversed(files):
         if file.base and not file.current and file.base.content != version_of([]):
             deleted[file.base].append(file)
-    paired = set()
-    for file in files:
-        if file.current and not file.base and deleted.get(file.current):
-            source = deleted[file.current].pop()
-            file.moved_from = source.path
-            file.along += [Change(source.path, source.base, None), *source.along]
-            paired.add(source.path)
+    created = [file for file in files if file.current and not file.base]
+    for file in created:
+        if file.current and deleted.get(file.current):
+            _pair(deleted[file.current].pop(), file)
+    sources = [file for each in deleted.values() for file in each]
+    _pair_by_likeness(sources, [file for file in created if not file.moved_from])
+    paired = {file.moved_from for file in created}
     return [file for file in files if file.path not in paired]
+
+
+def _pair_by_likeness(sources: list[Unreviewed], targets: list[Unreviewed]) -> None:
+    """As git does, two files are one if more than half of their lines are the same."""
+    if not 0 < len(sources) * len(targets) <= _MOST_COMPARED:
+        return
+    old = {file: file.texts[0] or "" for file in sources if file.texts}
+    new = {file: file.texts[1] or "" for file in targets if file.texts}
+    lines = {file: set(text.splitlines()) - {""} for file, text in (old | new).items()}
+
+    def likeness(pair: tuple[Unreviewed, Unreviewed]) -> float:
+        first, second = (lines[file] for file in pair)
+        return len(first & second) / max(len(first), len(second), 1)
+
+    for source, target in sorted(product(old, new), key=likeness, reverse=True):
+        if source in old and target in new and likeness((source, target)) > 1 / 2:
+            name = without_surrogates(target.path)
+            target.edit_with_move = unified_diff(old.pop(source), new.pop(target), name)
+            _pair(source, target)
+
+
+def _pair(source: Unreviewed, target: Unreviewed) -> None:
+    target.moved_from = source.path
+    target.texts = None
+    target.along += [Change(source.path, source.base, None), *source.along]
 
 
 def _description(state: State | None, is_text: bool) -> str:
