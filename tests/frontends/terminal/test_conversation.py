@@ -47,7 +47,7 @@ def test_a_tool_shows_its_tail_then_its_end_and_expands(terminal, model, project
 def test_edits_show_as_diffs_and_a_resumed_session_is_replayed(terminal, model, project):
     (project / "a.py").write_text("x = 1\ny = old + 1\n")
     edit = call("edit", path="a.py", edits=[{"old": "old", "new": "new"}])
-    model.add(call("read", path="a.py"), edit, "Also\n```python\n# filepath: b.py\nz = 3\n```")
+    model.add(call("read", path=str(project / "a.py")), edit, "Also\n```python\n# filepath: b.py\nz = 3\n```")
     shown = (
         "› fix",
         "Read a.py",
@@ -61,15 +61,18 @@ def test_edits_show_as_diffs_and_a_resumed_session_is_replayed(terminal, model, 
     tty.expect(*shown)
     assert len({tty.cell("new +").bg, tty.cell("y = new").bg, tty.cell("x = 1").bg}) == 3
     tty.idle()
+    tty.send("/undo")
+    tty.expect('Undid "fix".')
+    tty.idle()
     tty.press("ctrl+d")
     assert tty.exit_code() == 0 and "tenon --session" in tty.text
 
     tty = terminal("-r", ready="Resume which session?", rows=50)
     tty.press("enter")
-    tty.expect("Resumed session", *shown)
+    tty.expect("Resumed session", *shown, 'Undid "fix".')
     assert tty.text.count("Edited a.py") == 1
     tty.idle()
-    tty.press("up")
+    tty.press("up", "up")
     tty.expect_draft("fix")
 
 

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from time import perf_counter
 from typing import Any, get_args
 
 from tenon.core.approval import Approval, ApprovalRequest
@@ -60,6 +61,7 @@ class TerminalUI(UI):
         self._settings = agent.settings
         self.view.registry = agent.registry
         self.feed.tools = agent.tools
+        self.feed.cwd = str(agent.workspace.cwd)
         self.themes = Themes(console.theme, lambda: agent.theme_paths)
         self.facts = Facts(agent, self._statuses)
         footer = Footer(console.theme, self.facts)
@@ -152,7 +154,9 @@ class TerminalUI(UI):
 
     async def approve(self, request: ApprovalRequest) -> Approval:
         self.alert(request.title)
+        began = perf_counter()
         answer = await self._ask(partial(ApprovalDialog, self.console, request), wait_turn=True)
+        self.on_thread(self.feed.note_wait, perf_counter() - began)
         return answer or Approval("no")
 
     async def custom(self, factory: Factory, overlay: bool | Overlay) -> Any:

@@ -45,6 +45,7 @@ class Feed:
         self._scrollback = scrollback
         self._view = view
         self.tools: Mapping[str, Tool] = {}
+        self.cwd = ""
         self.running: dict[object, ToolBlock] = {}
         self.requests = 0  # user messages shown
         self._deltas: list[Delta] = []  # read once a frame, not one by one
@@ -78,6 +79,11 @@ class Feed:
             joined = block.name in LOOKUPS and (index or self._last_kind == "lookup")
             rows += block.render(width) if joined else ["", *block.render(width)]
         return rows
+
+    def note_wait(self, seconds: float) -> None:
+        """The time that the user took to answer is no part of the time of the calls that waited."""
+        for block in self.running.values():
+            block.note_wait(seconds)
 
     def add_delta(self, delta: Delta) -> None:
         self._deltas.append(delta)
@@ -163,6 +169,8 @@ class Feed:
                     "", "bash", output, bool(details.get("exit_code")), details=details
                 )
                 self._show_tool(self._tool("bash", {"command": command}), result)
+            case CustomMessage(details={"command_output": str(text)}) if replaying:
+                self.show(blocks.CommandOutput(text, self._view.theme))
             case CustomMessage(display=True):
                 self.show(blocks.ExtensionMessage(message, self._view))
         return []
@@ -180,6 +188,8 @@ class Feed:
             return ToolBlock(name, arguments, self._view)
         with suppress(TenonError, TypeError, AttributeError):  # the call or the schema is malformed
             arguments = repaired(arguments, tool.parameters, closed=True)
+        if self.cwd and isinstance(path := arguments.get("path"), str):
+            arguments = arguments | {"path": path.removeprefix(f"{self.cwd}/")}
         return ToolBlock(name, arguments, self._view, tool.label)
 
     def _show_tool(self, block: ToolBlock, result: ToolResultMessage, seconds: float | None = None) -> None:

@@ -1,6 +1,7 @@
 """How a tool call looks, while it runs and after."""
 
 import re
+from time import perf_counter
 from typing import Any
 
 import msgspec
@@ -47,10 +48,18 @@ class ToolBlock:
         self.result: ToolResultMessage | None = None
         self.seconds: float | None = None
         self.edits: list[FileEdit] = []
+        self._waits: list[tuple[float, float]] = []  # when each question began and ended
+
+    def note_wait(self, seconds: float) -> None:
+        now = perf_counter()
+        self._waits.append((now - seconds, now))
 
     def finish(self, result: ToolResultMessage, seconds: float | None = None) -> None:
         self.result = result
-        self.seconds = seconds
+        if seconds:
+            began = perf_counter() - seconds  # a question may also have come before the call ran
+            waited = sum(max(end - max(start, began), 0) for start, end in self._waits)
+            self.seconds = max(seconds - waited, 0)
         if not (result.is_error and result.details is None):  # one that was cut short lacks the output so far
             self.progress = ""
         if not self.edits and isinstance(result.details, dict):
