@@ -49,4 +49,5 @@ async def test_undo_says_what_git_still_holds(start_agent, project, command, las
     calls = [call("write", path="a.py", content="x = 1\n"), call("bash", command=command)]
     agent = await start_agent(calls, "Done.", yes=True)
     await agent.prompt("Go")
+    assert ("git show" in (await agent.prompt("/diff")).text) == ("commit" in command)
     assert (await agent.prompt("/undo")).text.splitlines()[-1].startswith(last_line)

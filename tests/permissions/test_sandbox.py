@@ -553,5 +553,5 @@ async def test_a_worktree_commits_to_its_repository_outside(confined, git, user)
 
 async def test_the_model_is_not_shown_a_way_round_a_deny_rule(either, project):
     write(project, {"private/notes.txt": "hunter2"})
-    result = await (await either(deny=["read:private/**"])).bash("cat private/notes.txt")
-    assert "rule" in result.content and "unconfined" not in result.content
+    result = await (await either(deny=["read:private/**"])).bash("grep -r hunter .")
+    assert "hidden by the user's deny rule" in result.content and "unconfined" not in result.content

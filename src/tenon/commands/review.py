@@ -47,6 +47,8 @@ async def _diff(cmd: ExtensionContext, args: str) -> str:
     text = "".join(map(_numbered_diff, files[:_MAX_DIFFS]))
     if len(files) > _MAX_DIFFS:
         text += f"And {counted(len(files) - _MAX_DIFFS, 'more file')}. /diff PATH shows a file or a folder."
+    if not (text or args) and (await cmd.working_set.review()).committed:
+        return f"{_NOTHING} What was committed to git is left out: `!git show` shows the last commit."
     return text.removesuffix("\n") or _NOTHING
 
 

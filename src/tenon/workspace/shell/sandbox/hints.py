@@ -26,16 +26,19 @@ def about_mounts(
             return "the project is read-only for now, and only /tmp can be written."
         return f"only the project and new files in /tmp can be written. {UNCONFINED}"
     refused = "\n".join(re.findall(_REFUSED, output))
-    if path := next((path for path in hidden if os.path.basename(path) in refused), None):
-        name = os.path.basename(path)
-        if path in forbidden:
-            return f"{name} is hidden by the user's deny rule. Do not try another way to read it."
+    if name := _named_in(refused, forbidden):
+        return f"{name} is hidden by the user's deny rule. Do not try another way to read it."
+    if name := _named_in(refused, hidden):
         return f"{name} is hidden, as it may hold secrets or lead out of the sandbox. {UNCONFINED}"
     if "resource busy" in refused:
         return f"a protected file cannot be replaced, moved or deleted. {UNCONFINED}"
     if failed and re.search(_NO_SERVICE, output):
         return f"the host's services and privileges are out of reach. {UNCONFINED}"
     return ""
+
+
+def _named_in(text: str, paths: Collection[str]) -> str | None:
+    return next((name for name in map(os.path.basename, paths) if name in text), None)
 
 
 def about_access(command: str, output: str, access: Collection[str]) -> str:
