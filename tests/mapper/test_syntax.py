@@ -77,7 +77,7 @@ print(explain("func f() {\\n  go()\\n}\\n", "// ...\\n  go()\\n  stop(\\n}\\n", 
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     ).stdout
     assert "unbalanced" in output
-    assert "tenon-agent[grammars]" in output
+    assert ".[grammars]" in output
 
 
 def test_newer_python_is_no_error():

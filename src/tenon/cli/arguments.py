@@ -16,7 +16,7 @@ MAX_FILE_CHARS = 1_000_000
 SUBCOMMAND_HELP = """\
 subcommands:
   tenon apply [FILE] [--dry-run]   merge the edit on stdin into FILE, or apply a pasted reply
-  tenon undo | redo                take back the last request's file changes, or make them again
+  tenon undo | redo [--force]      take back the last request's file changes, or make them again
   tenon export [SESSION] [-o FILE] write a session as Markdown or HTML
   tenon install | remove | list    manage extensions
   tenon trust [--revoke]           let this project's extensions, settings and MCP servers act

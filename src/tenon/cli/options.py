@@ -35,7 +35,7 @@ OPTIONS = (
     _switch("--version", "show the version"),
     _switch("-p --print", "run once and print the answer; stdin joins the prompt"),
     CliOption("--mode", "run headless, speaking this protocol", choices=("json", "rpc", "acp")),
-    CliOption("--intent", "agent (the default), edit, ask, auto, or an extension's", metavar="NAME"),
+    CliOption("--intent", "agent (the default), plan, ask, edit, auto, or an extension's", metavar="NAME"),
     CliOption("--model", "the model; local/NAME runs one with llama.cpp", metavar="[PROVIDER/]ID"),
     CliOption("--thinking", "off, minimal, low, medium, high, xhigh or max", metavar="LEVEL"),
     CliOption("--context-window", "the model's window, in tokens", type=int, metavar="N"),

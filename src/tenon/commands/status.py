@@ -1,4 +1,4 @@
-"""`/status`: the state of this Tenon, and all of the set-up that it found."""
+"""`/status` and `/help`: the state of this Tenon, the set-up that it found, and its commands."""
 
 from tenon.core.findings import by_state
 from tenon.extensions.context import ExtensionContext
@@ -8,6 +8,13 @@ def setup(ctx: ExtensionContext) -> None:
     ctx.register_command(
         "status", status, description="Show the model, the project and the set-up that was found"
     )
+    ctx.register_command("help", list_commands, description="List the commands")
+
+
+def list_commands(cmd: ExtensionContext) -> str:
+    """The terminal replaces this with a list that has its keys too."""
+    usages = {f"/{each.name} {each.args}".strip(): each.description for each in cmd.get_commands()}
+    return "\n".join(f"{usage}: {description}" for usage, description in usages.items())
 
 
 async def status(cmd: ExtensionContext) -> str:

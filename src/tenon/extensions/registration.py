@@ -268,7 +268,7 @@ class Registration:
         return _now_or_decorating(text, add)
 
     def _add(self, kind: str, catalog: Catalog[T], name: str, item: T) -> None:
-        """Anything built in can be covered. Between two extensions, the first wins."""
+        """An extension replaces what is built in. Between two extensions, the first wins."""
         extension = self._extension
         owners = self._host.registry.owners
 

@@ -65,7 +65,7 @@ def missing_grammar(path: str) -> str:
         return ""
     return (
         f"Edits to {_IN_THE_EXTRA[language]} files are checked only for balanced brackets. "
-        "For a full syntax check, install `tenon-agent[grammars]`."
+        "For a full syntax check, run `uv tool install '.[grammars]'` in a clone of Tenon."
     )
 
 

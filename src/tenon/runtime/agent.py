@@ -129,7 +129,7 @@ class Agent:
     # Life cycle
 
     def add_extension(self, setup: Setup, name: str = "") -> None:
-        """Before the start: add a front end's own commands, which users' extensions may cover."""
+        """Before the start: add a front end's own commands, which users' extensions may replace."""
         self.extensions.bundled.append(ExtensionSource(name or setup.__name__, setup=setup, bundled=True))
 
     async def load(self) -> None:
