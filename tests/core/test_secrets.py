@@ -14,6 +14,10 @@ RANDOM = "q7Rw2LmZ9vTb4XkP1sNc8YhD3fGj6UaE5oWi"
         ('token = "{}"', f"ghp_{RANDOM}"),
         ("key: {}", f"sk-ant-api03-{RANDOM}"),
         ("id={}", "AKIA" + RANDOM[:16].upper()),
+        ("root:{}@tcp(db:3306)/shop", "hunter2"),
+        ("https://{}@git.internal/shop.git", RANDOM),
+        ("DB_PASSWORD={}", "correct_horse_2024"),
+        ("SIGNING_KEY={}", "3f9a1c7e-52b8-4d06-9e1f-7ab3c5d80e24"),
         ("Authorization: Bearer {}", RANDOM),
         ("bin/.env:3:API_TOKEN={}\n", RANDOM),
         ("-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----", RANDOM * 2),
@@ -31,6 +35,8 @@ def test_credentials_are_found_by_their_shape(text, secret):
         "https://example.org:8080/@me git@github.com:a/b.git",
         "AKIAIOSFODNN7EXAMPLE ghp_" + "x" * 36,
         f"task-{RANDOM} sk-learn-is-a-library-for-machine-learning",
+        'CACHE_KEY="user_profile_v2"\nS3_KEY=uploads/2024/report.csv\nTOKEN_URL=oauth2/v2/token',
+        "http://localhost:8080?mail=a@b.org",
         "MAX_TOKEN=4096\nSSH_KEY=/home/me/.ssh/id_ed25519\nTOKEN = read_token_v2()",
     ],
 )
@@ -42,6 +48,8 @@ def test_a_variable_is_secret_by_its_name_or_its_value():
     assert is_secret_variable("TRACKER_TOKEN", "a")
     assert is_secret_variable("DATABASE_URL", "mysql://app:hunter2@db/shop")
     assert is_secret_variable("DSN", "Server=db;User=app;Password=hunter2")
+    assert is_secret_variable("JAVA_OPTS", "-Xmx1g -Ddb.password=hunter2")
+    assert is_secret_variable("APP_CONFIG", '{"db": {"password": "hunter2"}}')
     assert not is_secret_variable("DATABASE_URL", "mysql://app@db/shop")
 
 
@@ -50,6 +58,11 @@ def test_a_variable_is_secret_by_its_name_or_its_value():
     [
         ("project/.env_backup", "A=1", True),
         ("project/.env_example", "A=1", False),
+        ("project/.env.d.ts", "declare const A: string", False),
+        ("project/locales/en-GB/auth.json", '{"password": "Password"}', False),
+        ("project/auth.json", '{"password": "Password"}', True),
+        ("project/infra/terraform.tfvars", 'db_password = "hunter2"', True),
+        ("project/infra/terraform.tfvars", 'region = "eu-west-1"', False),
         ("other/bin/.env", "A=1", True),
         ("project/config/credentials/production.key", "0f" * 16, True),
         ("project/slides.key", "A talk", False),

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tenon.core.errors import TenonError
 from tenon.core.paths import tenon_home, write_private
-from tenon.core.secrets import assigned_secrets, is_secret_name, looks_random, secret_spans, secret_values
+from tenon.core.secrets import assigned_secrets, is_secret_assignment, secret_spans, secret_values
 
 KEY_MASK = "[redacted key]"
 _START = "[redacted "
@@ -110,6 +110,6 @@ class Masks:
         return {
             value
             for name, value in os.environ.items()
-            if is_secret_name(name) and looks_random(value)
+            if is_secret_assignment(name, value)
             if not any(fnmatchcase(name, pattern) for pattern in self._passed)
         }

@@ -40,9 +40,11 @@ _TOKENS = {
     "hooks.slack.com": r"hooks\.slack\.com/services/T\w+/B\w+/(\w{20,})",
     "/api/webhooks/": r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{40,})",
     "AccountKey=": r"AccountKey=([A-Za-z0-9+/]{40,}=*)",
+    "@tcp(": r"\b\w{1,64}+:([^\s:/\"'`]{1,200})@tcp\(",  # how Go names a MySQL server
     "Bearer ": r"Bearer (?=[\w.~+/-]{0,80}\d)([\w.~+/-]{24,}=*)",
 }
-_URL_PASSWORD = r"://([^\s/:@\"'`]{0,200}):([^\s/\"'`]{1,500})@(?=[\w\[])"
+_URL_PASSWORD = r"://([^\s/:@\"'`]{0,200}):(?!\d+[?#])([^\s/\"'`]{1,500})@(?=[\w\[])"
+_URL_TOKEN = r"https?://([A-Za-z0-9]{32,})@(?=\w)"
 _PRIVATE_KEY = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:(?!-----)[\s\S]){1,20000})"
 _KEY_LINE = r"(?<!\\)[A-Za-z0-9+/]{40,}=*"
 # A line of `env` or of a .env file, perhaps after the place at which `grep` found it.
@@ -58,7 +60,9 @@ _SECRET_ENDINGS = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKE
 _SECRET_LAST_WORDS = {"KEY", "KEYS", "PASS", "PAT", "AUTH"}
 _SECRET_WORDS = {"TOKEN", "SECRET", "SECRETS", "PASSWORD"}
 _SECRET_PARTS = ("TOKEN", "SECRET", "PASS", "KEY", "CREDENTIALS", "_PAT=", "AUTH=", "_PWD=")
-_PASSWORD_FIELD = r"(?i)(?:^|[;?& ])(?:password|pwd|(?:access_)?token|api_?key|secret)=[^;&\s]"
+_PASSWORD_FIELD = r"""(?i)(?:passw(?:or)?d|(?<![a-z])(?:pwd|token)|api_?key|secret)(?:=|": ?")[^;&\s"]"""
+_SURE_ENDINGS = (*_SECRET_ENDINGS, "PASS", "PWD", "API_KEY", "SECRET_KEY", "ACCESS_KEY")
+_WORDS = r"(?:(?:[a-z]+\d{0,4}[a-z]?|\d{1,4})[_/.-])+(?:[a-z]+\d{0,4}|\d{1,4})"
 
 _NAME = (  # compiled at its first use, which most starts never reach
     r"\.env([._~-].*|\d+)?|.+\.env(\.(bak|backup|old|orig|local)|~)?|\.envrc|\.dev\.vars"
@@ -67,7 +71,8 @@ _NAME = (  # compiled at its first use, which most starts never reach
     r"|service[-_]?account.*\.json|.+\.tfstate|secrets?(\.auto)?\.tfvars|master\.key"
     r"|id_(rsa|dsa|ecdsa|ed25519)(_sk)?)([._-](bak|backup|old|orig)|~)?"
 )
-_TEMPLATE = r"(^|[._-])(example|sample|template|dist|defaults?|schema)($|[._-])"
+_TEMPLATE = r"(^|[._-])(example|sample|template|dist|defaults?|schema)($|[._-])|\.d\.ts$"
+_TRANSLATION = r"/(locales?|i18n|lang|translations|messages)/[a-z]{2}([_-][a-z]{2,4})?/[^/]+\.(json|ya?ml)$"
 _KEY_STORES = (".p12", ".pfx", ".jks", ".keystore", ".ppk", ".kdbx")
 _KEY_TEXTS = (".pem", ".key", ".p8")  # certificates, and much else, have these names too
 _KEY_TEXT = rb"PRIVATE KEY|\A\s*[A-Za-z0-9+/_=-]{32,}\s*\Z"
@@ -96,6 +101,7 @@ _SETTINGS_IN_HOME = """
 _SETTINGS = {
     *(".npmrc", ".yarnrc.yml", ".mcp.json", "mcp.json", "claude_desktop_config.json", "settings.local.json"),
     *("auth.json", "settings.xml", "nuget.config", ".my.cnf", "local.settings.json", ".aider.conf.yml"),
+    "terraform.tfvars",
 }
 _KEY_IN_SETTINGS = (
     r"(?im)^[^#\n]*(?:_auth|token|secret|password|passphrase|api[_-]?key)[\"']?(?: value)?[ =:>]+[\"']?"
@@ -123,12 +129,13 @@ def _candidates(text: str) -> Iterator[tuple[int, int]]:
                     yield found.span(found.lastindex or 0)
     if "@" in text and "://" in text:
         yield from (found.span(2) for found in re.finditer(_URL_PASSWORD, text) if found[1] != found[2])
+        yield from (found.span(1) for found in re.finditer(_URL_TOKEN, text))
     if "PRIVATE KEY" in text:
         for body in re.finditer(_PRIVATE_KEY, text):
             yield from (line.span() for line in re.compile(_KEY_LINE).finditer(text, *body.span(1)))
     if any(word in text for word in _SECRET_PARTS):
         for found in re.finditer(_ASSIGNMENT, text):
-            if is_secret_name(found[1]) and looks_random(found[2]):
+            if is_secret_assignment(found[1], found[2]):
                 yield found.span(2)
 
 
@@ -141,6 +148,12 @@ def assigned_secrets(text: str) -> set[str]:
         elif re.fullmatch(r"[\w+/=-]{16,}", value) and looks_random(value):
             found.add(value)
     return found
+
+
+def is_secret_assignment(name: str, value: str) -> bool:
+    """Whether to mask the value. `CACHE_KEY` or `TOKEN_URL` may as well hold words, as in `users_v2`."""
+    is_words = not name.upper().endswith(_SURE_ENDINGS) and re.fullmatch(_WORDS, value)
+    return is_secret_name(name) and looks_random(value) and not is_words
 
 
 def looks_random(value: str) -> bool:
@@ -186,6 +199,8 @@ class Secrets:
             is_key = name.endswith(_KEY_STORES) or re.search(_KEY_TEXT, _start_of(path))
             if is_key and _TEST_FOLDERS.isdisjoint(folders):
                 return True
+        if not name.startswith(".") and re.search(_TRANSLATION, "/".join(["", *folders[-2:], name])):
+            return False  # the wording of a sign-in form
         if name in _SETTINGS:
             return _holds_key(path)
         if not _KEY_FOLDERS.isdisjoint([*folders, name]):
