@@ -69,6 +69,8 @@ async def test_only_what_differs_between_old_and_new_changes(
     [
         ("a.py", "HEAD = '<meta charset=\"iso-8859-1\">'\n", "utf-8"),
         ("a.py", "# coding: latin-1\n", "latin-1"),
+        ("a.yml", "# The export's encoding: latin-1\n", "utf-8"),
+        ("a.sh", "# -*- coding: latin-1 -*-\n", "latin-1"),
         ("a.html", '<meta charset="iso-8859-1">\n', "latin-1"),
         ("a.xml", '<?xml version="1.0" encoding="ISO-8859-1"?>\n', "latin-1"),
         ("a.sh", "echo '\x1b[31mno\x1b(B\x1b[m\x07'\n", "utf-8"),

@@ -12,7 +12,11 @@ _NEARLY_AS_LIKELY = 0.9
 _LEAST_EVIDENCE = 10  # bytes outside ASCII
 
 _PAGES = (".html", ".htm", ".xhtml", ".shtml", ".php", ".jsp", ".asp", ".aspx", ".cfm")
-_DECLARATION = rb"\A(?:.*\n)?[ \t]*#.*coding[:=].*|\A(?:<\?xml [^>]*encoding|@charset ).*"
+_SCRIPTS = (".py", ".pyw", ".pyi", ".pyx", ".rb", ".rake")  # whose interpreters obey a comment
+_DECLARATION = (
+    rb"\A(?:.*\n)?[ \t]*#.*(?:-\*-.*coding:|fileencoding=).*|\A(?:<\?xml [^>]*encoding|@charset ).*"
+)
+_SCRIPT_DECLARATION = rb"\A(?:.*\n)?[ \t]*#.*coding[:=].*"
 _PAGE_DECLARATION = rb"(?i)<meta[^>]*charset[^>]*>"
 _TERMINAL_CODE = rb"\x1b(?:\(B(?=\x1b\[)|[][\\])|[\x07\x08]"
 _FOREIGN_WORD = r"\w*[^\x00-\x7f]\w*"
@@ -79,5 +83,10 @@ def _evidence(data: bytes, path: str) -> bytes:
     """What in a file bears on its encoding. Colour codes do not, and of ASCII only a declaration does."""
     if not data.isascii() or b"\0" in data or b"\x1b$" in data:
         return re.sub(_TERMINAL_CODE, b" ", data) if b"\x1b" in data and b"\0" not in data else data
-    declaration = re.search(_PAGE_DECLARATION if path.lower().endswith(_PAGES) else _DECLARATION, data[:4096])
+    pattern = _DECLARATION
+    if path.lower().endswith(_PAGES):
+        pattern = _PAGE_DECLARATION
+    elif path.lower().endswith(_SCRIPTS) or re.match(rb"#!.*(python|ruby)", data):
+        pattern = _SCRIPT_DECLARATION
+    declaration = re.search(pattern, data[:4096])
     return declaration[0] if declaration else b""
