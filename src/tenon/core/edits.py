@@ -17,3 +17,4 @@ class FileEdit(Struct, frozen=True, omit_defaults=True):
     diff: str  # unified
     moved_from: str | None = None
     by_command: bool = False  # then `diff` is empty for large, binary and secret files, and after 50 files
+    unsaved: str | None = None  # why undo cannot bring it back, if so

@@ -12,11 +12,14 @@ from tenon.core.errors import NotApproved
 from tenon.core.failures import explain
 from tenon.core.messages import AssistantMessage, Message, UserMessage
 from tenon.core.outcome import Outcome
+from tenon.core.text import shortened_list
 from tenon.events.files import AfterEditEvent
 from tenon.events.requests import AgentEndEvent, AgentStartEvent, BeforeAgentStartEvent
 from tenon.intents.intent import Intent, Invocation, Request
 from tenon.intents.loop import Loop
 from tenon.intents.router import route
+
+_MOST_LOST = 10
 
 
 class RequestHandler:
@@ -99,6 +102,12 @@ class RequestHandler:
         known = {path for edit in edits for path in (edit.path, edit.moved_from) if path}
         for edit in await workspace.journal.end(known):
             edits.append(msgspec.structs.replace(edit, diff=workspace.masks.hide(edit.diff)))
+        if lost := [f"{edit.path}: {edit.unsaved}" for edit in edits if edit.unsaved]:
+            lines = [
+                "Undo cannot bring these back, as they were not saved:",
+                *shortened_list(lost, _MOST_LOST),
+            ]
+            await self._conversation.notify("\n".join(lines), "warning")
 
     async def _end(self, seconds: float) -> None:
         conversation = self._conversation

@@ -112,7 +112,8 @@ def request_edits(store: Store, request: RequestTag, known: Collection[str]) -> 
     named = step.unsaved.keys() | {folder for folder in folded if not is_inside_any(folder, hidden)}
     for path in sorted(named - caches):
         action = _action(net[path]) if path in net else "update"
-        edits.append(FileEdit(without_surrogates(path), action, "", by_command=True))
+        reason = step.unsaved.get(path)
+        edits.append(FileEdit(without_surrogates(path), action, "", by_command=True, unsaved=reason))
     return edits
 
 
