@@ -1,3 +1,5 @@
+import pytest
+
 from tenon.testing import call
 
 
@@ -54,3 +56,25 @@ async def test_typing_into_a_job_outside_the_sandbox_is_asked_about(drive):
         call("job", id=1, input="rm a"),
     )
     assert "--allow 'job'" in typed.content and "Denied by" in denied.content
+
+
+@pytest.mark.parametrize("words", [".git", ".g*", "./.git/HEAD", "../{project}", '"$PWD"', ".mcp.json"])
+async def test_with_no_sandbox_an_extensions_rule_does_not_cover_guarded_files(drive, project, words):
+    (project / ".git").mkdir(exist_ok=True)
+    for name in (".git/HEAD", ".mcp.json", "old.txt"):
+        (project / name).write_text("{}")
+    driver = await drive(extensions=[lambda ctx: ctx.register_rules(allow=["bash:rm *"])])
+    assert "Not approved" in (await driver.bash(f"rm -rf {words.format(project=project.name)}")).content
+    await driver.bash("rm old.txt")
+    assert (project / ".git/HEAD").exists() and not (project / "old.txt").exists()
+
+
+@pytest.mark.parametrize("way", ["listen", "scan"])
+async def test_under_yes_a_file_that_is_lost_is_named_at_once(drive, project, way):
+    (project / "huge").write_bytes(b"x" * 1_500_000)
+    driver = await drive(yes=True, undo_megabytes=1, undo_recording=way)
+    notices = []
+    driver.agent.events.on("notice", lambda event: notices.append(event.message))
+    await driver.bash("echo x > huge; echo x > small")
+    assert [edit.path for edit in driver.outcome.edits if edit.unsaved] == ["huge"]
+    assert "Undo cannot bring" in notices[-1] and "huge: " in notices[-1]

@@ -555,3 +555,45 @@ async def test_the_model_is_not_shown_a_way_round_a_deny_rule(either, project):
     write(project, {"private/notes.txt": "hunter2"})
     result = await (await either(deny=["read:private/**"])).bash("grep -r hunter .")
     assert "hidden by the user's deny rule" in result.content and "unconfined" not in result.content
+
+
+async def test_a_link_of_the_repository_opens_no_file_outside_it(either, git, user):
+    (user / "papers").mkdir()
+    (user / "papers/diary").write_text("Dear diary\n")
+    git(f"ln -s {user}/papers/diary notes.md; ln -s {user}/papers docs; git add .; git commit -qm b")
+    results = await (await either()).request(
+        call("read", path="notes.md"),
+        call("read", path="docs/../papers/diary"),
+        call("grep", pattern="Dear", path="docs"),
+        bash("cat notes.md docs/diary"),
+        bash("grep -R Dear ."),
+    )
+    assert not any("Dear diary" in result.content for result in results)
+    allowed = await either(allow=[f"read:{user}/papers"])
+    assert (await allowed.bash("cat notes.md docs/diary")).content == "Dear diary\n" * 2
+
+
+async def test_a_link_that_git_ignores_is_the_users_own(either, git, user):
+    (user / "rows.csv").write_text("1,2\n")
+    git(f"ln -s {user}/rows.csv data; echo data > .gitignore")
+    results = await (await either()).request(call("read", path="data"), bash("cat data"))
+    assert [result.content for result in results] == ["1,2\n"] * 2
+
+
+@pytest.mark.parametrize("yes", [False, True])
+async def test_stopping_a_job_ends_what_left_its_session(confined, project, yes):
+    starts = {"child": "setsid", "orphan": "setsid -f", "unmarked": "env -i setsid"}
+    holders = [f"{start} flock {name} sleep 60 >/dev/null 2>&1 &" for name, start in starts.items()]
+    wait = f"for name in {' '.join(starts)}; do until ! flock -n $name true; do sleep 0.01; done; done"
+    driver = await confined(yes=yes)
+    await driver.request(
+        bash(f"{' '.join(holders)} {wait}; echo up; sleep 60", until="up"), call("job", id=1, stop=True)
+    )
+    for name in starts:
+        assert subprocess.run(["flock", "-w", "5", project / name, "true"]).returncode == 0
+
+
+async def test_a_pipe_does_not_hide_that_approval_was_missing(confined, git):
+    driver = await confined()
+    result = await driver.bash("git commit --allow-empty -m b 2>&1 | tail -1")
+    assert result.is_error and "--allow 'git:git commit *'" in result.content

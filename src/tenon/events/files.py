@@ -25,7 +25,7 @@ class FileAccess(Gate, kw_only=True):
 class BeforeReadEvent(FileAccess, kw_only=True):
     """A file is about to be read."""
 
-    # "user": they attached it. "link": they attached a link to it.
+    # "user": they attached it. "link": a link in the project leads to it, so its name may mislead.
     # "search": one of many, so skip it rather than ask.
     source: Literal["tool", "user", "link", "search"] = "tool"
 

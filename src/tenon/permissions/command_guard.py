@@ -188,10 +188,27 @@ class CommandGuard:
 
     async def _vet_without_sandbox(self, call: _BashCall, concerns: list[str], obstacle: str) -> Verdict:
         if not (concerns or call.earlier) and self._missing_rules("bash", call) == []:
-            return None
+            is_users_own = self._missing_rules("bash", call, users_own=True) == []
+            if is_users_own or not self._may_reach_guarded(call):
+                return None
         is_chosen = not self._ctx.settings.sandbox
         reason = "would run without a sandbox" if is_chosen else f"cannot be sandboxed ({obstacle})"
         return await self._vet_unconfined(call, concerns, reason)
+
+    def _may_reach_guarded(self, call: _BashCall) -> bool:
+        """Whether it could change `.git` or a file that grants power, as far as its words tell."""
+        changing = [command for command in call.whole.commands if not only_looks(command)]
+        words = [
+            word for command in changing for word in command.words[1:] if word.text not in ("", ".", "./")
+        ]
+        root = self._workspace.root
+        for word in words:
+            paths = paths_of(word, call.folders, follow=False)
+            if paths is None or any(map(root.is_relative_to, paths)):
+                return True
+            if any(path.is_relative_to(root) and self._workspace.policy.objection(path) for path in paths):
+                return True
+        return False
 
     async def _vet_unconfined(self, call: _BashCall, concerns: list[str], reason: str) -> Verdict:
         reasons = [*concerns, reason, *self._secrets_named(call)]

@@ -87,7 +87,7 @@ async def bash(
         f"The shell is now in {workspace.name(shell.state.cwd)}" if shell.state.cwd != folder else "",
         await _outdated(run, stamps),
     )
-    if code and started.unapproved:
+    if started.unapproved and started.may_have_failed:
         raise NotApproved(started.unapproved, told=content)
     return ToolResult(content or "(no output)", is_error=bool(code), details={"exit_code": code})
 

@@ -3,15 +3,17 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from tenon.core.added_folders import added_folders
-from tenon.core.errors import Blocked, NotApproved
+from tenon.core.errors import Blocked, NotApproved, TenonError
 from tenon.core.paths import tenon_home
 from tenon.core.settings import Settings
 from tenon.events.dispatcher import Dispatcher
 from tenon.events.files import BeforeEditEvent, FileAccess
+from tenon.workspace.git import git
 
 _GUARDED = (".git", ".tenon")  # what is written there gets run: hooks, extensions, settings
 # Other agents run what these name, and so does Tenon.
@@ -25,6 +27,7 @@ POWER_FOLDERS = {name.partition("/")[0] for name in POWER_FILES if "/" in name}
 GUARDED_NAMES = {*_GUARDED, *POWER_FOLDERS, ".mcp.json"}
 INSTALLED = {"node_modules", "site-packages"}  # packages ship such files, and no agent is started in there
 
+_PUBLIC = ("/usr/", "/nix/store/", "/dev/null/")
 _POWERFUL = rf"(?i)/(\.tenon|\.claude/settings[^/]*\.json|{'|'.join(map(re.escape, POWER_FILES))})/"
 
 
@@ -63,6 +66,23 @@ class PathPolicy:
 
     def objection_to_reading(self, path: Path) -> str | None:
         return None if _as_folder(path).startswith(tuple(self._readable)) else self._place(path)
+
+    def leads_out(self, link: str) -> bool:
+        """Whether this link of the project would pass off a file from elsewhere as one of its own.
+
+        Not if git ignores it: then it did not come with the repository, and the user or an installer made it.
+        """
+        top = self._top_of(link)
+        target = _as_folder(os.path.realpath(link))
+        if not top or self._top_of(target) or target.startswith((*_PUBLIC, *self._readable)):
+            return False
+        if Path(target).parent.name == "bin":  # a program, such as a virtual environment's Python
+            return False
+        if not os.path.lexists(top + ".git"):
+            return INSTALLED.isdisjoint(link.removeprefix(top).split(os.sep))
+        with suppress(TenonError):
+            return not git(Path(top), "check-ignore", "--", link)
+        return True
 
     def objection(self, path: Path) -> str | None:
         """Why a change to this path, whose links are resolved, needs approval."""

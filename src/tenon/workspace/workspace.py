@@ -167,6 +167,8 @@ class Workspace:
     async def authorise_read(self, path: str, source: ReadSource = "tool") -> Path:
         """Ask the guards, and if need be the user. Returns the resolved path, or raises `TenonError`."""
         resolved = self.resolve(path)
+        if source == "tool" and not resolved.is_relative_to(self.root) and self._is_linked_out(path):
+            source = "link"
         unasked = source == "user" or self.settings.yes
         event = BeforeReadEvent(
             path=self.project_path(resolved),
@@ -181,6 +183,11 @@ class Workspace:
                 with suppress(TenonError):
                     self.masks.disclose((await self.peek(resolved)).text)
         return resolved
+
+    def _is_linked_out(self, path: str) -> bool:
+        typed = self.cwd / os.path.expanduser(path)
+        links = filter(os.path.islink, (typed, *typed.parents))
+        return any(self.policy.leads_out(str(link.parent.resolve() / link.name)) for link in links)
 
     async def may_read(self, path: Path) -> bool:
         """Whether a search may look into the file. Nobody is asked."""

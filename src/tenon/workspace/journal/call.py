@@ -38,6 +38,8 @@ class SystemCall:
         self.name = ""
         """Such as "openat" or "connect"."""
         self.args: tuple[int, ...] = ()
+        self.links: list[str] = []
+        """Those that were followed to resolve its paths."""
         self._listener = listener
         self._has_one_root = has_one_root
         self._root_descriptor: int | None = None
@@ -58,6 +60,7 @@ class SystemCall:
     def become(self, notification: tuple[int, ...]) -> Syscall:
         self._id = notification[0]
         self._text = None
+        self.links = []
         self.pid = notification[1]
         self.args = notification[6:]
         self.name, syscall = syscall_of(notification[4], notification[3])
@@ -164,6 +167,7 @@ class SystemCall:
                     resolved += f"/{part}"
                     continue
                 links += 1
+                self.links.append(f"{resolved}/{part}")
                 parts += target.split("/")[::-1]
                 if target.startswith("/"):
                     resolved = ""

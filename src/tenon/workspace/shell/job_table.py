@@ -33,6 +33,11 @@ class Job:
         return self.process.exit_code is None
 
     @property
+    def may_have_failed(self) -> bool:
+        """A pipe or a later command hides the exit code."""
+        return bool(self.process.exit_code) or any(mark in self.process.command for mark in "|;\n")
+
+    @property
     def log(self) -> Path | None:
         """Where its output goes, if it is to be left running when Tenon exits."""
         streams = self.process.streams

@@ -14,6 +14,7 @@ from typing import Any, Protocol
 from msgspec import Struct
 
 from tenon.workspace.journal.recording import Recording
+from tenon.workspace.shell.descendants import Descendants
 from tenon.workspace.shell.streams import Streams
 
 _DRAIN_SECONDS = 0.05  # for children that hold the pipe open when the shell exits
@@ -41,11 +42,19 @@ class Child(Protocol):
 
 
 class Process:
-    def __init__(self, command: str, child: Child, streams: Streams, recording: Recording) -> None:
+    def __init__(
+        self,
+        command: str,
+        child: Child,
+        streams: Streams,
+        recording: Recording,
+        descendants: Descendants | None = None,
+    ) -> None:
         self.command = command
         self.recording = recording
         self.child = child
         self.streams = streams
+        self._descendants = descendants or Descendants()
         self._loop = asyncio.get_running_loop()
         self._paused_since: float | None = None
         self._paused_seconds = 0.0
@@ -98,13 +107,20 @@ class Process:
 
     async def stop(self, grace: float = _GRACE_SECONDS) -> None:
         """End the command and all that it started, after a moment to remove lock files."""
+        self._descendants.find()
         self.child.send_signal(signal.SIGTERM)
+        self._descendants.terminate_detached()
         endings: list[asyncio.Future[Any]] = [self.child.exited, self.streams.silent]
         try:
             await asyncio.wait(endings, timeout=grace)
         finally:
-            self.child.send_signal(getattr(signal, "SIGKILL", signal.SIGTERM))
+            self.kill()
         await asyncio.wait(endings, timeout=_GRACE_SECONDS)
+
+    def kill(self) -> None:
+        self._descendants.find()
+        self.child.send_signal(getattr(signal, "SIGKILL", signal.SIGTERM))
+        self._descendants.kill()
 
 
 def popen(launch: ProgramStart) -> subprocess.Popen[bytes]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tenon.core.errors import TenonError
 from tenon.core.masks import Masks
@@ -23,6 +24,7 @@ from tenon.events.dispatcher import Dispatcher
 from tenon.workspace.journal import Journal
 from tenon.workspace.journal.recording import Recording
 from tenon.workspace.policy import PathPolicy
+from tenon.workspace.shell.descendants import MARK_VARIABLE, Descendants
 from tenon.workspace.shell.environment import command_environment, withheld_variables
 from tenon.workspace.shell.job_table import Job, Jobs
 from tenon.workspace.shell.output import Output, new_log_path
@@ -142,7 +144,7 @@ class Shell:
         else:
             launch = ProgramStart([self.program, "-c", command], folder, environment, streams)
         process = await self._start(command, launch)
-        capture.on_overflow = partial(process.child.send_signal, 9)
+        capture.on_overflow = process.kill
         finished = await _see_out(process, timeout)
         return capture.result(process.exit_code if finished else None)
 
@@ -309,6 +311,8 @@ class Shell:
         confinement: "Confinement | None" = None,
         recorded: bool = True,
     ) -> Process:
+        descendants = Descendants()
+        launch = replace(launch, environment={**launch.environment, MARK_VARIABLE: descendants.mark})
         recording = Recording()
         try:
             if confinement:  # it runs unasked, so it does not run unless it can be undone
@@ -323,7 +327,7 @@ class Shell:
             if isinstance(error, OSError | ValueError):
                 raise TenonError(f"The command could not start: {_why(error, launch)}.") from error
             raise
-        process = Process(command, child, launch.streams, recording)
+        process = Process(command, child, launch.streams, recording, descendants)
         self._live.add(process)
         process.when_over(partial(self._live.discard, process))
         return process

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from tenon.workspace.shell.descendants import MARK_VARIABLE
 from tenon.workspace.shell.streams import nameless_file
 
 # Bash reads the command from a file, so it may be of any length, and `pkill -f` never matches the shell.
@@ -24,7 +25,7 @@ _STATEFUL = {
     *("cd", "pushd", "popd", "export", "unset", "declare", "typeset", "readonly", "read", "printf", "let"),
     *("source", ".", "eval", "command", "builtin", "time", "getopts"),
 }
-_BASHS_OWN = {"PWD", "SHLVL", "_", "SHELLOPTS", "BASHOPTS"}
+_NOT_CARRIED = {"PWD", "SHLVL", "_", "SHELLOPTS", "BASHOPTS", MARK_VARIABLE}
 _LARGEST = 2**17  # Linux starts no program that has a longer variable
 
 
@@ -77,7 +78,7 @@ class ShellState:
             self.cwd = Path(os.path.realpath(os.fsdecode(folder)))
         now = _exported(declarations)
         # Bash passes on, but does not list, a name that it could not have set.
-        names = filter(str.isidentifier, (now.keys() | base.keys()) - _BASHS_OWN)
+        names = filter(str.isidentifier, (now.keys() | base.keys()) - _NOT_CARRIED)
         variables = {name: now.get(name) for name in names if now.get(name) != base.get(name)}
         changed = {name for name, _ in variables.items() - self.variables.items()} - {"OLDPWD"}
         self.unvetted = (self.unvetted - changed if vetted else self.unvetted | changed) & variables.keys()

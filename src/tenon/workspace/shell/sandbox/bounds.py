@@ -46,6 +46,7 @@ class Bounds:
         self._unwritable = [rule for effect in _AGAINST for rule in rules.of(effect, "edit")]
         self._protected: list[str] = []
         self._has_asked_git = False
+        self._outward: dict[tuple[str, str], bool] = {}  # by link, and the place that it leads to
         is_ruled = any(rule.anchored(self.root).startswith(_SYSTEM) for rule in self._unreadable)
         self.system = (
             () if is_ruled else tuple(each for each in _SYSTEM if not f"{self.root}/".startswith(each))
@@ -59,6 +60,16 @@ class Bounds:
         if self._secrets.holds(path) and not (path.startswith(self._caches) or self.scratch.owns(path)):
             return "may hold secrets"
         return None
+
+    def place_behind(self, link: str) -> str | None:
+        """Where a link of the project leads, if what is read through it needs approval."""
+        if not link.startswith(self._inside):
+            return None
+        place = os.path.realpath(link)
+        if (link, place) not in self._outward:
+            is_own = place.startswith(self._caches) or self.scratch.owns(place)
+            self._outward[link, place] = not is_own and self._policy.leads_out(link)
+        return place if self._outward[link, place] else None
 
     def why_unwritable(self, path: str) -> str | None:
         if self._unwritable and (rule := self._covering(self._unwritable, path)):
@@ -125,6 +136,8 @@ class Bounds:
             for entry in mounts.everything_near(self._folders):
                 if self.why_unreadable(entry.path):
                     found.append(os.path.realpath(entry))
+                elif entry.is_symlink() and (place := self.place_behind(entry.path)):
+                    found += [place] if self._can_be_spared(place) else []
                 elif entry.name == ".git":
                     protected += [f"{entry.path}/{name}" for name in repository.RUNS_CODE]
                 elif entry.path.startswith(self._inside) and self.why_unwritable(entry.path):
@@ -135,6 +148,13 @@ class Bounds:
         self._protected = [path for path in outermost(protected) if is_under(path, self.projects)]
         own = os.path.realpath(tenon_home())
         return [path for path in outermost(secret) if not is_under(path, [own])]
+
+    def _can_be_spared(self, place: str) -> bool:
+        """Hiding a folder of the system, or one that holds the project, would stop every command."""
+        if os.path.isfile(place):
+            return True
+        is_users = is_under(place, [str(Path.home().resolve()), self.scratch.folder])
+        return is_users and not any(is_under(project, [place]) for project in self.projects)
 
     def hide(self, paths: list[str]) -> None:
         self.hidden = outermost([*paths, *mounts.host_sockets()])

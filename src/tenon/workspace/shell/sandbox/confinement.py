@@ -158,8 +158,7 @@ class Confinement:
             for port in self._ports.taken:
                 self._tell(f"Sandbox: the host already uses port {port}, so a browser cannot reach it there.")
         failed = bool(self._job.process.exit_code)
-        # A pipe or a later command hides the exit code, and git passes over some errors.
-        may_have_failed = failed or "error: " in output or any(mark in self._command for mark in "|;\n")
+        may_have_failed = self._job.may_have_failed or "error: " in output  # git passes over some errors
         if self._told or not (may_have_failed or self._job.is_running):
             return
         hint = "" if self._listening else hints.about_access(self._command, output, self._access)

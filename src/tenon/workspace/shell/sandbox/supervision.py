@@ -63,6 +63,15 @@ class CommandSupervisor(Supervisor):
         elif path.endswith("/HEAD"):
             self._bounds.mask_committed_secrets()
             self._open_push_target(call, os.path.dirname(path))
+        if call.links and not is_under(path, self._bounds.projects) and os.path.exists(call.root + path):
+            self._read_through_links(call)
+
+    def _read_through_links(self, call: SystemCall) -> None:
+        for link in call.links:
+            if link not in self._made and (place := self._bounds.place_behind(link)):
+                reason = f"is outside the project, behind the link {os.path.relpath(link, self._bounds.root)}"
+                quiet = self._program(call) in _SEARCHERS
+                self._require("read", place, reason, about=place, quiet=quiet, error=errno.EACCES)
 
     def _why_unreadable(self, path: str) -> str | None:
         return None if path in self._made else self._bounds.why_unreadable(path)
