@@ -168,6 +168,7 @@ async def test_a_small_model_gets_tools_when_its_files_are_not_enough(start_agen
     await agent.prompt("Run calc.py")
     first, second, third = map(offered, model.requests)
     assert first == [] and second == third and "bash" in second and "edit" not in second
+    assert "unconfined" not in json.dumps(model.requests[2]["tools"])
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from tenon.core.messages import (
     AssistantMessage,
     CustomMessage,
@@ -23,7 +25,7 @@ from tenon.tools.foreign_names import rename_call
 from tenon.tools.tool import Tool
 
 # Each tool on offer distracts a small model. These are too hard for it, or `bash` does as well.
-_KEPT_FROM_SMALL_MODELS = (*EDITING_TOOLS, "delegate", "todo", "ask", "find", "ls")
+_KEPT_FROM_SMALL_MODELS = (*EDITING_TOOLS, "delegate", "todo", "ask", "find", "ls", "job")
 _BLOCKS = "\n\n" + load_prompt("agent_blocks")
 _TOOLS_OFFERED = (
     "No file was changed. You now have tools to read files and run commands. Go on with the request."
@@ -88,7 +90,7 @@ class AgentInvocation(EditInvocation):
             return []
         if not self.step.model_is_small or self.conversation.limits_tools:
             return self.tools()
-        return [tool for tool in self.tools() if tool.name not in _KEPT_FROM_SMALL_MODELS]
+        return [_plain(tool) for tool in self.tools() if tool.name not in _KEPT_FROM_SMALL_MODELS]
 
     def applies_blocks(self) -> bool:
         """A model that was given no tool to edit with may not edit with a code block either."""
@@ -103,8 +105,9 @@ class AgentInvocation(EditInvocation):
         needs_a_call = self.request.attempts.improper or (is_first and starts_with_a_command(self.step.query))
         if not needs_a_call or self._was_constrained:
             return None
-        offered = {tool.name for tool in self.offered_tools()} | {"write"}
-        return call_schema([tool for tool in self.tools() if tool.name in offered]) if self.tools() else None
+        tools = {tool.name: tool for tool in self.tools() if tool.name == "write"}
+        tools |= {tool.name: tool for tool in self.offered_tools()}
+        return call_schema(list(tools.values())) if tools else None
 
     def review_reply(self, reply: AssistantMessage) -> None:
         self._preloader.stop()
@@ -161,6 +164,14 @@ class AgentInvocation(EditInvocation):
             await self.conversation.notify(
                 f"Not applied, as its reply also called tools: the block for {paths}."
             )
+
+
+def _plain(tool: Tool) -> Tool:
+    """A small model fills in every option that it sees, and those of `bash` ask for more access."""
+    command = tool.parameters.get("properties", {}).get("command")
+    if tool.name != "bash" or command is None:
+        return tool
+    return replace(tool, parameters={**tool.parameters, "properties": {"command": command}})
 
 
 class _WithoutTools(EditInvocation):
