@@ -181,6 +181,14 @@ async def test_a_small_model_that_only_looked_has_not_fixed_it(start_agent, calc
     assert (await agent.prompt("Run calc.py and fix it")).stop_reason == stop_reason
 
 
+@pytest.mark.parametrize("intent", ["edit", "agent"])
+async def test_a_small_model_is_told_nothing_that_it_does_not_need(start_agent, model, calc, fixed, intent):
+    """One more sentence is enough to turn a 3B model's right answer into a wrong one."""
+    await (await start_agent(block(fixed), model=SMALL, intent=intent)).prompt("@calc.py Fix add")
+    system, _files, _prompt = (each["content"] for each in model.requests[0]["messages"])
+    assert len(system.partition("Working directory")[0]) < 350 and system.endswith(")")
+
+
 async def test_a_strong_model_is_asked_for_no_whole_files(start_agent, sent, calc):
     for name in ("claude-sonnet-4-5", "scripted"):
         await (await start_agent("Why?", intent="edit", model=name)).prompt("@calc.py fix")

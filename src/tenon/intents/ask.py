@@ -20,7 +20,10 @@ class AskInvocation(Invocation):
 
     async def system_parts(self) -> dict[str, str]:
         guidance = self.step.guidance
-        return await super().system_parts() | {
+        parts = await super().system_parts()
+        if not self.offered_tools():
+            parts.pop("sandbox", None)
+        return parts | {
             "environment": await guidance.environment(),
             "APPEND_SYSTEM.md": await guidance.user_prompt("APPEND_SYSTEM.md"),
             "AGENTS.md": await guidance.standing(),
