@@ -16,6 +16,16 @@ def project_root(cwd: Path) -> Path:
     return cwd if str(root) == os.path.realpath(os.path.expanduser("~")) else root
 
 
+def real_path_below(real_folder: str, name: str) -> str:
+    """`os.path.realpath` of a name in a folder whose own links are resolved. It is several times quicker."""
+    path = real_folder.rstrip("/")
+    for part in name.split("/"):
+        path += f"/{part}"
+        if os.name != "posix" or part in ("", ".", "..") or os.path.islink(path):
+            return os.path.realpath(os.path.join(real_folder, name))
+    return path
+
+
 def is_in_repository(folder: Path) -> bool:
     return os.path.exists(project_root(folder) / ".git")
 

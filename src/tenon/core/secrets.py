@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from tenon.core.paths import project_state, tenon_home
+from tenon.core.paths import project_state, real_path_below, tenon_home
 
 # Each pattern is tried only on text that holds its key. Its group, if it has one, is the secret.
 _TOKENS = {
@@ -210,14 +210,15 @@ class Secrets:
     @cached_property
     def places(self) -> list[str]:
         """The well-known files and folders outside the project, whether or not they exist."""
-        home = Path.home()
-        with_keys = [name for name in _SETTINGS_IN_HOME.split() if _holds_key(home / name)]
-        places: list[str | Path] = [
-            tenon_home(),
-            *(home / name for name in _IN_HOME.split() + with_keys),
-            *_IN_SYSTEM,
+        home = os.path.realpath(Path.home())
+        with_keys = [name for name in _SETTINGS_IN_HOME.split() if _holds_key(f"{home}/{name}")]
+        places = [
+            os.path.realpath(tenon_home()),
+            *(real_path_below(home, name) for name in _IN_HOME.split() + with_keys),
+            *map(os.path.realpath, _IN_SYSTEM),
         ]
-        return [path for path in map(os.path.realpath, places) if not self._root.is_relative_to(path)]
+        above = {str(folder) for folder in (self._root, *self._root.parents)}
+        return [path for path in places if path not in above]
 
     @cached_property
     def _prefixes(self) -> tuple[str, ...]:

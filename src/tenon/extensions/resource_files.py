@@ -10,7 +10,7 @@ from msgspec import Struct
 from tenon.core import other_agents
 from tenon.core.errors import TenonError
 from tenon.core.findings import Finding
-from tenon.core.paths import tenon_home
+from tenon.core.paths import real_path_below, tenon_home
 from tenon.core.setup_files import MAX_DEPTH, entries_of, markdown_files, read_markdown, slug
 from tenon.extensions.discovery import installed_packages, installed_plugins
 
@@ -112,7 +112,7 @@ def _read(kind: ResourceKind, place: Place, file: Path) -> Resource:
 def _check_link(file: Path, untrusted: Path | None) -> None:
     inside = os.path.join(untrusted, "") if untrusted else None
     if inside and str(file).startswith(inside):
-        real = os.path.realpath(file)
+        real = real_path_below(inside, str(file).removeprefix(inside))
         if not real.startswith(inside) or not real.lower().endswith((".md", ".mdc")):
             raise TenonError(f"it is a link to {real}, and the project is not trusted")
 

@@ -7,7 +7,6 @@ from typing import Literal
 from tenon.core.approval import ApprovalRequest
 from tenon.core.globs import escape_glob
 from tenon.core.rules import Rule
-from tenon.core.secrets import Secrets
 from tenon.events import BeforeEditEvent, BeforeReadEvent, CommandAccessEvent
 from tenon.events.files import FileAccess
 from tenon.extensions.approvals import Approvals, Verdict, denied
@@ -26,7 +25,7 @@ class FileGuard:
         self._rules = ctx.workspace.rules
         self._root = ctx.workspace.root
         self._approvals = approvals
-        self._secrets = Secrets(self._root)
+        self._secrets = ctx.workspace.secrets
         self._opened_folders: list[Path] = []  # approved in this request, so a search may look inside
         self._listed_folders: list[Path] = []  # outside the project, and named by the model in this request
 

@@ -13,7 +13,6 @@ from tenon.core.fences import outside_code
 from tenon.core.findings import Finding, short_path
 from tenon.core.globs import compile_glob, might_match
 from tenon.core.paths import tenon_home
-from tenon.core.secrets import Secrets
 from tenon.core.setup_files import entries_of, header_list, is_set, markdown_files, read_markdown, read_text
 from tenon.workspace.workspace import Workspace
 
@@ -47,7 +46,7 @@ class InstructionReader:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._secrets = Secrets(workspace.root)
+        self._secrets = workspace.secrets
         self._said: dict[str, Path] = {}  # the standing instructions' passages, and where each was first
         self._count = 0
         self.findings: list[Finding] = []

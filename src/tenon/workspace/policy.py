@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tenon.core.added_folders import added_folders
 from tenon.core.errors import Blocked, NotApproved, TenonError
-from tenon.core.paths import tenon_home
+from tenon.core.paths import real_path_below, tenon_home
 from tenon.core.settings import Settings
 from tenon.events.dispatcher import Dispatcher
 from tenon.events.files import BeforeEditEvent, FileAccess
@@ -105,8 +105,8 @@ class PathPolicy:
 
     @cached_property
     def _linked_powers(self) -> tuple[str, ...]:
-        places = [top + name for top in self._tops for name in (*_GUARDED, *POWER_FILES)]
-        return tuple(f"{real}/" for place in places if (real := os.path.realpath(place)) != place)
+        places = [(top, name) for top in self._tops for name in (*_GUARDED, *POWER_FILES)]
+        return tuple(f"{real}/" for top, name in places if (real := real_path_below(top, name)) != top + name)
 
     def _place(self, path: Path) -> str | None:
         place = _as_folder(path)

@@ -110,7 +110,8 @@ class Workspace:
         return undo
 
     @cached_property
-    def _secrets(self) -> Secrets:
+    def secrets(self) -> Secrets:
+        """Which files are secret as a whole."""
         return Secrets(self.root)
 
     @cached_property
@@ -179,7 +180,7 @@ class Workspace:
         await authorise(self.events, event)
         if source != "search":
             await self.journal.recover()
-            if self._secrets.holds(resolved):  # the user agreed to show the model this very file
+            if self.secrets.holds(resolved):  # the user agreed to show the model this very file
                 with suppress(TenonError):
                     self.masks.disclose((await self.peek(resolved)).text)
         return resolved

@@ -1,7 +1,6 @@
 """Running the hooks of one event, and reading their exit codes and output as Claude Code does."""
 
 import asyncio
-import json
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +50,8 @@ class HookRunner:
         answer = HookAnswer()
         if not matching:
             return answer
+        import json  # most starts run no hook
+
         payload = json.dumps(self._common(event) | fields, default=str)
         waited_for = []
         for hook in matching.values():
@@ -107,6 +108,8 @@ class HookRunner:
             self._read_output(result.stdout.strip(), command.event, title, answer)
 
     def _read_output(self, output: str, event: str, title: str, answer: HookAnswer) -> None:
+        import json
+
         try:
             data = json.loads(output)
         except (ValueError, RecursionError):

@@ -7,7 +7,6 @@ from itertools import islice
 from pathlib import Path
 
 from tenon.core.errors import TenonError
-from tenon.core.secrets import Secrets
 from tenon.mapper.reply.titles import looks_like_path
 from tenon.workspace.instructions import is_instruction_file
 from tenon.workspace.workspace import Workspace
@@ -57,7 +56,7 @@ def _only_matches(workspace: Workspace, names: list[str]) -> list[Path]:
 async def _may_be_sent(workspace: Workspace, path: Path, short_only: bool) -> bool:
     # "Do not touch .env" names a file too, so what needs approval stays out even where all is approved.
     is_plain = workspace.resolve(str(path)) == path and not workspace.policy.objection_to_reading(path)
-    if not is_plain or Secrets(workspace.root).holds(path) or is_instruction_file(path):
+    if not is_plain or workspace.secrets.holds(path) or is_instruction_file(path):
         return False
     if not await workspace.may_read(path):
         return False

@@ -8,10 +8,12 @@ import os
 import re
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 from tenon.core.messages import CustomMessage, Message
 from tenon.core.text import shortened_list
+from tenon.core.threads import in_thread
 from tenon.intents.conversation import Conversation
 from tenon.workspace.shell.programs import find_program
 from tenon.workspace.workspace import Workspace
@@ -49,7 +51,7 @@ class Situation:
         facts = {"Date": time.strftime("%Y-%m-%d"), "Git branch": _branch(git_folder) if git_folder else ""}
         if not told:
             if git_folder:
-                self._changes = asyncio.create_task(asyncio.to_thread(self._changed_files, git_folder))
+                self._changes = asyncio.create_task(in_thread(partial(self._changed_files, git_folder)))
                 await asyncio.sleep(0)  # git works while the rest is found
             facts["In the working directory"] = _listing(self._workspace)
             facts["Programs found"] = " ".join(_programs()) if is_local else ""
