@@ -1,4 +1,4 @@
-"""What startup.py and scale.py share: scratch projects, measured processes and tables (Linux)."""
+"""What startup.py, scale.py and jobs.py share: scratch projects, measured processes and tables (Linux)."""
 
 import os
 import re
@@ -44,12 +44,16 @@ class Run:
     requests: list[float] = field(default_factory=list)  # when each reached the model, from the start
 
 
-def run(argv: Sequence[str], project: Path, stdin: str = "") -> Run:
+def run(
+    argv: Sequence[str], project: Path, stdin: str = "", variables: Mapping[str, str] | None = None
+) -> Run:
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output:
         given.write(stdin.encode())
         given.seek(0)
         began, peak = perf_counter(), 0
-        process = subprocess.Popen(argv, cwd=project, stdin=given, stdout=output, stderr=output)
+        process = subprocess.Popen(
+            argv, cwd=project, env=variables, stdin=given, stdout=output, stderr=output
+        )
         with open(os.pidfd_open(process.pid)) as exited:
             # Sampled, because a child's ru_maxrss is never below its parent's.
             while not select.select([exited], [], [], 0.005)[0]:

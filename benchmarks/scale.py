@@ -8,9 +8,11 @@ import json
 import subprocess
 import sys
 from functools import cache, partial
+from statistics import median
 from time import perf_counter, sleep
 
-from harness import command, converse, functions, make_project, print_table, scratch, snippet
+from harness import command, converse, functions, make_project, print_table, run, scratch, snippet
+from peers import SharedModel
 
 from tenon.testing.scripted_model import Reply, ScriptedModel, call
 
@@ -124,6 +126,22 @@ def interrupts(folder):
         yield f"Interrupting {name}", *(interrupt_ms(tree(folder, n), replies, sign) for n in (0, 10_000))
 
 
+def long_session(folder, count=2_020):
+    """From the model's reply to the next request's arrival, so that the model's own reading is left out."""
+    project = make_project(folder / "long", {".tenon/settings.toml": f"max_rounds = {count + 1}\n"})
+    for name, options in {"Default settings": [], "--yes": ["--yes"]}.items():
+        with SharedModel(keeps_bodies=False) as model:
+            model.script = [*(("bash", {"command": f"cat note.txt # {n}"}) for n in range(count)), "Finito"]
+            run([*command(model.url), "--trust", *options, "-p", "Go"], project)
+        assert not model.script and model.bodies[-1].count(b"plain text") == count
+        waits = [
+            (asked - answered) * 1000
+            for answered, asked in zip(model.answered, model.asked[1:], strict=False)
+        ]
+        early, late = (median(waits[middle - 15 : middle + 15]) for middle in (20, 2_000))
+        yield name, f"{early:.1f}", f"{late:.1f}", f"{late / early:.2f}"
+
+
 def measurements(folder, cases):
     for name, sizes, case in cases:
         for size in sizes:
@@ -138,3 +156,5 @@ if __name__ == "__main__":
             print_table(["", "Exit, ms", "CPU, ms", "Peak, MiB"], measurements(folder, cases))
         if word in "interrupting":
             print_table(["", "Small project, ms", "10,000 files, ms"], interrupts(folder))
+        if word in "long session":
+            print_table(["", "Round 20, ms", "Round 2,000, ms", "Ratio"], long_session(folder))
