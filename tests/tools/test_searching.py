@@ -146,3 +146,16 @@ async def test_a_tracked_file_is_found_whatever_the_ignore_patterns(use, grep, f
 async def test_lookarounds(grep, folder, pattern, lines):
     (folder / "pets.txt").write_text("cats\na.cats\ncat\nx\ndog and.cats\n")
     assert [int(each.split(":")[1]) for each in await grep(pattern, glob="pets.*")] == lines
+
+
+@pytest.mark.parametrize("encoding", ["cp500", "shift_jis", "cp1252"])
+async def test_a_word_is_found_in_any_encoding(grep, folder, encoding):
+    sign = "合計" if encoding == "shift_jis" else "é"
+    (folder / "old.txt").write_bytes(f"the haystack {sign} is here, in the barn\n".encode(encoding) * 20)
+    assert await grep(r"haystack \w+ is", files_only=True) == ["old.txt"]
+
+
+async def test_a_common_word_does_not_hide_a_rare_match(grep, folder):
+    for number in range(250):
+        (folder / f"{number}.txt").write_text(f"haystack {number}\n")
+    assert await grep(r"haystack\s249") == ["249.txt:1:haystack 249"]

@@ -10,7 +10,7 @@ from tenon.intents.attempts import Failure
 from tenon.intents.intent import Intent, Invocation, Request
 from tenon.intents.prompts import load_prompt
 from tenon.intents.response.new_problems import EditChecks
-from tenon.intents.response.preload import Preloader
+from tenon.intents.response.preload import FOR_EDITS, FOR_TOOLS, Preloader
 from tenon.intents.response.setback import NOTHING_CHANGED, Setback
 from tenon.intents.wording import claims_a_change, only_asks
 
@@ -62,10 +62,13 @@ class EditInvocation(AskInvocation):
     def begin_reply(self) -> None:
         self.response = None
         self._unread = []
-        if self.conversation.workspace.seen:  # the model has files before it, so an edit may well come next
-            self._preloader.start()
+        # If the model has files before it, an edit may well come next.
+        modules = FOR_EDITS if self.conversation.workspace.seen else ()
+        self._preloader.start(modules + FOR_TOOLS if self.has_tools else modules)
 
     async def read_reply(self, text: str) -> None:
+        if not self.conversation.workspace.seen:  # it may be the whole answer
+            self._preloader.stop()
         if self.response:
             await self.response.read(text)
             return

@@ -18,6 +18,7 @@ from tenon.core.errors import TenonError
 from tenon.core.paths import is_in_repository
 from tenon.core.threads import in_thread
 from tenon.tools.listing import existing, files_where, glob_filter, readable, sorted_paths
+from tenon.tools.required_words import ATOM, required_words
 from tenon.tools.tool import ToolRun
 from tenon.workspace.document import open_text
 from tenon.workspace.shell.programs import find_program
@@ -36,12 +37,12 @@ _LONGEST_LINE = 2**24  # a longer one is searched in pieces
 _PATTERN_SECONDS = 5
 _MOST_REPEATS = 50_000
 _BY_ENDING = r"(?:\*\*/)?(\*\.(?:\w+|\{\w+(?:,\w+)+\}))"  # a glob that ripgrep is sure to read as Tenon does
-_ATOM = r"\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]\\])*\]"  # an escape or a class, whose brackets are not a group's
 _LOOKAROUND = r"\(\?<?[=!]"
 _SEES_PAST_A_LINE = r"\[\^|\(\?[^:i]|\\[AZzWD]|\\[sS]\]"
 _FILES_AT_ONCE = 200
 # Bytes that UTF-8 cannot hold. ripgrep would misread such a file, so it always passes it on.
 _OTHER_ENCODING = r"(?-u:[\x00-\x09\x0b\x0c\x0e-\x7f][\x80-\xc1\xf5-\xff]|[\xc2-\xf4](?:[^\x80-\xbf]|$))"
+_EBCDIC = r"(?-u:@[\x80-\xc1]|@[\xc2-\xf4][^\x80-\xbf])"  # its space, and then a letter
 
 
 class GrepQuery(Struct, frozen=True):
@@ -107,7 +108,7 @@ async def _narrowed(
     if remote := workspace.remote:
         return await in_thread(lambda: remote.files_matching(folder, pattern, ignore_case))
     found, tracked = await asyncio.gather(
-        _ripgrep(pattern, ignore_case, folder, workspace.root, glob),
+        _by_ripgrep(workspace, pattern, ignore_case, folder, glob),
         in_thread(lambda: tracked_though_ignored(folder, workspace.root)),
     )
     return (
@@ -115,14 +116,32 @@ async def _narrowed(
     )
 
 
-async def _ripgrep(pattern: str, ignore_case: bool, folder: Path, root: Path, glob: str) -> list[str] | None:
+async def _by_ripgrep(
+    workspace: Workspace, pattern: str, ignore_case: bool, folder: Path, glob: str
+) -> list[str] | None:
     """The files that may match, or None if ripgrep is absent or cannot do this search."""
+    if "\0" in pattern:
+        return None
+    search = partial(_ripgrep, folder, workspace.root, glob)
+    # Only EBCDIC spells ASCII otherwise, so a rare word spares the slow look for other encodings.
+    if not workspace.settings.encodings and (words := required_words(pattern)):
+        spelled = "|".join(re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", word) for word in words)
+        found = await search([_EBCDIC, f"(?{'i' * ignore_case}:{spelled})"], most=_FILES_AT_ONCE)
+        if found is not None:
+            return found
+    return await search([_OTHER_ENCODING, f"(?{'i' * ignore_case}:{pattern})"])
+
+
+async def _ripgrep(
+    folder: Path, root: Path, glob: str, patterns: list[str], most: float = math.inf
+) -> list[str] | None:
+    """None if it fails, or as soon as it has found more than `most` files."""
     program = find_program("rg", root)
     uses_git = is_in_repository(folder)
-    if not program or "\0" in pattern or (not uses_git and root in folder.parents):
+    if not program or (not uses_git and root in folder.parents):
         return None
     options = ["--no-config", "--files-with-matches", "--null", "--hidden", "--no-ignore-dot", "--crlf"]
-    options += ["--glob=!.git", f"--regexp={_OTHER_ENCODING}", f"--regexp=(?{'i' * ignore_case}:{pattern})"]
+    options += ["--glob=!.git", *(f"--regexp={pattern}" for pattern in patterns)]
     options += [] if uses_git else ["--no-require-git", "--no-ignore-parent"]
     if endings := re.fullmatch(_BY_ENDING, glob):
         options += [f"--type-add=asked:{endings[1]}", "--type=asked"]
@@ -136,15 +155,23 @@ async def _ripgrep(pattern: str, ignore_case: bool, folder: Path, root: Path, gl
         stderr=subprocess.DEVNULL,
     )
     try:
-        listed, _ = await process.communicate()
+        assert process.stdout
+        pieces = []
+        count = 0
+        while piece := await process.stdout.read(_BLOCK_CHARACTERS):
+            pieces.append(piece)
+            count += piece.count(0)
+            if count > most:
+                return None
+        await process.wait()
     finally:
         if process.returncode is None:
             process.kill()
-            await process.wait()
+            await process.communicate()
     if process.returncode not in (0, 1):
         return None
     # Each name starts with "./".
-    return [os.path.join(folder, name[2:]) for name in os.fsdecode(listed).split("\0") if name]
+    return [os.path.join(folder, name[2:]) for name in os.fsdecode(b"".join(pieces)).split("\0") if name]
 
 
 class GrepReport:
@@ -260,7 +287,7 @@ def _search(expression: "regex.Pattern[str]", text: str) -> "regex.Match[str] | 
 
 def _loosened(pattern: str) -> str:
     """Without its lookarounds, which ripgrep lacks, a pattern matches all that it did and perhaps more."""
-    plain = rf"({_ATOM})|{_LOOKAROUND}(?:{_ATOM}|[^()\\[])*+\)(?![*+?{{])"
+    plain = rf"({ATOM})|{_LOOKAROUND}(?:{ATOM}|[^()\\[])*+\)(?![*+?{{])"
     loose = re.sub(plain, lambda found: found[1] or "(?:)", pattern)
     return pattern if re.search(_LOOKAROUND, loose) else loose
 

@@ -52,16 +52,17 @@ def stated_encoding(name: str) -> Encoding:
 
 def encoding_of(data: bytes, path: str) -> Encoding | None:
     """None if `data` is not text."""
+    evidence = _evidence(data, path)
+    if not evidence:
+        return Encoding()
     import chardet
 
-    evidence = _evidence(data, path)
     best, *others = chardet.detect_all(
         evidence,
         ignore_threshold=True,
-        max_bytes=len(evidence) or 1,
+        max_bytes=len(evidence),
         compat_names=False,
         exclude_encodings=("utf-7", "hz"),  # source code spells these by accident, as in `a+b-c` and `~{`
-        empty_input_encoding="utf-8",
     )
     if not best["encoding"]:
         return None

@@ -36,6 +36,7 @@ SHORT_CHARACTERS = 4_000  # about a hundred lines
 _DIFF_SHARE = 2  # a diff is sent if the file is at least this many times as long
 _PARTLY = "; the user rejected part of it"
 _DROPPED = "dropped"
+_AS_LEFT = "as you left it"
 
 
 class Attachments:
@@ -58,11 +59,17 @@ class Attachments:
         news = [each for each in files if each.body or each.image or each.remarks or each.diff]
         dropped = self._dropped({entry.path for entry in entries}) if complete else []
         lists = [*listings, *await self._crowded_out(crowded_out)]
-        sections = [*map(self._section, news), *(cut_text(each, window // 10) for each in lists)]
+        unreviewed = [each for each in news if _only_awaits_review(each)]
+        sections = [self._section(each) for each in news if not _only_awaits_review(each)]
+        sections += [cut_text(each, window // 10) for each in lists]
         sections += [f"{self._name(path)} is no longer in the working set." for path in dropped]
         sections += self._form_of_reply([each for each in news if each.body])
         sent = [each.sent for each in news + crowded_out] + [Sent(path, state=_DROPPED) for path in dropped]
-        message = files_message(FILES, "\n\n".join([_LEAD, *sections]), sent)
+        sections = [_LEAD, *sections] if sections else []
+        if unreviewed:
+            names = ", ".join(self._name(each.entry.path) for each in unreviewed)
+            sections.append(f"Your edits are in {names}; undecided, until the user reviews them.")
+        message = files_message(FILES, "\n\n".join(sections), sent)
         message.images = [each.image for each in news if each.image]
         for each in files:
             holder = message if each.body or each.image else each.holder
@@ -102,7 +109,7 @@ class Attachments:
             file.remarks.append("changed since you last saw it")
         if step.has_tools and entry.origin == "edit" and not (changed or file.named):
             if is_news:
-                file.remarks.append("as you left it")
+                file.remarks.append(_AS_LEFT)
             return file
         whole = step.shown.whole(entry.path, version)
         file.holder = whole or next((message for each, message in held if each.ranges), None)
@@ -214,6 +221,10 @@ class Attachments:
 
     def _name(self, path: str) -> str:
         return self._workspace.name(self._workspace.root / path)
+
+
+def _only_awaits_review(file: Attachment) -> bool:
+    return file.remarks == [_AS_LEFT] and file.sent.state == _STATES["undecided"]
 
 
 def _opens_a_block(text: str, index: int) -> bool:
