@@ -71,6 +71,12 @@ async def test_arguments_that_are_not_a_whole_object_are_never_repaired(connect,
     assert (broken.arguments, broken.malformed) == ({}, raw)
 
 
+async def test_a_comma_after_the_last_item_is_dropped_but_not_from_text(connect):
+    client = await connect(Call("write", '{"lines": [1, 2,], "content": "f(\\"a\\", [1,]) {b,}",\n}'))
+    [mended] = (await client.ask()).tool_calls
+    assert mended.arguments == {"lines": [1, 2], "content": 'f("a", [1,]) {b,}'}
+
+
 @pytest.mark.parametrize("place", [{}, {"index": 0}])
 async def test_without_useful_indexes_a_new_id_starts_a_call(connect, sse, place):
     events = (

@@ -1,6 +1,7 @@
 """Building an assistant message from fragments, whichever protocol they came by."""
 
 import os
+import re
 from collections.abc import Callable
 
 from tenon.core.messages import (
@@ -16,6 +17,8 @@ from tenon.core.messages import (
 )
 from tenon.core.text import without_surrogates
 from tenon.llm.codec import decode_leniently, decode_object
+
+_STRING_OR_LAST_COMMA = r'(?s)("(?:[^"\\]++|\\.)*+"?)|,(?=\s*[]}])'
 
 
 class Draft:
@@ -118,6 +121,8 @@ def _parse_arguments(call: ToolCall, draft: Draft, cut_off: bool) -> None:
         arguments = decode_object(draft.fragments[-1])
     if arguments is None and isinstance(inner := decode_leniently(raw), str):  # they were encoded twice
         arguments = decode_object(inner)
+    if arguments is None:
+        arguments = decode_object(re.sub(_STRING_OR_LAST_COMMA, r"\1", raw))
     call.arguments = arguments or {}
     call.malformed = raw if arguments is None else None
 
