@@ -597,3 +597,12 @@ async def test_a_pipe_does_not_hide_that_approval_was_missing(confined, git):
     driver = await confined()
     result = await driver.bash("git commit --allow-empty -m b 2>&1 | tail -1")
     assert result.is_error and "--allow 'git:git commit *'" in result.content
+
+
+@pytest.mark.parametrize("folder", ["/dev/fd", "/proc/self/fd"])
+async def test_a_write_through_a_descriptors_name_is_undone(confined, project, folder):
+    write(project, {"rows.csv": "1,2\n"})
+    driver = await confined()
+    result = await driver.bash(f"exec 5< rows.csv; echo lost > {folder}/5; cat <(cat rows.csv)")
+    await driver.agent.prompt("/undo")
+    assert (result.content, (project / "rows.csv").read_text()) == ("lost\n", "1,2\n")

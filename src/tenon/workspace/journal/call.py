@@ -108,7 +108,10 @@ class SystemCall:
             return os.path.normpath(path).replace("//", "/") if "/./" in path or "//" in path else path
         if follow and os.path.islink(self.root + path):
             return self._walk(path)
-        return path if self._is_real(folder) else f"{self._walk(folder)}/{name}"
+        if self._is_real(folder):
+            return path
+        # Under /dev/fd, the last part shows itself as a link only once the folder is resolved.
+        return self._walk(path) if follow else f"{self._walk(folder)}/{name}"
 
     def resolve(self, path: str) -> str:
         """What a path that the caller gives stands for, without links."""
