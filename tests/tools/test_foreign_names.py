@@ -7,6 +7,8 @@ import pytest
 import tenon
 from tenon.testing import Call, Harness, call
 
+PATCH = "*** Begin Patch\n*** Add File: b\n+$x\n*** End Patch"
+PATCH_COMMAND = f"apply_patch <<'EOF'\n{PATCH}\nEOF\n"
 TEXT = "one\ntwo\nthree\nfour two\n"
 
 
@@ -26,7 +28,12 @@ TEXT = "one\ntwo\nthree\nfour two\n"
             TEXT,
         ),
         ("read_file", {"path": "a.py", "end_line": 2, "should_read_entire_file": True}, TEXT),
-        ("apply_patch", {"input": "*** Begin Patch\n*** Add File: b\n+x\n*** End Patch"}, "Created b"),
+        ("apply_patch", {"input": PATCH}, "Created b"),
+        ("shell", {"command": ["apply_patch", PATCH], "workdir": "."}, "Created b"),
+        ("shell", {"command": ["bash", "-lc", PATCH_COMMAND]}, "Created b"),
+        ("exec_command", {"cmd": PATCH_COMMAND}, "Created b"),
+        ("bash", {"command": PATCH_COMMAND, "workdir": ".git"}, "command not found"),
+        ("bash", {"command": PATCH_COMMAND + "cat <<EOF\nEOF"}, "command not found"),
         ("glob", {"pattern": "*.py"}, "a.py"),
         ("read", json.dumps({"path": "a.py"}), "one\n"),
         ("list_directory", {"dir_path": "."}, "a.py"),
@@ -71,8 +78,7 @@ async def test_an_object_is_the_content_of_a_json_file_only(use, folder):
 
 @pytest.mark.parametrize("name", ["apply_patch", "Write"])
 async def test_a_tool_that_was_left_out_stays_out(start_agent, project, model, name):
-    patch = "*** Begin Patch\n*** Add File: b\n+x\n*** End Patch"
-    await (await start_agent(call(name, patch=patch), "Done.", tools=["read", "edit"])).prompt("Go")
+    await (await start_agent(call(name, patch=PATCH), "Done.", tools=["read", "edit"])).prompt("Go")
     assert model.requests[-1]["messages"][-1]["content"].endswith("Available: read, edit.")
     assert not (project / "b").exists()
 

@@ -21,7 +21,7 @@ from tenon.intents.wording import calls_for_commands, only_asks, starts_with_a_c
 from tenon.llm.model_errors import ToolsUnsupported
 from tenon.prompt import RenderedPrompt
 from tenon.tools.change_files import EDITING_TOOLS
-from tenon.tools.foreign_names import rename_call
+from tenon.tools.foreign_names import patch_in, rename_call
 from tenon.tools.tool import Tool
 
 # Each tool on offer distracts a small model. These are too hard for it, or `bash` does as well.
@@ -115,9 +115,23 @@ class AgentInvocation(EditInvocation):
         self._text_calls.convert(reply, self.tools())
         for call in reply.tool_calls:
             rename_call(call, {*self.conversation.tools, *(tool.name for tool in self.tools())})
+        self._take_patches_from_commands(reply.tool_calls)
         self._last_call = reply.tool_calls[-1] if reply.tool_calls else None
         self._writes_first &= not reply.tool_calls
         self.step.changed_files.begin_calls()
+
+    def _take_patches_from_commands(self, calls: list[ToolCall]) -> None:
+        """Only while the shell is sure to be in the working directory, where a patch's paths start."""
+        workspace = self.conversation.workspace
+        for call in (each for each in calls if each.name == "bash"):
+            patch = patch_in(call.arguments)
+            if not patch or workspace.shell.state.cwd != workspace.cwd:
+                return
+            folder = call.arguments.get("workdir") or call.arguments.get("cwd") or "."
+            if workspace.cwd / str(folder) != workspace.cwd:
+                return
+            call.name = "apply_patch"
+            call.arguments = {"patch": patch}
 
     async def check_call(self, name: str, arguments: dict[str, Any]) -> None:
         """Only `write` can drop code without quoting it."""

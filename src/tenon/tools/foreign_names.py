@@ -69,6 +69,8 @@ _IDLE_VALUES = {
     "respectgitignore": True,
     "format": "markdown",
 }
+# Without the quotes, a shell would expand what the patch holds.
+_PATCH_COMMAND = r"""apply_patch *<< *(['"])(\w+)\1\n(?P<patch>(?:(?!\2\n).*\n)*)\2"""
 _FILE_TYPES = {
     "python": "py",
     "js": "{js,jsx,mjs,cjs}",
@@ -184,6 +186,18 @@ def command_line(words: list[str]) -> str:
     """Codex gives a command as a list, often `bash -lc LINE`."""
     is_wrapped = len(words) == 3 and words[0].endswith("sh") and words[1] in ("-c", "-lc")
     return words[2] if is_wrapped else shlex.join(words)
+
+
+def patch_in(arguments: Arguments) -> str | None:
+    """Codex also has `apply_patch` as a program. This is the patch, if a command runs that and no more."""
+    command = arguments.get("command", arguments.get("cmd"))
+    match command:
+        case ["apply_patch", str(patch)]:
+            return patch
+        case [str(), str(), str()]:
+            command = command_line(command)
+    found = re.fullmatch(_PATCH_COMMAND, command.strip()) if isinstance(command, str) else None
+    return found["patch"] if found else None
 
 
 def _is_among(name: str, names: str) -> bool:
