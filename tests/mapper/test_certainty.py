@@ -75,6 +75,11 @@ DOUBTS = {
         "without a marker",
         [{"flush()": "flush(true)"}],
     ),
+    "a comment may be a marker": (
+        f"{M}  store.clear();\n  store.save();\n}}\n\n// then the drawing code\n",
+        "may be a marker|without a marker",
+        [{"clear();\n": "clear();\n  store.save();\n"}],
+    ),
     "a second default export": (
         f"{M}  canvas.flush();\n}}\n\n{PAGE}{M}",
         "as well as|lines up",
@@ -145,6 +150,21 @@ def test_a_block_like_the_next_one_is_never_silently_put_in_its_place(path, abov
     with pytest.raises(MergeRefused) as refusal:
         merge(above + old + below, snippet, path)
     assert {above + new + below, above + new + old + below} <= set(refusal.value.readings)
+
+
+@pytest.mark.parametrize(
+    ("old", "short"),
+    [
+        ('    """Send it.\n\n    It may block.\n    """\n', '    """Send it."""\n'),
+        ("    check(url)\n    sign(url)\n", "    pass  # unchanged\n"),
+        ("    check(url)\n    sign(url)\n", "    # check and sign\n"),
+    ],
+)
+def test_old_lines_do_not_silently_give_way_to_their_abbreviation(old, short):
+    header = "def send(url):\n"
+    with pytest.raises(MergeRefused) as refusal:
+        merge(f"{header}{old}    post(url)\n", f"{header}{short}    post(url)\n    wait()\n{M}", "a.py")
+    assert f"{header}{old}    post(url)\n    wait()\n" in refusal.value.readings
 
 
 def test_a_short_text_without_markers_may_be_the_whole_file_or_a_part():

@@ -54,6 +54,12 @@ _ASIDE = rf"""
     | {_DOTS}\ .*
 """
 _HINT = rf".* (?: {_DOTS} | \b(?:{_OLD}|{_STAYS}|same|keep|etc|go(?:es)?\ here)\b.* )"
+_ABBREVIATION = rf"""
+      ^(?:\"\"\"|\*\ ) .* {_DOTS}                                  # in a docstring or doc comment
+    | ^[^"'`]* (?<![\w.>]) (?<!\w\ ) {_DOTS} (?:$|\ ?[,)\]}}>])   # in place of code
+    | (?:\ (?:\#|//)|/\*|^\(|^\*\ ) [^"'`]* \b(?:unchanged|as\ before|the\ same)\W*$
+    | /\*\ ?(?:{_DOTS}|existing|other)\b
+"""
 _REMOVAL = rf"""(?:{_DOTS}\ *)? \(? (?:
       (?:remove|delete)d?\b:? (?P<after>.*)
     | (?P<before>(?:\S+\ ){{1,6}}?) \(?(?:removed|deleted)
@@ -98,6 +104,11 @@ def is_aside(line: str) -> bool:
 def hints_at_elision(line: str) -> bool:
     """Whether a comment may be a marker in other words, if it is all that stands where lines are missing."""
     return is_aside(line) or bool(_says(_HINT, comment_text(line)))
+
+
+def abbreviates(line: str) -> bool:
+    """Whether a line may be short for old text, like `pass  # unchanged` or a docstring cut off with dots."""
+    return len(line) < LONGEST_MARKER and bool(re.search(_ABBREVIATION, line, re.VERBOSE | re.IGNORECASE))
 
 
 def removal_subject(line: str) -> str | None:

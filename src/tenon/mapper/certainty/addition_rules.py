@@ -21,7 +21,7 @@ IMPORTS_WITHIN = 300  # lines from the top
 def _ends_add_something_new(reading: Reading) -> Iterator[Objection]:
     """The old statement beside a hunk's end is not redone by the new lines there, nor left without a use."""
     renames = _renames(reading)
-    for change in reading.changes:
+    for change in map(Evidence.of, reading.placements):
         for step in (UP, DOWN):
             old = _statement_beside(change.placement, step)
             if not old or old.start in reading.covered:
@@ -167,11 +167,14 @@ def _new_lines_belong(reading: Reading) -> Iterator[Objection]:
 
 
 def _comments_are_code(reading: Reading) -> Iterator[Objection]:
-    """No new comment says that code stays as it is, since that may be a marker in other words."""
+    """No new comment says that code stays, or stands over no code: it may be a marker in other words."""
+    layout = reading.layout
     for change, gap in reading.gaps():
-        for key in change.new_keys(gap):
-            if is_aside(key) and key not in reading.layout.places:
-                yield Objection(change.placement, [gap.gone.start], key, gap)
+        for index in gap.new:
+            line = change.hunk.lines[index]
+            is_dangling = not layout.prose and change.hunk.dangles(index) and not (line.is_note and gap.gone)
+            if line.key not in layout.places and (is_aside(line.key) or is_dangling):
+                yield Objection(change.placement, [gap.gone.start], line.key, gap)
 
 
 def _is_elsewhere(reading: Reading, change: Evidence, gap: Gap, key: str) -> bool:

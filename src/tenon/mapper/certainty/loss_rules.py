@@ -13,9 +13,10 @@ from tenon.mapper.certainty.reading import (
     Reading,
     count_uses,
 )
-from tenon.mapper.markers import reports_removal
+from tenon.mapper.markers import abbreviates, reports_removal
 from tenon.mapper.snippet.hunk import Hunk
 from tenon.mapper.snippet.placement import Gap, Placement
+from tenon.mapper.snippet.variants import sums_up
 
 LONG_OMISSION = 10  # lines that go, over and above three times the new ones
 
@@ -132,6 +133,22 @@ def _names_stay_defined(reading: Reading) -> Iterator[Objection]:
         )
 
 
+def _nothing_is_abbreviated(reading: Reading) -> Iterator[Objection]:
+    """Old text does not give way to dots, to a remark that it is unchanged, or to its own summary."""
+    layout = reading.layout
+    for placement in (change.placement for change in reading.changes if not layout.prose):
+        lines = placement.hunk.lines
+        for gap in placement.gaps_between(
+            [pair for pair in placement.pairs if lines[pair[0]].key == layout.keys[pair[1]]]
+        ):
+            lost = layout.keys_at(gap.gone)
+            for index in gap.new if lost and not any(map(abbreviates, lost)) else ():
+                if not lines[index].sign and (
+                    abbreviates(lines[index].key) or sums_up(placement, gap, index)
+                ):
+                    yield Objection(placement, [gap.gone.start], lines[index].key, gap)
+
+
 def _context_is_context(reading: Reading) -> Iterator[Objection]:
     """A hunk's outermost line, if the file has it just once, is not deleted there and added again."""
     layout = reading.layout
@@ -221,6 +238,9 @@ LOSS_RULES = (
     Criterion(
         _siblings_are_told_apart,
         "This hunk may add a block, or change an old one. Quote a line on both sides of it.",
+    ),
+    Criterion(
+        _nothing_is_abbreviated, "`{}` may be short for code that stays. Write it out, or use a marker."
     ),
     Criterion(_context_is_context, "This hunk may move or copy lines. Start and end it on unchanged lines."),
     Criterion(

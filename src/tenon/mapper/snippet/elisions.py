@@ -90,6 +90,8 @@ def _elides(layout: Layout, keys: list[str], index: int) -> bool:
         key == "* ..." and layout.is_unique(above) and not layout.prose
     )
     if key not in layout.places:
+        if key.startswith("* ... ") and not layout.prose and is_marker(f"//{key[1:]}"):
+            return True
         is_remark = is_aside(key) and removal_subject(key) is None
         if is_remark and (not above or not below or is_marker(below) or _named_in(layout, key)):
             return True

@@ -1,5 +1,6 @@
 """A snippet's hunks: the runs of lines between its markers."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -10,6 +11,8 @@ import msgspec
 from tenon.mapper import shape
 
 Sign = Literal["", "+", "-"]
+
+_RULED = re.compile(r"^\*|^#!|[-=*#/~_─═]{3}\W*$")
 
 
 class HunkLine(msgspec.Struct, frozen=True):
@@ -65,6 +68,16 @@ class Hunk(msgspec.Struct, frozen=True, cache_hash=True, dict=True):
     def subject(self, index: int = 0) -> str:
         """The first line from `index` that is not a comment or decorator."""
         return next((line.key for line in self.lines[index:] if not shape.is_preamble(line.key)), "")
+
+    def dangles(self, index: int) -> bool:
+        """Whether the line is a lone comment that stands over no code, and is no ruled heading."""
+        line = self.lines[index]
+        if not shape.is_comment(line.key) or line.sign or _RULED.search(line.key):
+            return False
+        if index and not line.blanks and shape.is_comment(self.lines[index - 1].key):
+            return False
+        below = self.lines[index + 1 : index + 2]
+        return not below or below[0].blanks > 0 or below[0].depth < line.depth
 
     def block_start(self, header: int) -> int:
         """The index of the first comment or decorator that belongs to `header`."""

@@ -6,12 +6,12 @@ from dataclasses import replace
 import msgspec
 
 from tenon.mapper import shape
-from tenon.mapper.markers import hints_at_elision, is_aside
+from tenon.mapper.markers import abbreviates, hints_at_elision, is_aside
 from tenon.mapper.snippet import weights
 from tenon.mapper.snippet.anchors import Anchor
 from tenon.mapper.snippet.hunk import Hunk, HunkLine, Marker
 from tenon.mapper.snippet.layout import Layout
-from tenon.mapper.snippet.likeness import is_telling
+from tenon.mapper.snippet.likeness import is_telling, redone_share
 from tenon.mapper.snippet.placement import Gap, Placement
 
 MOST_REPEATED = 2  # rare lines of the file that an addition may have again
@@ -25,6 +25,7 @@ class Cut(msgspec.Struct, frozen=True):
     index: int
     cost: float
     is_reworded: bool = False
+    is_evident: bool = False  # the line says that code stays
 
 
 def with_markers(
@@ -51,7 +52,11 @@ def _cuts(placement: Placement, gap: Gap) -> list[Cut]:
     is_hint = hints_at_elision if len(gap.new) == 1 and gap.gone else is_aside
     for index in gap.new:
         if is_hint(lines[index].key) and lines[index].key not in layout.places and not lines[index].is_note:
-            return [Cut(hunk, index, -weights.FORGOTTEN_MARKER / 2, is_reworded=True)]
+            return [Cut(hunk, index, -weights.FORGOTTEN_MARKER / 2, is_reworded=True, is_evident=True)]
+    for index in gap.new if not layout.prose else ():
+        is_short = gap.gone and (abbreviates(lines[index].key) or sums_up(placement, gap, index))
+        if lines[index].key not in layout.places and (is_short or hunk.dangles(index)):
+            return [Cut(hunk, index, weights.FORGOTTEN_MARKER / 3, is_reworded=True)]
     inner = [index for index in range(gap.new.start, gap.new.stop + 1) if 0 < index < len(lines)]
     inner = [index for index in inner if not any(index in block[1:] for block in placement.loose)]
     breaks = [index for index in inner if lines[index].blanks] or inner[:1] + inner[-1:]
@@ -60,6 +65,24 @@ def _cuts(placement: Placement, gap: Gap) -> list[Cut]:
     known = [index for index in level if layout.named(shape.defined_name(hunk.subject(index)))]
     indices = dict.fromkeys(known[:1] + level[-1:] + level[:1])
     return [Cut(hunk, index, _cost(placement, gap, index)) for index in indices]
+
+
+def sums_up(placement: Placement, gap: Gap, index: int) -> bool:
+    """Whether a line is a longer docstring's first, or a comment on lines that go and that nothing redoes."""
+    layout = placement.layout
+    line = placement.hunk.lines[index]
+    lost = layout.keys_at(gap.gone)
+    if index != gap.new.start or len(lost) < 2 or line.is_note or line.key in layout.places:
+        return False
+    if line.key.startswith('"""'):
+        return lost[0] != line.key and lost[0].startswith(line.key.rstrip('". ')) and line.key.endswith('"""')
+    if not shape.is_comment(line.key) or shape.is_comment(lost[0]):
+        return False
+    said = {word for word in shape.words(line.key) if len(word) > 3}
+    code = [each.key for each in placement.hunk.lines_at(gap.new[1:])]
+    return (
+        not said.isdisjoint(shape.split_words(" ".join(lost))) and redone_share(layout, code, gap.gone) < 0.15
+    )
 
 
 def _cost(placement: Placement, gap: Gap, index: int) -> float:
@@ -82,7 +105,7 @@ def _split(hunks: Sequence[Hunk], cuts: Sequence[Cut]) -> list[Hunk]:
         done = 0
         for cut in sorted((cut for cut in cuts if cut.hunk is hunk), key=lambda cut: cut.index):
             line = hunk.lines[cut.index]
-            marker = Marker(line.key if cut.is_reworded else "", line.depth, line.blanks)
+            marker = Marker(line.key if cut.is_evident else "", line.depth, line.blanks)
             result.append(Hunk(hunk.lines[done : cut.index], before, marker))
             before = marker
             done = cut.index + cut.is_reworded
