@@ -65,6 +65,8 @@ def test_a_variable_is_secret_by_its_name_or_its_value():
         ("project/infra/terraform.tfvars", 'region = "eu-west-1"', False),
         ("other/bin/.env", "A=1", True),
         ("project/config/credentials/production.key", "0f" * 16, True),
+        ("project/ci/deploy_key", "-----BEGIN OPENSSH PRIVATE KEY-----\n", True),
+        ("project/keys.txt", "A file starts with -----BEGIN PRIVATE KEY-----", False),
         ("project/slides.key", "A talk", False),
         ("project/.mcp.json", '{"env": {"TRACKER_TOKEN": "abcdef123"}}', True),
         ("project/.mcp.json", '{"env": {"TRACKER_TOKEN": "${TRACKER_TOKEN}"}}', False),

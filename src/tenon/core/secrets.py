@@ -76,6 +76,7 @@ _TRANSLATION = r"/(locales?|i18n|lang|translations|messages)/[a-z]{2}([_-][a-z]{
 _KEY_STORES = (".p12", ".pfx", ".jks", ".keystore", ".ppk", ".kdbx")
 _KEY_TEXTS = (".pem", ".key", ".p8")  # certificates, and much else, have these names too
 _KEY_TEXT = rb"PRIVATE KEY|\A\s*[A-Za-z0-9+/_=-]{32,}\s*\Z"
+_MAYBE_KEY = r"(?=id_|.*(?:key|priv|secret|rsa|ecdsa|ed25519))[^.]*(?:\.(?:txt|asc|bak))?"
 _KEY_FOLDERS = {".ssh", ".aws", ".gnupg"}
 _TEST_FOLDERS = {"test", "tests", "testdata", "fixtures", "__fixtures__", "__tests__", "spec"}
 _IN_HOME = """
@@ -194,11 +195,9 @@ class Secrets:
     def is_named_so(self, path: str) -> bool:
         """Judges a file anywhere by its name. Only a key file or a tool's settings file is opened."""
         *folders, name = path.removeprefix(str(self._root)).lower().split(os.sep)
-        if name.endswith(_KEY_STORES + _KEY_TEXTS):
-            # A test suite's own keys guard nothing, and it cannot run without them.
-            is_key = name.endswith(_KEY_STORES) or re.search(_KEY_TEXT, _start_of(path))
-            if is_key and _TEST_FOLDERS.isdisjoint(folders):
-                return True
+        # A test suite's own keys guard nothing, and it cannot run without them.
+        if _is_key_file(name, path) and _TEST_FOLDERS.isdisjoint(folders):
+            return True
         if not name.startswith(".") and re.search(_TRANSLATION, "/".join(["", *folders[-2:], name])):
             return False  # the wording of a sign-in form
         if name in _SETTINGS:
@@ -223,6 +222,14 @@ class Secrets:
     @cached_property
     def _prefixes(self) -> tuple[str, ...]:
         return tuple(map(_as_folder, self.places))
+
+
+def _is_key_file(name: str, path: str) -> bool:
+    if name.endswith(_KEY_TEXTS):
+        return bool(re.search(_KEY_TEXT, _start_of(path)))
+    if re.fullmatch(_MAYBE_KEY, name):
+        return bool(re.match(rb"\s*-----BEGIN [A-Z ]*PRIVATE KEY", _start_of(path)))
+    return name.endswith(_KEY_STORES)
 
 
 def _holds_key(path: str | Path) -> bool:
