@@ -228,6 +228,12 @@ async def test_a_killed_tenons_command_is_undone(workspace, way, root, put, unti
     assert [(root / name).read_text() for name in "abc"] == ["a\n", "b\n", "the user's\n"]
 
 
+async def test_a_killed_tenons_command_ends_with_it(way, root):
+    command = "exec 3> lock; flock 3; sleep 0.2; kill -9 $PPID; sleep 20"
+    assert subprocess.run([sys.executable, "-c", KILLED, way, command], cwd=root).returncode == -9
+    assert subprocess.run(["flock", "-w", "10", root / "lock", "true"]).returncode == 0
+
+
 async def test_a_daemon_can_still_write_after_tenon_is_killed(listened, root, until):
     command = "(until [ -e go ]; do sleep 0.01; done; mkdir written) >/dev/null 2>&1 &"
     script = KILLED.replace("asyncio.run(", "loop = asyncio.new_event_loop(); loop.run_until_complete(")

@@ -33,6 +33,7 @@ from tenon.workspace.shell.programs import find_program, sandbox_obstacle
 from tenon.workspace.shell.scratch import Scratch
 from tenon.workspace.shell.state import Script, ShellState, may_change_state
 from tenon.workspace.shell.streams import LogFile, Pipes, PseudoTerminal, Streams
+from tenon.workspace.shell.tether import Tether
 
 if TYPE_CHECKING:
     from tenon.workspace.shell.sandbox.confinement import Confinement
@@ -91,6 +92,7 @@ class Shell:
         self._remotes: list[RemoteShell] = parent._remotes if parent else []
         self._sandbox: Sandbox | None = None
         self._live: set[Process] = set()
+        self._tether = Tether()
         self._named_as_withheld: set[str] = set()
 
     @cached_property
@@ -256,6 +258,7 @@ class Shell:
         """End what still runs, but for jobs that are to be left running, and processes that detached."""
         await self.jobs.stop_all()
         await asyncio.gather(*(each.stop() for each in self._live if not isinstance(each.streams, LogFile)))
+        self._tether.close()
         if self._sandbox:
             await self._sandbox.aclose()
         self._states.pop(self._owner.events.agent, None)
@@ -328,6 +331,9 @@ class Shell:
                 raise TenonError(f"The command could not start: {_why(error, launch)}.") from error
             raise
         process = Process(command, child, launch.streams, recording, descendants)
+        if not (confinement or isinstance(launch.streams, LogFile)):
+            self._tether.watch(child.pid)
+            child.exited.add_done_callback(lambda _: self._tether.forget(child.pid))
         self._live.add(process)
         process.when_over(partial(self._live.discard, process))
         return process
