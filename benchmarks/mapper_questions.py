@@ -17,7 +17,7 @@ from pathlib import Path
 
 from mapper_cases import WRITTEN, Case, written_cases
 
-from tenon import Agent, MergeRefused, merge
+from tenon import Agent, MergeRefused, ModelRequest, merge
 from tenon.core.fences import code_block
 from tenon.core.messages import AssistantMessage, Text, UserMessage
 from tenon.editing.doubt import doubt_between
@@ -63,7 +63,8 @@ async def ask(model: str, asked: list[Question]) -> list[str]:
                 AssistantMessage([Text(code_block(case.edit))]),
                 UserMessage(each.doubt.question),
             ]
-            replies.append((await agent.background_context().complete(messages)).text)
+            reply = await agent.models.complete(await agent.current_model(), ModelRequest("", messages))
+            replies.append(reply.text)
     return replies
 
 

@@ -218,6 +218,8 @@ class Finder:
         choices = list(dict.fromkeys(layout.keys_at(window)))
         for index, key in enumerate(self._keys):
             is_outer = min(index, len(lines) - 1 - index) < OUTER_LINES and index not in pinned
+            if len(namesakes := layout.named(shape.defined_name(key))) == 1:
+                pairs.add((index + 1, namesakes[0] + 1))
             if key and not layout.is_unique(key) and (is_outer or shape.defined_name(key)):
                 pairs.update((index, place) for place in self._look_alikes(index, choices) if place in window)
         anchors = []
