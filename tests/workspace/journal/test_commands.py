@@ -393,3 +393,21 @@ async def test_a_checkpoint_that_version_1_left_open_is_finished(workspace, root
     assert (await workspace.journal.undo()).text("/") == 'Undid "Old".\nRestored gone'
     assert sorted(os.listdir(root)) == ["gone", "ignored", "kept"]
     assert (journal / "format").read_text() == "2\n"
+
+
+async def test_a_file_saved_just_before_its_folder_moves_is_moved_back(
+    recorded, in_request, root, put, picture, monkeypatch
+):
+    # As on a disk whose clock cannot tell the save from the start of the scan.
+    monkeypatch.setattr("tenon.workspace.journal.checkpoint.clock_lag_ns", lambda moment: 10**9)
+    monkeypatch.setattr(
+        "tenon.workspace.journal.checkpoint.Period.author_at",
+        lambda period, moment: "command" if moment > saved_ns else "other",
+    )
+    put({"src/a.py": "a\n"})
+    saved_ns = (root / "src/a.py").stat().st_ctime_ns
+    before = picture()
+    async with in_request(recorded) as shell:
+        await shell("mv src lib")
+    assert (await recorded.journal.undo()).left == {}
+    assert picture() == before

@@ -191,6 +191,7 @@ class Checkpoint:
                 result.rebuildable += record.rebuildable
                 result.supersedes.append(record.id)
         actual = {path: each.state for path, each in now.entries.items()}
+        stamps = {(each.inode, each.changed_ns) for each in self._baseline.entries.values()}
         for path in sorted(path for path in expected | actual if expected.get(path) != actual.get(path)):
             found = actual.get(path)
             is_unlisted_root = path == "." and path not in expected  # version 1 did not list it
@@ -198,7 +199,8 @@ class Checkpoint:
                 continue
             old = self._baseline.entries.get(path)
             new = now.entries.get(path)
-            author = self._author_at(new.changed_ns if new else 0)
+            has_moved = new and not old and (new.inode, new.changed_ns) in stamps  # with its folder
+            author = self._author_at(new.changed_ns if new and not has_moved else 0)
             if author != "other":
                 replaced = bool(old and new and old.inode != new.inode)
                 unsure = author == "unsure" or path in disputed
