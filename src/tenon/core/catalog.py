@@ -23,6 +23,10 @@ class Catalog(Mapping[str, T]):
 
         return withdraw
 
+    def uncovered(self) -> list[T]:
+        """`values`, without a look-up for each."""
+        return [next(reversed(stack.values())) for stack in self._stacks.values()]
+
     def __getitem__(self, name: str) -> T:
         return next(reversed(self._stacks[name].values()))
 

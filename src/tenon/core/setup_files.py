@@ -31,8 +31,8 @@ def read_text(path: Path) -> str:
             raise TenonError(f"{path} is not a regular file")
         if found.st_size > MAX_BYTES:
             raise TenonError(f"{path} is over the limit of {MAX_BYTES:,} bytes")
-        with open(path, encoding="utf-8-sig") as file:
-            return file.read()
+        with open(path, "rb", buffering=0) as file:  # text mode takes longer to set up than these to read
+            return file.readall().decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError:
         raise TenonError(f"{path} is not UTF-8; save it in that encoding") from None
     except OSError as error:
@@ -84,8 +84,7 @@ def read_markdown(path: Path) -> tuple[dict[str, Any], str]:
 def _parse(header: str, path: Path) -> dict[Any, Any]:
     from yaml12 import parse_yaml
 
-    anchors = set(re.findall(r"&([^\s,\[\]{}]+)", header))
-    if sum(name in anchors for name in re.findall(r"\*([^\s,\[\]{}]+)", header)) > _MAX_ALIASES:
+    if "&" in header and _aliases_in(header) > _MAX_ALIASES:
         raise TenonError(f"{path}: the header has more than {_MAX_ALIASES} YAML aliases")
     try:
         table = parse_yaml(re.sub(_PROSE, r"\1>-\n \2", header)) or {}
@@ -95,6 +94,11 @@ def _parse(header: str, path: Path) -> dict[Any, Any]:
     if not isinstance(table, dict):
         raise TenonError(f"{path}: the header must be `key: value` lines")
     return table
+
+
+def _aliases_in(header: str) -> int:
+    anchors = set(re.findall(r"&([^\s,\[\]{}]+)", header))
+    return sum(name in anchors for name in re.findall(r"\*([^\s,\[\]{}]+)", header))
 
 
 def _as_text(value: object) -> Any:

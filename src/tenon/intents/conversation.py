@@ -244,9 +244,9 @@ class Conversation:
 
     def active_tools(self) -> list[Tool]:
         if self.limits_tools:
-            return [tool for tool in self.tools.values() if self._allows(tool.name)]
+            return [tool for tool in self.tools.uncovered() if self._allows(tool.name)]
         patches = self.model is not None and self.model.uses_patches
-        return [tool for tool in self.tools.values() if patches or tool.name != "apply_patch"]
+        return [tool for tool in self.tools.uncovered() if patches or tool.name != "apply_patch"]
 
     # Model calls and their cost
 

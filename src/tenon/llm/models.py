@@ -46,6 +46,8 @@ class Models:
         self._keys = ApiKeys()
         self._keys.note([api_key])
         self._registry = ProviderRegistry(settings, self._keys)
+        self._watched: dict[str, Provider] | None = None
+        self._key_variables: set[str] = set()
         self._http = HttpClient()
         self._endpoints: dict[str, Endpoint] = {}
         self._facts: dict[str, CatalogueFacts] = {}
@@ -70,17 +72,25 @@ class Models:
 
     def key_variables(self) -> set[str]:
         """The names of the environment variables that may hold a provider's key."""
-        return {name for provider in self._registry.every_provider() for name in provider.key_variables}
+        self._watch_providers()
+        return set(self._key_variables)
 
     def known_keys(self) -> set[str]:
         """The values that `redact` replaces."""
-        self._keys.watch(self._registry.every_provider())
+        self._watch_providers()
         return self._keys.known()
 
     def redact(self, text: str) -> str:
         """The text without any provider's key."""
-        self._keys.watch(self._registry.every_provider())
+        self._watch_providers()
         return self._keys.redact(text)
+
+    def _watch_providers(self) -> None:
+        if self._watched is not self.providers:  # it is made anew whenever one changes
+            self._watched = self.providers
+            every = self._registry.every_provider()
+            self._keys.watch(every)
+            self._key_variables = {name for provider in every for name in provider.key_variables}
 
     async def available(self, *, keyless: bool = False, only: Iterable[str] | None = None) -> list[Model]:
         """The models of every provider that is set up, and of the local servers that are running.

@@ -67,6 +67,14 @@ class ReplyBuilder:
             self._runs.append((draft, self._fragments))
         self._fragments.append(fragment)
 
+    def add_text(self, fragment: str) -> None:
+        """`add` to the latest text, in one step: this runs for nearly every token."""
+        growing = self._growing
+        if growing and growing is self._drafts[-1] and type(growing.part) is Text:
+            self._fragments.append(fragment)
+        else:
+            self.add(self.latest(Text), fragment)
+
     def take_deltas(self) -> list[Delta]:
         deltas = [_grow(draft, fragments) for draft, fragments in self._runs]
         self._runs = []

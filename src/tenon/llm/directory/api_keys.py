@@ -27,7 +27,7 @@ _COMMAND_KEY_LIFETIME = 300  # such commands often print short-lived tokens
 
 def _key_file(account: str) -> Path:
     """A file for each, so that two instances never contend for one."""
-    return tenon_home() / "keys" / f"{quote(account, safe='')}.key"
+    return tenon_home() / f"keys/{quote(account, safe='')}.key"
 
 
 def account_of(name: str, provider: Provider) -> str:
@@ -92,6 +92,7 @@ def key_variable(provider: Provider) -> str | None:
 class ApiKeys:
     def __init__(self) -> None:
         self.given: dict[str, str] = {}  # by provider; these come before all others
+        self._variables: set[str] = set()  # that may hold the key of a watched provider
         self._secrets: set[str] = set()
         self._printed: dict[str, tuple[str, float]] = {}  # by command: the key, and when it expires
         self._refused: dict[str, str | None] = {}  # by provider
@@ -162,13 +163,11 @@ class ApiKeys:
 
     def watch(self, providers: Iterable[Provider]) -> None:
         """Redact these providers' keys too, used or not."""
-        variables: set[str] = set()
         for provider in providers:
-            variables.update(provider.key_variables)
+            self._variables.update(provider.key_variables)
             if provider.api_key or provider.headers:
                 self.note([provider.api_key])
                 self.note(value.split()[-1] for value in _secrets_in(provider.headers) if value.strip())
-        self.note(map(os.environ.get, variables))
 
     def note(self, keys: Iterable[str | None]) -> None:
         self._secrets.update(key.strip() for key in keys if key and len(key.strip()) >= _SHORTEST_SECRET)
@@ -177,6 +176,7 @@ class ApiKeys:
         if not self._read_stored:
             self._read_stored = True
             self.note(_stored_keys())
+        self.note(map(os.environ.get, self._variables.intersection(os.environ)))
         return set(self._secrets)
 
     def redact(self, text: str) -> str:

@@ -9,6 +9,7 @@ import re
 import zlib
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from functools import lru_cache
 from typing import TYPE_CHECKING, cast
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
@@ -23,6 +24,7 @@ _CONNECT_SECONDS = 20
 _KEEP_SECONDS = 90  # gateways silently forget connections that idle for long
 _BACKLOG_BYTES = 1 << 20
 _INFLATED_BYTES = 1 << 20  # at one time
+_address_of = lru_cache(maxsize=64)(Address.parse)
 
 
 class HttpConnection(asyncio.Protocol):
@@ -206,7 +208,7 @@ class HttpClient:
         self, url: str, headers: Mapping[str, str], body: bytes | None, idle: float
     ) -> AsyncIterator[HttpConnection]:
         """POST `body`, or GET if it is None. Fails once the server has been silent for `idle` seconds."""
-        address = Address.parse(url)
+        address = _address_of(url)
         proxy = proxy_for(address)
         head = _head(address, proxy, headers, body)
         kept = self._kept.setdefault(address.origin, [])

@@ -23,12 +23,10 @@ class ThinkTags:
         self._closing = ""  # the tag that is awaited, inside reasoning
         self._has_thought = False
         self._answering = False
+        self.add = self._look_for_tags  # until the answer begins, which then goes straight to the reply
 
-    def add(self, text: str) -> None:
-        if self._answering:
-            self._reply.add(self._reply.latest(Text), text)
-            return
-        self._held += text
+    def _look_for_tags(self, fragment: str) -> None:
+        self._held += fragment
         while not self._answering and (self._read_reasoning() if self._closing else self._read_opening()):
             pass
 
@@ -54,6 +52,7 @@ class ThinkTags:
                 return True
         if len(self._held) > 100 or not any(opening.startswith(start) for opening in _TAGS):
             self._answering = True
+            self.add = self._reply.add_text
             self.flush()
         return False
 

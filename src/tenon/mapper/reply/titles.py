@@ -125,9 +125,12 @@ def title_of(line: str, is_file: Callable[[str], bool]) -> Title | None:
 def _heading_path(text: str, is_file: Callable[[str], bool]) -> str | None:
     """A heading may go on after its path, and the path may have a suffix that no list holds."""
     text = text.rstrip("#")
-    if path := path_in(text, is_file) or path_in(text.partition(": ")[0], is_file):
-        return path
-    return path_in(text, lambda path: bool(re.fullmatch(_IN_A_FOLDER, path)))
+    path = path_in(text, is_file)
+    if not path and ": " in text:
+        path = path_in(text.partition(": ")[0], is_file)
+    if not path and "/" in text:
+        path = path_in(text, lambda path: bool(re.fullmatch(_IN_A_FOLDER, path)))
+    return path
 
 
 def paths_in(prose: str, is_file: Callable[[str], bool]) -> list[str]:
