@@ -1,6 +1,7 @@
 """Every test gets a home folder and a project of its own, and no provider's key."""
 
 import os
+import signal
 import subprocess
 import sys
 from contextlib import AsyncExitStack
@@ -32,6 +33,10 @@ def pytest_generate_tests(metafunc):
 def _code_of(example):
     files = [each for each in (example, *sorted(example.rglob("*"))) if "__pycache__" not in each.parts]
     return [each.read_bytes() for each in files if each.is_file()]
+
+
+# A run in the background ignores Ctrl+C, and so would every program that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -65,7 +65,7 @@ _SURE_ENDINGS = (*_SECRET_ENDINGS, "PASS", "PWD", "API_KEY", "SECRET_KEY", "ACCE
 _WORDS = r"(?:(?:[a-z]+\d{0,4}[a-z]?|\d{1,4})[_/.-])+(?:[a-z]+\d{0,4}|\d{1,4})"
 
 _NAME = (  # compiled at its first use, which most starts never reach
-    r"\.env([._~-].*|\d+)?|.+\.env(\.(bak|backup|old|orig|local)|~)?|\.envrc|\.dev\.vars"
+    r"\.env([._~-].*|\d+)?|.+\.env(\.(bak|backup|old|orig|local)|~)?|\.envrc|\.flaskenv|\.dev\.vars"
     r"|([._]netrc|\.pgpass|\.pypirc|\.git-credentials|\.htpasswd|\.s3cfg|\.dockercfg|\.vault[-_]?(token|pass\w*)"
     r"|\.?credentials(\.(json|toml|ya?ml))?|\.?secrets\.(json|toml|ya?ml)|client_secret.*\.json|kubeconfig"
     r"|service[-_]?account.*\.json|.+\.tfstate|secrets?(\.auto)?\.tfvars|master\.key"

@@ -22,6 +22,13 @@ def is_attachment(message: Message | None) -> bool:
     return isinstance(message, CustomMessage) and message.custom_type in ("files", "folder instructions")
 
 
+def comes_back(message: Message | None) -> bool:
+    """Whether Tenon put it before a request, and would again if a compaction dropped it."""
+    return is_attachment(message) or (
+        isinstance(message, CustomMessage) and message.custom_type == "situation"
+    )
+
+
 def messages_of(entries: Sequence[Entry]) -> list[Message]:
     return [message for entry in entries if (message := message_of(entry))]
 

@@ -7,7 +7,7 @@ from tenon.core.entries import CompactionEntry, Entry
 from tenon.core.errors import TenonError
 from tenon.core.messages import AssistantMessage, Message, ToolResultMessage, UserMessage
 from tenon.prompt.tokens import count_message, count_text
-from tenon.session.branch_context import clip_output, is_attachment, message_of, split_at_compaction
+from tenon.session.branch_context import clip_output, comes_back, message_of, split_at_compaction
 from tenon.session.touched_files import files_touched
 
 _SHORTEST_CLIP = 200  # characters
@@ -84,7 +84,7 @@ class CompactionCut:
             if isinstance(message, UserMessage | AssistantMessage):
                 index = candidate
         if self._live and index == len(self._live) - 1 and isinstance(self._live[index], UserMessage):
-            while index > self._earliest and is_attachment(self._live[index - 1]):
+            while index > self._earliest and comes_back(self._live[index - 1]):
                 index -= 1  # a request that is still unanswered keeps what came with it
         return index
 
@@ -93,7 +93,7 @@ class CompactionCut:
         self._requests = self._open_requests()
         # Requests stay and attachments come back, so they alone are no reason for a summary.
         older = self._live[:index]
-        self.messages = older if index > len(self._requests) + sum(map(is_attachment, older)) else []
+        self.messages = older if index > len(self._requests) + sum(map(comes_back, older)) else []
         self._clip = _clip_to_fit(self._live[index:], self._most)
 
     def _open_requests(self) -> list[int]:

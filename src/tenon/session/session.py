@@ -14,7 +14,7 @@ from tenon.core.errors import TenonError, UsageError
 from tenon.core.messages import AssistantMessage, CustomMessage, Message, Usage, UserMessage
 from tenon.core.paths import write_private
 from tenon.session import record_format
-from tenon.session.branch_context import build_context, is_attachment, message_of
+from tenon.session.branch_context import build_context, comes_back, message_of
 from tenon.session.record_format import Header, Label, Name, Position, Record
 from tenon.session.session_file import SessionFile, sessions_folder
 
@@ -175,7 +175,7 @@ class Session:
         if isinstance(target := message_of(there[-1]), UserMessage):
             text = target.text
             there.pop()
-            while there and is_attachment(message_of(there[-1])):
+            while there and comes_back(message_of(there[-1])):
                 there.pop()
         shared = sum(mine is theirs for mine, theirs in zip(here, there, strict=False))
         return Route(_last_id(there), _last_id(here[:shared]), here[shared:], there[shared:], text)

@@ -250,9 +250,9 @@ def test_the_scratchpad_example(terminal, model, example):
     tty = terminal("-e", example)
     tty.type("\x1bn")
     tty.expect("╭")
-    tty.type("milk")
-    tty.press("escape")
-    tty.send("hello")
+    tty.type("milk\x1b[27uhello")  # Escape, in one read with the keys around it
+    tty.expect("› hello")
+    tty.press("enter")
     tty.expect("Heard", "│ milk")
     assert "milk" not in str(model.requests)
     tty.resize(60, 24)

@@ -45,7 +45,7 @@ class TerminalUI(UI):
         self.view = View(theme, keys, self._report)
         self.scrollback = Scrollback(console.screen)
         self.focus = Focus(console)
-        console.on_focus = self._focus_soon
+        console.on_focus = self._give_keys
         self.feed = Feed(self.scrollback, self.view)
         self.activity = Activity(self.view)
         self.header = Slot("header", console.header, (console, theme), self._report)
@@ -98,9 +98,14 @@ class TerminalUI(UI):
         self.on_thread(action, *arguments)
         self.console.request_render()
 
-    def _focus_soon(self, component: object, takes_keys: bool) -> None:
-        """Not at once, because a factory may ask before its overlay is open."""
-        self.on_thread(self._loop.call_soon, self.focus.set_for_overlay, component, takes_keys)
+    def _give_keys(self, component: object, takes_keys: bool) -> None:
+        """At once, or the next key would go astray. But a factory may ask before its overlay is open."""
+
+        def hand_over() -> None:
+            if not self.focus.set_for_overlay(component, takes_keys):
+                self._loop.call_soon(self.focus.set_for_overlay, component, takes_keys)
+
+        self.on_thread(hand_over)
 
     def _change_component(self, action: Callable[..., object], *arguments: object) -> None:
         def change() -> None:

@@ -73,18 +73,19 @@ class Focus:
             getattr(opened.component, "dispose", lambda: None)()
             self._changed_hands()
 
-    def set_for_overlay(self, component: object, takes_keys: bool) -> None:
-        """One that takes the keys comes to the front, but not before a dialog that is being answered."""
+    def set_for_overlay(self, component: object, takes_keys: bool) -> bool:
+        """False if it is not open. With the keys it comes to the front, behind any dialog being answered."""
         overlays = (each for each in self._stack if each.place)
         opened = next((each for each in overlays if each.component.component is component), None)
         if opened is None:
-            return
+            return False
         top = self.top
         opened.takes_keys = takes_keys
         if takes_keys:
             self._stack.remove(opened)
             self._stack.insert(self._stack.index(top) if top and not top.place else len(self._stack), opened)
         self._changed_hands()
+        return True
 
     def _changed_hands(self) -> None:
         for each in self._stack:

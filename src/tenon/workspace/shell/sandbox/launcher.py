@@ -32,7 +32,7 @@ _SET_DUMPABLE = 4
 _DROP_CAPABILITY = 24
 _CAPABILITIES_VERSION = 0x20080522
 _SIGINT = 2
-_IGNORED_BY_PYTHON = (13, 25)  # SIGPIPE and SIGXFSZ
+_MAY_BE_IGNORED = (2, 3, 13, 25)  # SIGINT and SIGQUIT in a background job; SIGPIPE and SIGXFSZ by Python
 _BLANKS = "/run/tenon"
 _MOST_DESCRIPTORS = 8
 
@@ -114,7 +114,7 @@ def _spawn(choices: list[list[str]], environment: dict[str, str], copies: list[t
 
     def start(program: str, argv: list[str]) -> int:
         return os.posix_spawn(
-            program, argv, environment, file_actions=copies, setsid=True, setsigdef=_IGNORED_BY_PYTHON
+            program, argv, environment, file_actions=copies, setsid=True, setsigdef=_MAY_BE_IGNORED
         )
 
     for argv in choices[:-1]:
