@@ -1,5 +1,6 @@
 """Making room in the context window: when it is time, and the steps of doing it."""
 
+from itertools import takewhile
 from typing import Literal
 
 from tenon.core.errors import TenonError
@@ -14,7 +15,7 @@ from tenon.events.lifecycle import (
 )
 from tenon.events.requests import NoticeEvent
 from tenon.prompt.tokens import count_message
-from tenon.session.branch_context import clip
+from tenon.session.branch_context import clip, comes_back
 from tenon.session.cut import CompactionCut
 from tenon.session.session import Session
 from tenon.session.summary import BRANCH, COMPACTION, Ask, summarise
@@ -119,7 +120,8 @@ class Compactor:
         room = self._limit(window) - overhead
         if reason == "overflow":  # the provider has just shown that even this much is too much
             room = min(room, max(size - overhead, _LEAST_ROOM))
-        keep = min(self._settings.compaction.keep_tokens, room // 3, (size - overhead) // 3)
+        lasting = sum(map(count_message, takewhile(comes_back, session.context())))
+        keep = min(self._settings.compaction.keep_tokens, room // 3, max(size - overhead - lasting, 0) // 3)
         cut = CompactionCut(
             session.branch(), int(keep / scale), max(room, _LEAST_ROOM) // 2, reason == "manual"
         )
