@@ -131,7 +131,10 @@ async def test_a_use_that_a_rename_missed_is_pointed_out(start_agent, sent, proj
     user.write_text("from calc import half\n\nprint(half(2))\n")
     replies = [block(each.read_text().replace("half", "third"), each.name) for each in (calc, user)]
     await (await start_agent(*replies, **options)).prompt("Rename half to third in calc.py and user.py")
-    assert "user.py:1 still uses `half`" in sent() and "half" not in user.read_text()
+    assert (
+        "user.py:1 still uses `half`, which calc.py has renamed to `third`" in sent()
+        and "half" not in user.read_text()
+    )
 
 
 @pytest.mark.parametrize(

@@ -95,20 +95,27 @@ def retypes_the_file(old: str, block: str, path: str) -> bool:
 
 def dangling_uses(before: Mapping[str, str], after: Mapping[str, str], files: Mapping[str, str]) -> list[str]:
     """Where `files` use a name that an edit took from the top level of a file, and that none defines now."""
-    gone: dict[str, str] = {}
-    for path, old in before.items():
-        kept = _defined(after.get(path, ""), path)
-        gone |= {each.name: path for each in outline(old, path) if not each.depth and each.name not in kept}
-    for path, text in {**files, **after}.items() if gone else ():
-        defined = _defined(text, path)
-        gone = {name: home for name, home in gone.items() if name not in defined}
-    return [
-        f"{path}:{number} still uses `{name}`, which {home} no longer defines."
-        for name, home in gone.items()
-        if not _is_imported(name, after.get(home, "")) and language_of(home) != "prose"
-        for path, text in files.items()
-        if language_of(path) == language_of(home) and (number := _first_use(name, text))
-    ]
+    reports = []
+    for home, old in before.items():
+        if language_of(home) == "prose":
+            continue
+        was = _top_level(old, home)
+        now = _top_level(after.get(home, ""), home)
+        gone = [name for name in was if name not in now and not _is_imported(name, after.get(home, ""))]
+        new = [name for name in now if name not in was]
+        fate = f"has renamed to `{new[0]}`" if len(gone) == len(new) == 1 else "no longer defines"
+        for name in gone:
+            if any(name in _defined(text, path) for path, text in {**files, **after}.items() if name in text):
+                continue
+            for path, text in files.items():
+                number = _first_use(name, text) if language_of(path) == language_of(home) else None
+                if number:
+                    reports.append(f"{path}:{number} still uses `{name}`, which {home} {fate}.")
+    return reports
+
+
+def _top_level(text: str, path: str) -> list[str]:
+    return [each.name for each in outline(text, path) if not each.depth]
 
 
 def _first_use(name: str, text: str) -> int | None:
