@@ -22,12 +22,13 @@ if TYPE_CHECKING:
 
 _CONNECT_SECONDS = 20
 _KEEP_SECONDS = 90  # gateways silently forget connections that idle for long
+_READ_BYTES = 1 << 16
 _BACKLOG_BYTES = 1 << 20
 _INFLATED_BYTES = 1 << 20  # at one time
 _address_of = lru_cache(maxsize=64)(Address.parse)
 
 
-class HttpConnection(asyncio.Protocol):
+class HttpConnection(asyncio.BufferedProtocol):
     """One socket, and the response that is arriving on it."""
 
     transport: asyncio.Transport
@@ -36,6 +37,8 @@ class HttpConnection(asyncio.Protocol):
         self.loop = asyncio.get_running_loop()
         self.closed = False
         self._hung_up = False
+        # Without a buffer of ours, asyncio has the system map a large new one for each token.
+        self._buffer = memoryview(bytearray(_READ_BYTES))
         self._waiter: asyncio.Future[None] | None = None
         self._expect_response(_CONNECT_SECONDS)
 
@@ -145,7 +148,11 @@ class HttpConnection(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
 
-    def data_received(self, data: bytes) -> None:
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
+        data = bytes(self._buffer[:nbytes])
         self._heard_at = self.loop.time()
         if self._complete:  # nothing was asked, so this is a farewell such as 408
             return self.close()
