@@ -195,6 +195,8 @@ class Secrets:
     def is_named_so(self, path: str) -> bool:
         """Judges a file anywhere by its name. Only a key file or a tool's settings file is opened."""
         *folders, name = path.removeprefix(str(self._root)).lower().split(os.sep)
+        if name.endswith((".md", ".mdc")) and not name.startswith(".env"):  # as are most that a start reads
+            return not _KEY_FOLDERS.isdisjoint(folders)
         # A test suite's own keys guard nothing, and it cannot run without them.
         if _is_key_file(name, path) and _TEST_FOLDERS.isdisjoint(folders):
             return True

@@ -9,6 +9,8 @@ _ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ 
 
 def harmless(text: str) -> str:
     """Spell out control characters, so that a terminal shows them instead of obeying them."""
+    if text.isprintable():
+        return text
     return re.sub(_CONTROL, lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 

@@ -80,12 +80,13 @@ def read_resources(
     """The first of each name. A file in the `untrusted` project may be a link only to its own Markdown."""
     found: dict[str, Resource] = {}
     for place in places:
+        real_place = os.path.realpath(place.path)
         for file in files_in(place.path, kind):
             if len(found) >= MAX_RESOURCES:
                 report(Finding(kind, place.path, "not understood", f"there are over {MAX_RESOURCES:,}"))
                 break
             try:
-                _check_link(file, untrusted)
+                _check_link(file, place.path, real_place, untrusted)
                 resource = _read(kind, place, file)
             except TenonError as error:
                 report(Finding.of_error(LABELS[kind], file, error))
@@ -109,10 +110,10 @@ def _read(kind: ResourceKind, place: Place, file: Path) -> Resource:
     return Resource(name, file, header, body, place.path, place.borrowed, place.plugin)
 
 
-def _check_link(file: Path, untrusted: Path | None) -> None:
+def _check_link(file: Path, place: Path, real_place: str, untrusted: Path | None) -> None:
     inside = os.path.join(untrusted, "") if untrusted else None
     if inside and str(file).startswith(inside):
-        real = real_path_below(inside, str(file).removeprefix(inside))
+        real = real_path_below(real_place, "/".join(file.parts[len(place.parts) :]) or ".")
         if not real.startswith(inside) or not real.lower().endswith((".md", ".mdc")):
             raise TenonError(f"it is a link to {real}, and the project is not trusted")
 

@@ -18,7 +18,7 @@ from tenon.core.errors import TenonError
 from tenon.core.paths import is_in_repository
 from tenon.core.threads import in_thread
 from tenon.tools.listing import existing, files_where, glob_filter, readable, sorted_paths
-from tenon.tools.required_words import ATOM, required_words
+from tenon.tools.required_words import ATOM, as_byte_pattern, required_words
 from tenon.tools.tool import ToolRun
 from tenon.workspace.document import open_text
 from tenon.workspace.shell.programs import find_program
@@ -42,7 +42,6 @@ _SEES_PAST_A_LINE = r"\[\^|\(\?[^:i]|\\[AZzWD]|\\[sS]\]"
 _FILES_AT_ONCE = 200
 # Bytes that UTF-8 cannot hold. ripgrep would misread such a file, so it always passes it on.
 _OTHER_ENCODING = r"(?-u:[\x00-\x09\x0b\x0c\x0e-\x7f][\x80-\xc1\xf5-\xff]|[\xc2-\xf4](?:[^\x80-\xbf]|$))"
-_EBCDIC = r"(?-u:@[\x80-\xc1]|@[\xc2-\xf4][^\x80-\xbf])"  # its space, and then a letter
 
 
 class GrepQuery(Struct, frozen=True):
@@ -123,10 +122,9 @@ async def _by_ripgrep(
     if "\0" in pattern:
         return None
     search = partial(_ripgrep, folder, workspace.root, glob)
-    # Only EBCDIC spells ASCII otherwise, so a rare word spares the slow look for other encodings.
+    # The bytes of a plain word are known, so a rare one spares the slow look for other encodings.
     if not workspace.settings.encodings and (words := required_words(pattern)):
-        spelled = "|".join(re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", word) for word in words)
-        found = await search([_EBCDIC, f"(?{'i' * ignore_case}:{spelled})"], most=_FILES_AT_ONCE)
+        found = await search([as_byte_pattern(word, ignore_case) for word in words], most=_FILES_AT_ONCE)
         if found is not None:
             return found
     return await search([_OTHER_ENCODING, f"(?{'i' * ignore_case}:{pattern})"])

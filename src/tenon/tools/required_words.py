@@ -32,3 +32,14 @@ def required_words(pattern: str) -> list[str] | None:
             runs.append("")
     words = [max(runs, key=len) for runs in alternatives]
     return words if min(map(len, words)) >= _SHORTEST else None
+
+
+def as_byte_pattern(word: str, ignore_case: bool) -> str:
+    """For ripgrep: the word in ASCII, or in EBCDIC, whose code pages agree on letters and digits."""
+    in_ascii = "".join(f"\\x{ord(character):02x}" for character in word)
+    in_ebcdic = ""
+    for character in re.sub(r"^\W+|\W+$", "", word):  # a wildcard at the start would slow it
+        spellings = (character + character.swapcase() * ignore_case).encode("cp500")
+        choices = "".join(f"\\x{byte:02x}" for byte in spellings)
+        in_ebcdic += f"[{choices}]" if character.isalnum() or character in " _" else "."
+    return f"(?{'i' * ignore_case}:{in_ascii})|(?s-u:{in_ebcdic})"
