@@ -237,3 +237,20 @@ def test_a_certain_merge_deletes_only_between_two_lines_of_one_hunk(edit):
                 for hunk in hunks
                 for cut in range(len(hunk))
             )
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("import os", "os"),
+        ("import os.path  # paths", "os"),
+        ("import numpy as np", "np"),
+        ("import io, os", "os"),
+    ],
+)
+def test_a_module_that_is_still_used_keeps_its_import(line, name):
+    snippet = "import json\nimport sys\n# ... existing code ...\n"
+    original = f"import json\n{line}\nimport sys\n\n\ndef f():\n    return json, sys\n"
+    assert merge(original, snippet, path="a.py") == original.replace(f"{line}\n", "")
+    with pytest.raises(MergeRefused, match=f"still use `{name}`"):
+        merge(original.replace("return json", f"return {name}.x, json"), snippet, path="a.py")

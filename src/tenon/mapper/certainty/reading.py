@@ -13,6 +13,8 @@ from tenon.mapper.snippet.likeness import names_in
 from tenon.mapper.snippet.placement import Gap, Placement
 
 MOST_NAMES = 40  # that a rule follows up for one hunk
+_MODULE = r"\w[\w.]*(?: as \w+)?"
+_MODULE_IMPORT = re.compile(rf"import ({_MODULE}(?:, ?{_MODULE})*);?")
 
 
 class Reading:
@@ -109,8 +111,16 @@ def declared_names(key: str) -> list[str]:
     """What the line defines, declares or imports."""
     if imported := shape.imported(key):
         return sorted(shape.own_names(re.sub(r"\S+ as |\btype ", "", imported)))
+    if modules := _MODULE_IMPORT.fullmatch(shape.uncommented(key).strip()):
+        return [_bound_name(each) for each in modules[1].split(",")]
     name = shape.declared_name(key)
     return [name] if name.isidentifier() else []
+
+
+def _bound_name(module: str) -> str:
+    """An alias; else a class, as the JVM's languages import it; else a package, as Python does."""
+    words: list[str] = re.findall(r"\w+", module)
+    return words[-1] if " as " in module or words[-1][0].isupper() else words[0]
 
 
 def _binds(name: str, key: str) -> bool:
