@@ -64,8 +64,10 @@ def _run(arguments: list[str]) -> int:
 
 
 def _run_module(name: str, given: object) -> int:
+    gc.disable()
     if name not in _STARTING_LIGHT:
         load_libraries()
     module = import_module(f"{__name__}.{name}")
     gc.freeze()  # what was imported stays, so no collection needs to look at it
+    gc.enable()
     return int(module.run(given))

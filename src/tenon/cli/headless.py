@@ -12,6 +12,7 @@ from tenon.core.threads import in_thread
 from tenon.frontends.json_events import JsonFrontend
 from tenon.frontends.printing import PrintFrontend, say
 from tenon.frontends.stdio import private_stdin, private_stdout, read_all
+from tenon.intents.context.situation import look_ahead
 
 MAX_STDIN_BYTES = 20_000_000
 QUIET_SECONDS = 2
@@ -40,8 +41,13 @@ def run(launch: Launch) -> int:
 async def _converse(launch: Launch, frontend: JsonFrontend | PrintFrontend) -> Outcome:
     agent = launch.make_agent(frontend)
     frontend.attach(agent)
-    on_stop_signals()
+    task = asyncio.current_task()
+    assert task
+    is_prompting = False
+    on_stop_signals(lambda: agent.abort() if is_prompting else task.cancel())
     try:
+        if not agent.session.context() and agent.settings.intent in (None, "agent"):
+            await look_ahead(agent.workspace)
         typed = await launch.load(agent)
         try:
             async with asyncio.timeout(agent.settings.max_time):
@@ -52,14 +58,14 @@ async def _converse(launch: Launch, frontend: JsonFrontend | PrintFrontend) -> O
             return Outcome(stop_reason="max_time", error=error)
         prompt = _joined(typed, piped)
         await agent.start()
-        on_stop_signals(agent.abort)
+        is_prompting = True
         outcome = await agent.prompt(
             prompt, output_schema=launch.options.output_schema, wait_for_background=True
         )
         await agent.wait_for_idle()
         return outcome
     finally:
-        on_stop_signals()
+        is_prompting = False
         await agent.aclose()
 
 

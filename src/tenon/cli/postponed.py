@@ -20,6 +20,9 @@ _POSTPONED: dict[str, dict[str, object]] = {
     "asyncio.sslproto": {},
     "linecache": {},
     "locale": {},
+    "msgspec.msgpack": {},
+    "msgspec.toml": {},
+    "msgspec.yaml": {},
     "platform": {"system": lambda: os.uname().sysname},  # for `uuid`, which does not ask on Windows
     "ssl": {"SSLSocket": ()},  # for `isinstance`: there are no such sockets yet
     "textwrap": {},

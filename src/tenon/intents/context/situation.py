@@ -10,6 +10,7 @@ import subprocess
 import time
 from functools import partial
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from tenon.core.messages import CustomMessage, Message
 from tenon.core.text import shortened_list
@@ -28,12 +29,28 @@ _MOST_CHANGES = 20
 _QUICK_INDEX_BYTES = 300_000  # about 3,000 files, whose status takes git some 10 ms
 _PATIENCE_SECONDS = 1
 _GIT_SECONDS = 10
+_FRESH_SECONDS = 0.1
 # A downloaded repository's own settings must not get a program run by a mere look at it.
 _GIT_STATUS = (
     "--no-optional-locks -c core.fsmonitor=false -c core.quotePath=false -c color.status=false "
     "status --short --no-branch --no-renames --ignore-submodules=all"
 )
 _MAY_RUN_FILTERS = rb"(?i)\[\s*(?:filter|include)|worktreeconfig"
+_asked_ahead: WeakKeyDictionary[Workspace, tuple[float, asyncio.Task[str]]] = WeakKeyDictionary()
+
+
+async def look_ahead(workspace: Workspace) -> None:
+    """For a run whose first request follows at once: git works while the extensions load."""
+    if git_folder := _git_folder(workspace.root):
+        _asked_ahead[workspace] = time.monotonic(), _ask_git(workspace, git_folder)
+        await asyncio.sleep(0)
+
+
+def _ask_git(workspace: Workspace, git_folder: Path) -> asyncio.Task[str]:
+    asked_at, answer = _asked_ahead.pop(workspace, (0, None))
+    if answer and time.monotonic() - asked_at < _FRESH_SECONDS:
+        return answer
+    return asyncio.create_task(in_thread(partial(_changed_files, workspace, git_folder)))
 
 
 class Situation:
@@ -51,7 +68,7 @@ class Situation:
         facts = {"Date": time.strftime("%Y-%m-%d"), "Git branch": _branch(git_folder) if git_folder else ""}
         if not told:
             if git_folder:
-                self._changes = asyncio.create_task(in_thread(partial(self._changed_files, git_folder)))
+                self._changes = _ask_git(self._workspace, git_folder)
                 await asyncio.sleep(0)  # git works while the rest is found
             facts["In the working directory"] = _listing(self._workspace)
             facts["Programs found"] = " ".join(_programs()) if is_local else ""
@@ -85,26 +102,27 @@ class Situation:
             "Cost limit": f"${settings.max_cost:g}" if settings.max_cost else "",
         }
 
-    def _changed_files(self, git_folder: Path) -> str:
-        """Empty if it is not known."""
-        git = find_program("git", self._workspace.root)
-        common_folder = git_folder / os.fsdecode(_bytes_of(git_folder / "commondir").strip())
-        if git is None or re.search(_MAY_RUN_FILTERS, _bytes_of(common_folder / "config")):
-            return ""
-        try:
-            status = subprocess.run(
-                [git, f"--git-dir={git_folder}", f"--work-tree={self._workspace.root}", *_GIT_STATUS.split()],
-                cwd=self._workspace.cwd,
-                env={**os.environ, "GIT_ALLOW_PROTOCOL": ""},  # a partial clone would fetch what it lacks
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_GIT_SECONDS,
-                check=True,
-            )
-        except (OSError, subprocess.SubprocessError):
-            return ""
-        lines = status.stdout.decode(errors="replace").splitlines()
-        return ", ".join(shortened_list([line.strip() for line in lines], _MOST_CHANGES)) or "none"
+
+def _changed_files(workspace: Workspace, git_folder: Path) -> str:
+    """Empty if it is not known."""
+    git = find_program("git", workspace.root)
+    common_folder = git_folder / os.fsdecode(_bytes_of(git_folder / "commondir").strip())
+    if git is None or re.search(_MAY_RUN_FILTERS, _bytes_of(common_folder / "config")):
+        return ""
+    try:
+        status = subprocess.run(
+            [git, f"--git-dir={git_folder}", f"--work-tree={workspace.root}", *_GIT_STATUS.split()],
+            cwd=workspace.cwd,
+            env={**os.environ, "GIT_ALLOW_PROTOCOL": ""},  # a partial clone would fetch what it lacks
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_GIT_SECONDS,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    lines = status.stdout.decode(errors="replace").splitlines()
+    return ", ".join(shortened_list([line.strip() for line in lines], _MOST_CHANGES)) or "none"
 
 
 def _message(facts: dict[str, str]) -> list[Message]:

@@ -9,10 +9,8 @@ import re
 import zlib
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, cast
-
-from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
 from tenon.llm.model_errors import ModelError, Stalled, Transient, Unreachable
 from tenon.llm.transport.network import Address, explain, proxy_for, socks_tunnel, tls_context
@@ -20,12 +18,18 @@ from tenon.llm.transport.network import Address, explain, proxy_for, socks_tunne
 if TYPE_CHECKING:
     from ssl import SSLContext
 
+    from httptools import HttpResponseParser
+
 _CONNECT_SECONDS = 20
 _KEEP_SECONDS = 90  # gateways silently forget connections that idle for long
 _READ_BYTES = 1 << 16
 _BACKLOG_BYTES = 1 << 20
 _INFLATED_BYTES = 1 << 20  # at one time
 _address_of = lru_cache(maxsize=64)(Address.parse)
+
+
+class _NotHttp(Exception):
+    pass
 
 
 class HttpConnection(asyncio.BufferedProtocol):
@@ -55,13 +59,21 @@ class HttpConnection(asyncio.BufferedProtocol):
         self._backlog = 0
         self._heard_at = self.loop.time()
         self.on_body = self._pieces.append  # no Python frame for each chunk
-        self._parser = HttpResponseParser(self)
+        vars(self).pop("_parser", None)
+
+    @cached_property
+    def _parser(self) -> "HttpResponseParser":
+        """Of the current response. It is made once that begins, so no request waits for the library."""
+        from httptools import HttpResponseParser
+
+        parser = HttpResponseParser(self)
         # These endanger only a proxy, which could read a message's length otherwise than the next one does.
-        self._parser.set_dangerous_leniencies(
+        parser.set_dangerous_leniencies(
             lenient_chunked_length=True,
             lenient_optional_cr_before_lf=True,
             lenient_spaces_after_chunk_size=True,
         )
+        return parser
 
     @property
     def reusable(self) -> bool:
@@ -152,13 +164,15 @@ class HttpConnection(asyncio.BufferedProtocol):
         return self._buffer
 
     def buffer_updated(self, nbytes: int) -> None:
+        import httptools
+
         data = bytes(self._buffer[:nbytes])
         self._heard_at = self.loop.time()
         if self._complete:  # nothing was asked, so this is a farewell such as 408
             return self.close()
         try:
             self._parser.feed_data(data if self.status else self._read_heads(data))
-        except (HttpParserError, HttpParserUpgrade):
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade, _NotHttp):
             return self._fail(Transient("the answer is not valid HTTP"))
         self._backlog += len(data)
         if self._backlog > _BACKLOG_BYTES and not self.status:
@@ -173,7 +187,7 @@ class HttpConnection(asyncio.BufferedProtocol):
         while not self.status:
             self._head = self._head.lstrip(b"\r\n")
             if not b"HTTP/".startswith(self._head[:5]):
-                raise HttpParserError
+                raise _NotHttp
             end = re.search(rb"\r?\n\r?\n", self._head)
             if not end:
                 return b""
