@@ -35,6 +35,7 @@ class Job:
         self.instruction = (folder / "instruction.md").read_text().strip()
         self.files: list[str] = task["metadata"]["files"]
         self.held_out: bool = task["metadata"]["held_out"]
+        self.attach: bool = task["metadata"].get("attach", True)
         self.agent_seconds: float = task["agent"]["timeout_sec"]
         self.check_seconds: float = task["verifier"]["timeout_sec"]
 
@@ -84,10 +85,10 @@ def all_jobs() -> list[Job]:
 
 
 def command(job: Job, options: argparse.Namespace) -> list[str]:
-    """Aider and the edit intent are given the files. The agent intent gets only the instruction."""
+    """Aider is given the files, as is the edit intent unless the job says not to. The agent intent is not."""
     if options.aider:
         return [options.aider, *AIDER_OPTIONS.split(), "--message", job.instruction, *job.files]
-    attached = [f"@{name}" for name in job.files] if options.intent == "edit" else []
+    attached = [f"@{name}" for name in job.files] if options.intent == "edit" and job.attach else []
     return [options.tenon, "--intent", options.intent, "-p", " ".join([*attached, job.instruction])]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 JOBS = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks/live.py"))["all_jobs"]()
-PROGRAMS = {"py": "python3", "js": "node", "c": "cc"}
+PROGRAMS = {"py": "python3", "js": "node", "c": "cc", "sh": "sh"}
 
 
 @pytest.mark.parametrize("job", JOBS, ids=lambda job: job.name)

@@ -1,0 +1,3 @@
+FROM node:22-bookworm
+WORKDIR /app
+COPY app/ /app/

@@ -1,0 +1,14 @@
+import re
+
+WORD = re.compile(r"[a-z0-9]+")
+
+
+def slugify(title):
+    words = WORD.findall(title.lower())
+    return "-".join(words)
+
+
+def shorten(text, limit=20):
+    if len(text) <= limit:
+        return text
+    return text[:limit - 3] + "..."

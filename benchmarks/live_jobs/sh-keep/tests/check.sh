@@ -1,0 +1,3 @@
+. ./backup.sh
+[ "$KEEP_DAYS" = 30 ]
+[ "$COMPRESSION_LEVEL" = 7 ]
