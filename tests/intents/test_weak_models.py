@@ -152,6 +152,53 @@ async def test_a_small_models_changes_to_other_code_are_left_out(start_agent, no
     assert calc.read_text() == fixed and "not asked for" in heard[0]
 
 
+async def test_a_misspelt_name_is_mended_and_nothing_else(start_agent, sent, calc):
+    original = calc.read_text()
+    right = original.replace("def add", "def addup")
+    replies = block(original.replace("def add", "def add_up")), block(right.replace("a / 3", "a / 2"))
+    await (await start_agent(*replies, model=SMALL)).prompt("Rename add to addup in calc.py")
+    assert "the name must be `addup`" in sent() and calc.read_text() == right
+
+
+async def test_a_name_in_prose_may_follow_the_languages_custom(start_agent, sent, calc):
+    reply = block(f"{calc.read_text()}\n\nclass Cart:\n    def __init__(self):\n        pass\n")
+    await (await start_agent(reply, model=SMALL)).prompt("Give calc.py a cart class with an init method")
+    assert "class Cart" in calc.read_text() and "must be" not in sent()
+
+
+@pytest.mark.parametrize(("wish", "is_told"), [("and export it", True), ("but do not export it", False)])
+async def test_a_forgotten_export_is_pointed_out(start_agent, project, wish, is_told):
+    old = "function one() {\n  return 1;\n}\n\nmodule.exports = { one };\n"
+    (project / "a.js").write_text(old)
+    added = f"{old}\nfunction two() {{\n  return 2;\n}}\n"
+    exported = added.replace("{ one }", "{ one, two }")
+    replies = [f"```js\n// filepath: a.js\n{code}```" for code in (added, exported)]
+    result = await (await start_agent(*replies, model=SMALL)).prompt(f"Add two() to a.js, {wish}")
+    assert (result.exit_code, (project / "a.js").read_text()) == (0, exported if is_told else added)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "has_tools"),
+    [
+        ("Fix the binary search in search.py", False),
+        ("search.py is wrong", False),
+        ("list() in search.py is wrong", False),
+        ("Fix search.py and run it", True),
+        ("Fix search.py. Commit the change.", True),
+    ],
+)
+async def test_a_name_is_not_taken_for_a_command_or_a_question(start_agent, project, prompt, has_tools):
+    (project / "search.py").write_text("x = 1\n")
+    tools = []
+
+    def reply(request):
+        tools.extend(offered(request))
+        return block("x = 2\n", "search.py")
+
+    await (await start_agent(reply, model=SMALL)).prompt(prompt)
+    assert bool(tools) == has_tools
+
+
 @pytest.mark.parametrize("prompt", ["Fix add and half", "Fix add and all other bugs", "Fix the bugs"])
 async def test_changes_that_the_request_covers_are_kept(start_agent, calc, fixed, prompt):
     both = fixed.replace("a / 3", "a / 2")

@@ -41,7 +41,7 @@ class EditInvocation(AskInvocation):
         self._preloader = Preloader()
         self._unread: list[str] = []
         self._setback: Setback | None = None
-        self._told_of_uses = False
+        self._told_of_loose_ends = False
 
     @cached_property
     def rewrites(self) -> "RewrittenFiles":
@@ -103,12 +103,12 @@ class EditInvocation(AskInvocation):
         return super().shortfall()
 
     async def _left_behind(self, blocks: "CodeBlocks") -> str:
-        """With no search to go by, a weak model renames a definition and misses its uses. It is told once."""
-        if self._told_of_uses or not self.step.wants_whole_files:
+        """A weak model writes a definition, and misses the other places that name it. It is told once."""
+        if self._told_of_loose_ends or not self.step.wants_whole_files:
             return ""
-        uses = await self.rewrites.dangling_uses(blocks.texts)
-        self._told_of_uses = bool(uses)
-        return "\n".join(uses)
+        reports = await self.rewrites.loose_ends(blocks.texts)
+        self._told_of_loose_ends = bool(reports)
+        return "\n".join(reports)
 
     def _check_that_none_was_meant(self, reply: AssistantMessage) -> None:
         """A reply with no edit may be an answer or a question. One that says "I have fixed it" is neither."""

@@ -7,11 +7,17 @@ _CLAIM = (
     r"(?i)\b(?:I(?:['’]ve| have|['’]ll| will)?|(?:has|have) been|here(?:['’]s| is| are) the) "
     rf"(?:now )?{_CHANGE}"
 )
-_COMMANDS = r"(?i)\b(?:run|execute|commit|install|git|compile|search|grep|failing|tests? (?:pass|fail))\b"
+_NOT_A_NAME = r"\b(?![(/-]|\.\w)"  # as in search.py and run()
+_ORDER = r"(?:^\W*(?:@\S+\s+)*|[.,;:!?\n]\s*|\b(?:and|then|please|also|first|you|to) )"
+_COMMANDS = (
+    rf"(?i){_ORDER}(?:run|execute|commit|install|compile|search|grep){_NOT_A_NAME}"
+    rf"|\b(?:git|failing|tests? (?:pass|fail)){_NOT_A_NAME}"
+)
 _RUN_FIRST = r"(?i)\W*(?:@\S+\s+)*(?:please |first,? )?(?:run|execute) (?!(?:in|should|must|is) )"
 _QUESTION = (
     r"(?i)\W*(?:@\S+\s+)*(?:in \S+ )?(?:please |(?:can|could) you )?"
-    r"(?:what|why|how|where|which|who|does|is|are|explain|describe|show|list|summari[sz]e|review|tell)\b"
+    r"(?:what|why|how|where|which|who|does|is|are|explain|describe|show|list|summari[sz]e|review|tell)"
+    + _NOT_A_NAME
 )
 
 

@@ -54,6 +54,23 @@ def test_what_was_not_asked_for_is_put_back(stray):
 
 
 @pytest.mark.parametrize(
+    "wish",
+    [
+        "Double total. Do not change any other function.",
+        "Double total, and don't touch size.",
+        "Double total and leave all other code unchanged",
+        "Double total without removing anything",
+        "total must count all items twice",
+        "total drops half of the price",
+    ],
+)
+@pytest.mark.parametrize("stray", [("len(self.items)", "len(self.items or [])"), ("import os\n", "")])
+def test_a_prohibition_or_a_description_allows_nothing(stray, wish):
+    fixed = OLD.replace(*FIX)
+    assert within_request(OLD, fixed.replace(*stray), "a.py", wish)[0] == fixed
+
+
+@pytest.mark.parametrize(
     ("change", "wish"),
     [
         (("sum(items)", "sum(items, 1)"), "Fix total"),

@@ -95,11 +95,10 @@ class CodeBlocks:
 
     async def _take_as_deliberate(self, block: CodeBlock) -> None:
         for written in self._targets.of_block(block):
-            # Later replies mend what Tenon found, and a second block for a file builds on the first.
-            is_later = self._request.outcome.edits or any(
-                each.path == written.path for each in self._deliberate
-            )
-            needs_care = self._step.wants_whole_files and not is_later
+            # A later reply mends what Tenon found, but a small model copies the whole file out again.
+            is_mending = self._request.outcome.edits and not self._step.model_is_small
+            builds_on_another = any(each.path == written.path for each in self._deliberate)
+            needs_care = self._step.wants_whole_files and not (is_mending or builds_on_another)
             edit = await self._invocation.rewrites.as_meant(written) if needs_care else written
             self._deliberate.append(edit)
             if preview := await self._changeset.preview(edit):

@@ -19,6 +19,8 @@ from tenon.mapper.reply.losses import (
     is_whole_file,
     lost_definitions,
     lost_imports,
+    missing_exports,
+    misspelt_names,
     retypes_the_file,
 )
 from tenon.mapper.reply.scope import within_request
@@ -95,12 +97,20 @@ class RewrittenFiles:
         except Setback as setback:
             raise TenonError(f"Nothing was saved. {setback.correction}") from None
 
-    async def dangling_uses(self, texts: Mapping[str, Texts]) -> list[str]:
-        """Where the attached files still use what edits have removed or renamed."""
+    async def loose_ends(self, texts: Mapping[str, Texts]) -> list[str]:
+        """Uses of what edits have removed or renamed, and new names that are misspelt or not exported."""
         before = {path: old for path, (old, _) in texts.items() if old}
         after = {path: new for path, (_, new) in texts.items() if new}
         attached = await self._attached()
-        return await in_thread(lambda: dangling_uses(before, after, attached))
+
+        def find() -> list[str]:
+            reports = dangling_uses(before, after, attached)
+            for path, new in after.items():
+                for check in (misspelt_names, missing_exports):
+                    reports += check(before.get(path, ""), new, path, self._step.query)
+            return reports
+
+        return await in_thread(find)
 
     async def _attached(self) -> dict[str, str]:
         texts = {}

@@ -7,10 +7,11 @@ from tenon.mapper import shape
 from tenon.mapper.diff import differences
 from tenon.mapper.languages import language_of
 from tenon.mapper.outline import outline
+from tenon.mapper.reply.wishes import REMOVING, asks_for_removal, without_prohibitions
 from tenon.mapper.source import split_lines
 
-REMOVING = r"(?i)\b(?:remov|delet|drop|renam|replac|inlin|merg|mov(?:e|ing)|rewr[io]t|from scratch|get rid)"
 _PLAIN_IMPORT = r"import (\w+|[\w.]+ as \w+)|(?:const|let|var) ([\w$, {}]+) = require\(.*"
+_EXPORT_LIST = r"(?m)^(?:module\.exports *= *\{|export *\{|__all__\b)"
 _USE = r"(?<![\w$.]){}[.(]"
 
 
@@ -21,9 +22,9 @@ def lost_definitions(old: str, new: str, path: str, request: str, account: str =
     """
     before = _defined(old, path)
     after = _defined(new, path)
-    asked = set(shape.split_words(request))
+    asked = set(shape.split_words(without_prohibitions(request)))
     said = " ".join(line for line in account.splitlines() if re.search(REMOVING, line))
-    if re.search(REMOVING, request) and not any(_is_among(name, asked) for name in before):
+    if asks_for_removal(request) and not any(_is_among(name, asked) for name in before):
         return []  # as in "remove the dead code", which leaves the choice to the model
     added = [body for name, (_, body) in after.items() if name not in before]
     lost = []
@@ -35,7 +36,7 @@ def lost_definitions(old: str, new: str, path: str, request: str, account: str =
         is_renamed = bool(body) and body in added
         is_needed = _first_use(name, new) and not _is_imported(name, new)
         is_meant = is_renamed or _is_among(name, asked)
-        if not shape.uses(name, said) and (not is_meant or (is_needed and not re.search(REMOVING, request))):
+        if not shape.uses(name, said) and (not is_meant or (is_needed and not asks_for_removal(request))):
             lost.append(name)
     return lost
 
@@ -62,11 +63,11 @@ def is_whole_file(old: str, block: str, merged: str | None, request: str) -> boo
     is_long_enough = 2 * len(written) >= sum(bool(line.strip()) for line in split_lines(old))
     if merged is None:
         return is_long_enough
-    if not re.search(REMOVING, request):
+    if not asks_for_removal(request):
         return False
     kept = [line for line in split_lines(merged) if line.strip()]
     extra = [kept[each.old_start : each.old_end] for each in differences(kept, written)]
-    asked = set(re.findall(r"\w+", request))
+    asked = set(re.findall(r"\w+", without_prohibitions(request)))
     is_named = all(any(shape.own_names(line) & asked for line in each) for each in extra)
     return bool(extra) and (is_named or (is_long_enough and merged == old))
 
@@ -112,6 +113,43 @@ def dangling_uses(before: Mapping[str, str], after: Mapping[str, str], files: Ma
                 if number:
                     reports.append(f"{path}:{number} still uses `{name}`, which {home} {fate}.")
     return reports
+
+
+def missing_exports(old: str, new: str, path: str, request: str) -> list[str]:
+    """Reports of new definitions that were to be exported, and that the file's list of exports lacks."""
+    wish = without_prohibitions(request)
+    if not (re.search(r"(?i)\bexport(?:ed|s)?\b", wish) and re.search(_EXPORT_LIST, new)):
+        return []
+    known = _top_level(old, path)
+    lines = split_lines(new)
+    reports = []
+    for each in outline(new, path):
+        if each.depth or each.name in known or not shape.uses(each.name, wish):
+            continue
+        rest = lines[: each.line - 1] + lines[each.end_line :]
+        is_listed = any(shape.uses(each.name, line) for line in rest if not shape.is_comment(line.strip()))
+        if not (is_listed or "export" in lines[each.line - 1].partition(each.name)[0]):
+            reports.append(f"{path} does not export `{each.name}`. Add it to the file's exports.")
+    return reports
+
+
+def misspelt_names(old: str, new: str, path: str, request: str) -> list[str]:
+    """Reports of new definitions that have the requested name in another style, as `subTotal` has."""
+    unused = {_letters(word): word for word in re.findall(r"\w+", request) if not shape.uses(word, old)}
+    names = dict.fromkeys(each.name for each in outline(new, path))
+    reports = []
+    for name in names:
+        wanted = unused.get(_letters(name))
+        if not wanted or wanted in names or shape.uses(name, old) or shape.uses(name, request):
+            continue
+        # "A cart class" and "an init method" are prose, and leave these to the language's custom.
+        if name.strip("_") not in (wanted, wanted.capitalize(), wanted.upper(), wanted.lower()):
+            reports.append(f"{path} has `{name}`, but the name must be `{wanted}`. Rename it everywhere.")
+    return reports
+
+
+def _letters(name: str) -> str:
+    return name.replace("_", "").lower()
 
 
 def _top_level(text: str, path: str) -> list[str]:

@@ -8,10 +8,9 @@ from tenon.mapper.diff import Difference, differences, split_lines
 from tenon.mapper.languages import language_of
 from tenon.mapper.outline import Symbol, outline
 from tenon.mapper.refusal import MergeRefused
-from tenon.mapper.reply.losses import REMOVING
+from tenon.mapper.reply.wishes import asks_for_removal, reaches_all_code, without_prohibitions
 
 _ABOUT_FORM = r"(?i)\b(?:comment|doc|style|reformat|quote|typo|spell|licen[sc]e|todo|tidy|clean|translat)"
-_ABOUT_ALL = r"(?i)\b(?:all|every|everywhere|throughout|other|callers?|uses|usages?)\b"
 _DOCSTRING = r'(?ms)^[ \t]*("""|\'\'\').*?\1[ \t]*$'
 
 
@@ -19,7 +18,7 @@ def within_request(old: str, new: str, path: str, request: str) -> tuple[str, li
     """`new` without the changes that have nothing to do with the request, and the lines of `old` so kept."""
     if language_of(path) in ("", "prose"):
         return new, []
-    scope = _Relevance(old, new, path, request)
+    scope = _Relevance(old, new, path, without_prohibitions(request))
     changes = differences(scope.before, scope.after)
     asked_for = [each for each in changes if scope.is_in_named_code(each)]
     scope.words.update(*map(scope.changed_names, asked_for))
@@ -74,8 +73,8 @@ class _Relevance:
         if _gist(old) == _gist(new):
             return not (is_about_names or re.search(_ABOUT_FORM, self._request))
         if self._names and not (homes or "".join(new).strip()):  # forgotten imports, or a main block
-            return not (re.search(REMOVING, self._request) or set(old) <= set(self.after))
-        if is_about_names or not (self._names and homes) or re.search(_ABOUT_ALL, self._request):
+            return not (asks_for_removal(self._request) or set(old) <= set(self.after))
+        if is_about_names or not (self._names and homes) or reaches_all_code(self._request):
             return False
         # What the named code calls may hold the fault, and what calls it may have to follow.
         is_callee = any(shape.uses(each.name, self._named_code) for each in homes)
