@@ -1,11 +1,11 @@
 """How often the mapper merges a snippet right, asks, or merges it wrong; and how long it takes.
 
-    python benchmarks/mapper.py [set-1] [set-2] [tune] [held-out] [large] [--show OUTCOME] [--weights]
+    python benchmarks/mapper.py [set-1] [set-2] [set-3] [tune] [held-out] [large] [--show OUTCOME]
 
-The two sets are snippets that a model wrote (see mapper_snippets/). `tune` and `held-out` are made from real
+The sets are snippets that a model wrote (see mapper_snippets/). `tune` and `held-out` are made from real
 changes (see mapper_cases.py); they download about twenty packages with npm and pip. Look only into the
-failures of `set-1` and `tune`, so that the others stay a fair test. `large` times very long and very
-repetitive files. All times are CPU time.
+failures of `set-1`, `set-2` and `tune`, so that the others stay a fair test. `large` times very long and
+very repetitive files. All times are CPU time.
 """
 
 import argparse

@@ -19,7 +19,7 @@ from pathlib import Path, PurePosixPath
 
 from tenon.mapper.syntax import new_syntax_errors
 
-WRITTEN = ("set-1", "set-2")
+WRITTEN = ("set-1", "set-2", "set-3")
 # Whole packages are held out, so that no tuned file has a near copy among the held-out ones.
 RELEASES = {
     "tune": [

@@ -6,7 +6,7 @@ LONGEST_MARKER = 200
 
 _COMMENT = re.compile(
     r"""(?: \{\s*/\*+ (.*?) \*+/\s*\} | /\*+ (.*?) \*+/ | <!-- (.*?) --> | \{\# (.*?) \#\} | \(\* (.*?) \*\)
-          | \"\"\" (.+) \"\"\" | (?://+ | \#+ | --+ | ;+ | %+) (.*) ) [,;]?""",
+          | \"\"\" (.+) \"\"\" | (?://+ | \#+ | --+ | ;+ | %+) (.*) ) (?:[,;]|\s*\\)?""",
     re.VERBOSE,
 )
 _TRAILING_COMMENT = re.compile(r"(?:\{\s*)?/\*.*?\*/(?:\s*\})?|<!--.*?-->|(?<=\s)(?://|#|--) .*")
@@ -120,6 +120,11 @@ def removal_subject(line: str) -> str | None:
 def reports_removal(line: str) -> bool:
     """Whether a comment is about the edit, as `# remove this line` is, and not about what the code does."""
     return removal_subject(line) is not None and bool(_says(_ABOUT_THE_EDIT, comment_text(line)))
+
+
+def speaks_of_replacing(line: str) -> bool:
+    """Whether a comment, such as `# replaces load`, may say that new code takes the place of old."""
+    return bool(_says(r".*\b(?:replac|renam|supersed)(?:e[sd]?|ing)\b.*", comment_text(line)))
 
 
 def is_said_to_be_new(line: str) -> bool:

@@ -40,6 +40,7 @@ _IMPORT = re.compile(
 _IMPORTED = re.compile(r"import (.+) from \S+|from \S+ import ([^(*]+)")
 _TERM = re.compile(r"(?:[-*+|]|\d+\.) (`[^`]+`|\*\*[^*]+\*\*|\[[^\]]{2,}\])")
 _DECLARATION = re.compile(r"(?:export )?(?:const|let) (?:mut )?([\w$]+)")
+_RECEIVER = re.compile(r"func \((?:\w+ )?\*?(\w+)")
 _MODIFIERS = r"""(?:(?:export|default|public|private|protected|internal|static|final|abstract|async|override
     |readonly|declare|pub(?:\(\w+\))?|local|unsafe|virtual|inline|suspend|data|open)\ )*"""
 _NO_KEYWORD = r"""(?!(?:if|else|elif|for|foreach|while|switch|catch|with|return|await|new|throw|try|do
@@ -217,7 +218,11 @@ def item_term(line: str) -> str:
 
 def is_preamble(line: str) -> bool:
     """Whether the line belongs to what follows it: a comment, decorator or attribute."""
-    return is_comment(line) or (line.startswith(("@", "#[")) and not line.endswith(" {"))
+    return is_comment(line) or is_decorator(line)
+
+
+def is_decorator(line: str) -> bool:
+    return line.startswith(("@", "#[")) and not line.endswith((" {", ";"))
 
 
 @_remembered
@@ -234,6 +239,12 @@ def name(line: str) -> str:
         return defined
     match = _LABEL.match(line[:WIDEST])
     return match[match.lastindex or 0] if match else ""
+
+
+def receiver(line: str) -> str:
+    """The type that a Go method belongs to. Methods of two types are not namesakes."""
+    match = _RECEIVER.match(line)
+    return match[1] if match else ""
 
 
 def declared_name(line: str) -> str:

@@ -5,13 +5,20 @@ from collections.abc import Iterator, Sequence
 
 from tenon.mapper import shape
 from tenon.mapper.certainty.evidence import Evidence
-from tenon.mapper.certainty.reading import Criterion, Objection, Reading, declared_names
+from tenon.mapper.certainty.reading import (
+    MOST_NAMES,
+    Criterion,
+    Objection,
+    Reading,
+    count_uses,
+    declared_names,
+)
 from tenon.mapper.languages import OVERLOADING
-from tenon.mapper.markers import is_aside
+from tenon.mapper.markers import is_aside, speaks_of_replacing
 from tenon.mapper.snippet.ends import DOWN, UP
 from tenon.mapper.snippet.hunk import HunkLine
 from tenon.mapper.snippet.layout import Layout
-from tenon.mapper.snippet.likeness import BY_CHANCE, SAMPLE, is_rewrite, is_telling, redone_share
+from tenon.mapper.snippet.likeness import BY_CHANCE, SAMPLE, is_rewrite, is_telling, names_in, redone_share
 from tenon.mapper.snippet.placement import Gap, Placement
 
 NEARBY = 12  # lines within which a name that is set twice was more likely changed
@@ -60,6 +67,57 @@ def _is_stranded(reading: Reading, statement: range) -> bool:
     return bool(names) and all(map(reading.orphans, names))
 
 
+def _variables_stay_read(reading: Reading) -> Iterator[Objection]:
+    """No old statement is left to set a local variable whose last reader the snippet takes away."""
+    layout = reading.layout
+    for change, gap in ((each, loss) for each in reading.changes for loss in each.losses):
+        dropped = names_in(layout.keys_at(gap.gone)) - names_in(line.key for line in change.hunk.lines)
+        function = _function_around(layout, gap.gone.start) if dropped else range(0)
+        for name in sorted(dropped)[:MOST_NAMES] if function else ():
+            kept = [at for at in function if at not in reading.covered and shape.uses(name, layout.keys[at])]
+            kept = [at for at in kept if not shape.is_comment(layout.keys[at])]
+            if not kept or kept[-1] > gap.gone.start or count_uses(name, reading.written):
+                continue
+            if all(_sets(name, layout.keys[at]) for at in kept):
+                stop = layout.block_stop(layout.header_of(kept[-1], layout.depths[kept[0]]))
+                surplus = range(layout.block_start(kept[0]), stop)
+                yield Objection(change.placement, kept[:1], name, surplus=surplus)
+
+
+def _function_around(layout: Layout, place: int) -> range:
+    """The body of the innermost function that has this place."""
+    while place and layout.depths[place]:
+        place = layout.header_of(place, layout.depths[place] - 1)
+        if shape.defined_name(layout.keys[place]):
+            return (
+                range(0)
+                if "class" in layout.keys[place].split()
+                else range(place + 1, layout.block_stop(place))
+            )
+    return range(0)
+
+
+def _sets(name: str, key: str) -> bool:
+    return shape.name(key) == name and not key.endswith(",") and shape.uses(name, key) == 1
+
+
+def _nothing_is_copied(reading: Reading) -> Iterator[Objection]:
+    """No block is written again within the function that still has it, since it may have moved."""
+    layout = reading.layout
+    for change, gap in reading.gaps() if not layout.prose else ():
+        new = change.new_keys(gap)
+        for offset, key in enumerate(new):
+            if not layout.is_unique(key) or not shape.opens(key) or shape.closes(key):
+                continue
+            place = layout.places[key][0]
+            old = range(place, layout.block_stop(place))
+            if place in reading.covered or new[offset : offset + len(old)] != layout.keys_at(old):
+                continue
+            if gap.gone.start in _function_around(layout, place):
+                surplus = range(layout.block_start(place), old.stop)
+                yield Objection(change.placement, [place], key, surplus=surplus)
+
+
 def _renames(reading: Reading) -> dict[str, str]:
     """Each name that a changed line has in place of one other."""
     renames = {}
@@ -80,6 +138,8 @@ def _redoes(placement: Placement, new: Sequence[HunkLine], old: range, renames: 
     floor = min(line.depth for line in new)
     if layout.depths[header] < floor + placement.shift and not layout.prose:
         return False
+    if shape.is_decorator(layout.keys[old.start]) and old.stop == placement.start:
+        return shape.is_decorator(new[0].key)  # the hunk may show all that the definition is to have
     if shape.is_comment(key) and not layout.prose:  # two comments would stand over one line
         return shape.is_comment(new[0].key) and not new[0].blanks and not layout.blanks_before(old.stop)
     level = [line.key for line in new if line.depth == floor and line.key != key][:SAMPLE]
@@ -140,7 +200,7 @@ def _namesakes(layout: Layout, key: str) -> Sequence[int]:
     name = shape.name(key)
     if name[:1] not in "<" and "(" not in name:
         is_overloaded = shape.defined_name(key) and len(layout.named(name)) > 2
-        return () if is_overloaded else layout.named(name)
+        return () if is_overloaded else layout.namesakes(key)
     return layout.places[key] if layout.is_unique(key) and is_telling(key) and not shape.closes(key) else ()
 
 
@@ -156,7 +216,9 @@ def _new_lines_belong(reading: Reading) -> Iterator[Objection]:
             follows_code = not shape.is_import(layout.keys[layout.header_of(place - 1, 0)])
             is_stray = follows_code and any(map(shape.is_import, layout.keys[:place]))
         elif shape.defined_name(key):
-            parts_comment = gap.new.start == 0 and not gap.gone and layout.block_start(place) < place
+            has_own = gap.new.start > 0 and not shape.is_decorator(layout.keys[place - 1])
+            is_restored = shape.is_decorator(change.hunk.lines[gap.new[-1]].key)
+            parts_comment = not (has_own or is_restored or gap.gone) and layout.block_start(place) < place
             is_stray = parts_comment or (
                 index not in change.loose and _is_elsewhere(reading, change, gap, key)
             )
@@ -177,11 +239,23 @@ def _comments_are_code(reading: Reading) -> Iterator[Objection]:
                 yield Objection(change.placement, [gap.gone.start], line.key, gap)
 
 
+def _replacements_happen(reading: Reading) -> Iterator[Objection]:
+    """No definition stays as it is that a new comment says is replaced or renamed."""
+    layout = reading.layout
+    for change, gap in reading.gaps() if not layout.prose else ():
+        for comment in filter(speaks_of_replacing, change.new_keys(gap)):
+            for name in shape.names(comment) if comment not in layout.places else ():
+                for place in layout.named(name):
+                    old = range(layout.block_start(place), layout.block_stop(place))
+                    if shape.defined_name(layout.keys[place]) and reading.covered.isdisjoint(old):
+                        yield Objection(change.placement, [place], name, surplus=old)
+
+
 def _is_elsewhere(reading: Reading, change: Evidence, gap: Gap, key: str) -> bool:
     """Whether the file has this definition in another block, with a rare line of the same body."""
     layout = reading.layout
     rare = set(filter(layout.is_unique, change.new_keys(gap)))
-    olds = [place for place in layout.named(shape.defined_name(key)) if place not in reading.covered]
+    olds = [place for place in layout.namesakes(key) if place not in reading.covered]
     return any(not rare.isdisjoint(layout.keys[old + 1 : layout.block_stop(old)]) for old in olds[:2])
 
 
@@ -191,6 +265,11 @@ ADDITION_RULES = (
         _ends_add_something_new,
         "This hunk may add lines, or replace those beside it. Start and end it on unchanged lines.",
     ),
+    Criterion(
+        _replacements_happen, "A comment says that `{}` is replaced, but it would stay. Show whether it goes."
+    ),
+    Criterion(_variables_stay_read, "The result would set `{}` and never read it. Show whether that stays."),
+    Criterion(_nothing_is_copied, "`{}` may be moved or copied. Show whether the old one stays."),
     Criterion(
         _nothing_is_doubled,
         "The result would have `{}` as well as the line that it restates.",

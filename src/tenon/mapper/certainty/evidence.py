@@ -42,6 +42,12 @@ class Evidence:
         return self.placement.gaps_between(self.witnesses)
 
     @cached_property
+    def losses(self) -> list[Gap]:
+        """Where old lines go or are rewritten."""
+        quoted = list(filter(self.placement.is_quoted, self.witnesses))
+        return [gap for gap in self.placement.gaps_between(quoted) if gap.gone]
+
+    @cached_property
     def telling(self) -> dict[int, int]:
         """By index, the place of each witness that says something, outside the blocks that may be new."""
         keys = self.layout.keys

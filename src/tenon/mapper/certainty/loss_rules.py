@@ -15,12 +15,16 @@ from tenon.mapper.certainty.reading import (
 )
 from tenon.mapper.markers import abbreviates, reports_removal
 from tenon.mapper.snippet.hunk import Hunk
+from tenon.mapper.snippet.likeness import redone_share
 from tenon.mapper.snippet.placement import Gap, Placement
 from tenon.mapper.snippet.variants import sums_up
 
 LONG_OMISSION = 10  # lines that go, over and above three times the new ones
+OWN_BODY = 4  # rare lines that tell a renamed definition from a sibling
 
 _PRAGMA = re.compile(r"\W+(?:type:|noqa|pragma|pylint|pyright|eslint|nolint|ts-|nosec)", re.IGNORECASE)
+_CALL = re.compile(r"(?:await )?[\w$.]+\(.*\);?")
+_NEW_OR_CHANGED = "This hunk may add a block, or change an old one. Quote a line on both sides of it."
 _UNCLEAR = "It is unclear which lines this hunk replaces. Start and end it on unchanged lines."
 
 
@@ -48,11 +52,66 @@ def _siblings_are_told_apart(reading: Reading) -> Iterator[Objection]:
         changed = [pair for pair in placement.pairs if not placement.is_quoted(pair)]
         for block in placement.loose:
             places = [place for index, place in changed if index in block]
-            is_pinned = (
-                min(change.telling, default=block.stop) < block.start and max(change.telling) >= block.stop
-            )
-            if places and not is_pinned:
+            if places and not _is_pinned(change, block):
                 yield Objection(placement, places[:1], gap=Gap(block, range(places[0], places[-1] + 1)))
+
+
+def _is_pinned(change: Evidence, block: range) -> bool:
+    return min(change.firm, default=block.stop) < block.start and max(change.firm) >= block.stop
+
+
+def _nameless_blocks_are_told_apart(reading: Reading) -> Iterator[Objection]:
+    """A nameless block, such as a callback or a tag, gets a wholly new body only between lines of context."""
+    layout = reading.layout
+    for change in reading.changes:
+        for header, place in change.witnesses:
+            key = layout.keys[place]
+            name = shape.name(key)
+            is_nameless = name[0] == "<" if name else shape.balance(key) > 1 and not shape.exits(key)
+            block = change.hunk.whole_block(header) if is_nameless and not change.hunk.is_diff else None
+            if not block or _is_pinned(change, block):
+                continue
+            old = range(place + 1, layout.block_stop(place) - 1)
+            new = [line.key for line in change.hunk.lines_at(block[1:-1])]
+            is_kept = any(
+                pair[1] in old and change.placement.is_quoted(pair) for pair in change.telling.items()
+            )
+            if old and not is_kept and redone_share(layout, new, old) < 2 / 3:
+                yield Objection(change.placement, [place], gap=Gap(block, old))
+
+
+def _calls_are_told_apart(reading: Reading) -> Iterator[Objection]:
+    """A call at a hunk's end does not replace one with another first argument: it may be one more."""
+    layout = reading.layout
+    for change in reading.changes if not layout.prose else ():
+        lines = change.hunk.lines
+        for index, place in change.witnesses:
+            if index in (0, len(lines) - 1) and not lines[index].sign:
+                new = _CALL.fullmatch(shape.uncommented(lines[index].key))
+                old = _CALL.fullmatch(shape.uncommented(layout.keys[place]))
+                if new and old and _differ_both_ways(new[0].partition(",")[0], old[0].partition(",")[0]):
+                    gap = Gap(range(index, index + 1), range(place, place + 1))
+                    yield Objection(change.placement, [place], gap=gap)
+
+
+def _differ_both_ways(new: str, old: str) -> bool:
+    return bool(shape.own_names(new) - shape.own_names(old) and shape.own_names(old) - shape.own_names(new))
+
+
+def _renames_are_shown(reading: Reading) -> Iterator[Objection]:
+    """A definition takes another's place only under context, with its long body, or as its uses change."""
+    layout = reading.layout
+    for change, gap in reading.gaps():
+        old = {*map(shape.defined_name, layout.outermost(gap.gone))} - {""}
+        new = {*map(shape.defined_name, change.new_keys(gap))} - {""}
+        if not old or not new or not old.isdisjoint(new) or change.hunk.is_diff:
+            continue
+        code = [index for index in change.firm if not shape.is_preamble(change.hunk.lines[index].key)]
+        is_shown = min(code, default=gap.new.stop) < gap.new.start or len(code) >= OWN_BODY
+        if not is_shown and not all(
+            reading.uses(name) == 0 < count_uses(name, layout.keys) - 1 for name in old
+        ):
+            yield Objection(change.placement, [gap.gone.start], gap=gap)
 
 
 def _omissions_are_meant(reading: Reading) -> Iterator[Objection]:
@@ -184,16 +243,21 @@ def _removals_happen(reading: Reading) -> Iterator[Objection]:
 
 
 def _definitions_end_plainly(reading: Reading) -> Iterator[Objection]:
-    """A snippet that has no marker at its end does not stop in the middle of a function that it begins."""
-    last = reading.placements[-1]
-    hunk = last.hunk
-    places = dict(last.pairs)
-    for header in hunk.open_headers() if not hunk.after and not hunk.is_diff else ():
-        key = hunk.lines[header].key
-        if header in places and shape.defined_name(key) and hunk.whole_block(header):
-            rest = range(last.stop, reading.layout.block_stop(places[header]))
-            if rest and not re.match(r"class\b", key):
-                yield Objection(last, [last.stop], surplus=rest)
+    """A function that a hunk seems to write to its end does not go on with old lines."""
+    layout = reading.layout
+    for change in reading.changes:
+        placement = change.placement
+        hunk = change.hunk
+        for header in hunk.open_headers() if not hunk.is_diff else ():
+            line = hunk.lines[header]
+            name = shape.defined_name(line.key)
+            if not name or re.match(r"class\b", line.key) or not hunk.whole_block(header):
+                continue
+            rest = range(placement.stop, layout.scope_end(placement.stop, line.depth + placement.shift))
+            ends_on_context = (len(hunk.lines) - 1, placement.stop - 1) in change.witnesses
+            goes_on = hunk.after and ends_on_context and layout.named(name)
+            if rest and not goes_on and rest.start not in reading.covered:
+                yield Objection(placement, [placement.stop], surplus=rest)
 
 
 def _hunks_have_a_purpose(reading: Reading) -> Iterator[Objection]:
@@ -235,9 +299,13 @@ LOSS_RULES = (
     Criterion(_blocks_are_witnessed, _UNCLEAR, is_harmful=True),
     Criterion(_lines_are_witnessed, _UNCLEAR),
     Criterion(_pragmas_are_quoted, "This hunk leaves out `{}`, and it is unclear whether that should go."),
+    Criterion(_siblings_are_told_apart, _NEW_OR_CHANGED),
+    Criterion(_nameless_blocks_are_told_apart, _NEW_OR_CHANGED),
     Criterion(
-        _siblings_are_told_apart,
-        "This hunk may add a block, or change an old one. Quote a line on both sides of it.",
+        _calls_are_told_apart, "This hunk may add a call, or change one. Quote a line on both sides of it."
+    ),
+    Criterion(
+        _renames_are_shown, "This hunk may add a definition, or rename one. Quote a line above and below it."
     ),
     Criterion(
         _nothing_is_abbreviated, "`{}` may be short for code that stays. Write it out, or use a marker."
@@ -255,7 +323,7 @@ LOSS_RULES = (
     ),
     Criterion(
         _definitions_end_plainly,
-        "It is unclear whether the rest of this function stays. End on a marker if it does.",
+        "It is unclear whether the rest of this function stays. If it does, put a marker inside it.",
     ),
     Criterion(
         _hunks_have_a_purpose, "This hunk changes nothing. To delete lines, quote them with a leading '-'."

@@ -57,7 +57,7 @@ def _is_least(reading: Reading) -> Iterator[Objection]:
                     and rival.support() >= evidence.support() - SAME_SUPPORT
                     and is_as_closed
                 ):
-                    yield Objection(own, sorted({own.start, other.start}))
+                    yield Objection(own, sorted({own.start, other.start}), rival=other)
                     break
 
 
@@ -79,6 +79,16 @@ def _strays(reading: Reading, number: int, placement: Placement) -> int:
     placements = [*reading.placements[:number], placement, *reading.placements[number + 1 :]]
     seams = [at for at in (number, number + 1) if 0 < at < len(placements)]
     return sum(strays(placements[at - 1], placements[at], signpost_depth(hunks, at)) > 0 for at in seams)
+
+
+def _follows_nesting(reading: Reading) -> Iterator[Objection]:
+    """A hunk is inside the block whose header the snippet shows above it, or closes that very block."""
+    hunks = [each.hunk for each in reading.placements]
+    for number, (upper, lower) in enumerate(pairwise(reading.placements), 1):
+        signpost = signpost_depth(hunks, number)
+        is_shown = signpost is not None and upper.hunk.goes_on(signpost)
+        if is_shown and not lower.is_idle and strays(upper, lower, signpost) > strays(upper, lower, None):
+            yield Objection(lower, [lower.start])
 
 
 def _fits(reading: Reading) -> Iterator[Objection]:
@@ -140,6 +150,7 @@ PLACE_RULES = (
     Criterion(
         _is_least, "This hunk lines up with the file in more than one way. Quote more lines around it."
     ),
+    Criterion(_follows_nesting, "This hunk is not in the block that the snippet shows it in."),
     Criterion(_fits, "This hunk does not fit the lines around it. Start and end it on unchanged lines."),
     Criterion(
         _skips_evidently, "This hunk seems to skip lines without a marker. Put a marker where lines stay."

@@ -84,13 +84,14 @@ class Reading:
 
 
 class Objection(msgspec.Struct, frozen=True):
-    """Where a reading breaks a rule. The last three fields suggest other readings."""
+    """Where a reading breaks a rule. The last four fields suggest other readings."""
 
     placement: Placement
     places: Sequence[int] = ()
     subject: str = ""  # for the `{}` in the rule's message
     gap: Gap | None = None  # a marker may be missing here
     surplus: range | None = None  # old lines that the snippet may have meant to delete
+    rival: Placement | None = None  # the hunk may go here instead
     may_be_meant: bool = False  # what looks misremembered may be a change
 
 
@@ -125,6 +126,8 @@ def _bound_name(module: str) -> str:
 
 def _binds(name: str, key: str) -> bool:
     """Whether the line may define the name: as a declaration, import, parameter or part of a pattern."""
+    if shape.imported(key):  # the module that it comes from may have this name too
+        return name in declared_names(key)
     if name in (shape.name(key), shape.declared_name(key), key.rstrip(",")):
         return True
     if shape.is_import(key) or shape.defined_name(key) or "=>" in key:

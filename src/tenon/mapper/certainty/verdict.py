@@ -28,8 +28,10 @@ MOST_READINGS = 3
 MOST_CHECKED = 6
 LONG_SNIPPET = 300  # lines; its readings take longer, so fewer are looked at
 MOST_WEIGHED = 10
+CLOSE_CALL = 3  # of score, which is less than one quoted line earns
 
 _OVERLAP = "Two hunks change the same lines. Join them into one."
+_TWO_READINGS = "This hunk can be read in two ways. Quote more unchanged lines above and below it."
 
 
 class Verdict:
@@ -87,7 +89,16 @@ class Verdict:
             self._offer_alternatives(best, variants if best in literal else literal)
         if broken or failure:
             self._offer(ranked)
-        return [failure] if failure else self._refusals(broken)
+            return [failure] if failure else self._refusals(broken)
+        return self._close_calls(best, literal + variants)
+
+    def _close_calls(self, best: Reading, readings: Sequence[Reading]) -> list[MergeRefused]:
+        """Scores do not choose between two results that are about as likely, and both keep every rule."""
+        close = [each for each in readings if each is not best and each.score > best.score - CLOSE_CALL]
+        self._offer(each for each in close[: self._effort] if not self.broken_rules(each))
+        rivals = list(self.readings.values())[1:]
+        moved = [own for own in best.placements if any(own not in rival.placements for rival in rivals)]
+        return [MergeRefused(_TWO_READINGS, own.hunk.text) for own in moved]
 
     def _offer_alternatives(self, best: Reading, other_kind: Sequence[Reading]) -> None:
         """One that only adds, one with other markers, and then any that differ only where the doubt is."""
@@ -95,6 +106,7 @@ class Verdict:
         pinned = {each.hunk: each for each in best.placements if each not in doubted}
         close = [each for each in other_kind if each.score > best.score - weights.SPREAD]
         self._offer(self._ranked(self._cautious(best, pinned), RULES), most=2)
+        self._offer(self._rivals(best))
         self._offer(self._ranked(close, RULES), most=min(len(self.readings) + 1, MOST_READINGS))
         self._offer(self._ranked([*self._planned(best.options, pinned), *self._trimmed(best), *close], RULES))
 
@@ -125,6 +137,12 @@ class Verdict:
                 additions = [*as_addition(own, gaps[own].new), *(each for each in found if not each.anchors)]
             options.append([each for each in additions if each.imbalance == own.imbalance] or [own])
         return self._planned(options, pinned)
+
+    def _rivals(self, reading: Reading) -> Iterator[Reading]:
+        """The reading with its hunks in the other places that the rules name."""
+        rivals = {each.placement: each.rival for _, each in self.broken_rules(reading) if each.rival}
+        if rivals:
+            yield from self._planned([[rivals.get(own, own)] for own in reading.placements], {})
 
     def _trimmed(self, reading: Reading) -> Iterator[Reading]:
         """The reading without the old text that all of its doubts are about, and that each is."""

@@ -74,7 +74,7 @@ def _may_be_new(layout: Layout, hunk: Hunk, block: range, has_old_comment: bool,
     keys = [line.key for line in hunk.lines_at(block)]
     name = shape.name(keys[0])
     if name and name[0] != "<":
-        return not layout.named(name) or not new_names.isdisjoint(shape.names(keys[0]))
+        return not layout.namesakes(keys[0]) or not new_names.isdisjoint(shape.names(keys[0]))
     if _swaps_a_word(layout, keys):
         return True
     telling = [key for key in keys if is_telling(key)]

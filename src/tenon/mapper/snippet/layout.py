@@ -58,6 +58,12 @@ class Layout:
             self._named[name] = [place for place, key in keys if name in key and shape.name(key) == name]
         return self._named[name]
 
+    def namesakes(self, key: str) -> list[int]:
+        """The places of the lines that define, assign or label the same thing as this line."""
+        places = self.named(shape.name(key))
+        owner = shape.receiver(key)
+        return [at for at in places if shape.receiver(self.keys[at]) == owner] if owner else places
+
     def scope_end(self, start: int, depth: int) -> int:
         """The first place from `start` that is outside a block whose header is at `depth`, or closes it."""
         place = start

@@ -103,7 +103,7 @@ def _only_grew_or_shrank(new: str, old: str) -> bool:
 
 
 def _same_name(layout: Layout, new: str, old: str) -> bool:
-    name = "" if layout.prose else shape.name(new)
+    name = "" if layout.prose or _other_receiver(new, old) else shape.name(new)
     if not name or name != shape.name(old):
         return bool(shape.imported(new)) and shape.imported(new) == shape.imported(old)
     if name[0] == "<":  # a tag is a name only if the file has no other like it
@@ -123,7 +123,11 @@ def _is_set_again(layout: Layout, place: int) -> bool:
 def _other_name(layout: Layout, new: str, old: str) -> bool:
     name_of = shape.item_term if layout.prose else shape.name
     names = {name_of(new), name_of(old)}
-    return len(names) == 2 and "" not in names
+    return (len(names) == 2 and "" not in names) or _other_receiver(new, old)
+
+
+def _other_receiver(new: str, old: str) -> bool:
+    return "" != shape.receiver(new) != shape.receiver(old) != ""
 
 
 def _is_in_series(layout: Layout, key: str, place: int) -> bool:

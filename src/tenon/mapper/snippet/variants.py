@@ -52,13 +52,16 @@ def _cuts(placement: Placement, gap: Gap) -> list[Cut]:
     is_hint = hints_at_elision if len(gap.new) == 1 and gap.gone else is_aside
     for index in gap.new:
         if is_hint(lines[index].key) and lines[index].key not in layout.places and not lines[index].is_note:
-            return [Cut(hunk, index, -weights.FORGOTTEN_MARKER / 2, is_reworded=True, is_evident=True)]
+            below = lines[index + 1 : index + 2]
+            runs_on = any(shape.is_comment(line.key) and not line.blanks for line in below) and not gap.gone
+            return [Cut(hunk, index, -weights.FORGOTTEN_MARKER / 2, is_reworded=True, is_evident=not runs_on)]
     for index in gap.new if not layout.prose else ():
         is_short = gap.gone and (abbreviates(lines[index].key) or sums_up(placement, gap, index))
         if lines[index].key not in layout.places and (is_short or hunk.dangles(index)):
             return [Cut(hunk, index, weights.FORGOTTEN_MARKER / 3, is_reworded=True)]
     inner = [index for index in range(gap.new.start, gap.new.stop + 1) if 0 < index < len(lines)]
     inner = [index for index in inner if not any(index in block[1:] for block in placement.loose)]
+    inner = [index for index in inner if not shape.is_decorator(lines[index - 1].key)]
     breaks = [index for index in inner if lines[index].blanks] or inner[:1] + inner[-1:]
     floor = min((lines[index].depth for index in breaks), default=0)
     level = [index for index in breaks if lines[index].depth == floor]
@@ -157,7 +160,8 @@ def as_addition(placement: Placement, new: range) -> Iterator[Placement]:
         start, end = (placement.start, pairs[-1][1] + 1) if pairs is above else (pairs[0][1], placement.stop)
         dropped = [place for index, place in set(placement.pairs).difference(pairs) if index not in loose]
         rare = [key for place in dropped if layout.is_unique(key := layout.keys[place]) and is_telling(key)]
-        if len(rare) <= MOST_REPEATED:
+        takes_a_preamble = pairs is above and all(shape.is_preamble(lines[index].key) for index, _ in pairs)
+        if len(rare) <= MOST_REPEATED and not takes_a_preamble:
             yield replace(placement, start=start, stop=end, anchors=[Anchor(*pair, 1, 0) for pair in pairs])
 
 
