@@ -160,6 +160,18 @@ async def test_a_misspelt_name_is_mended_and_nothing_else(start_agent, sent, cal
     assert "the name must be `addup`" in sent() and calc.read_text() == right
 
 
+@pytest.mark.parametrize("is_misplaced", [True, False])
+async def test_a_method_outside_its_class_is_moved(start_agent, project, is_misplaced):
+    box = "class Box:\n    def __init__(self):\n        self.items = []\n"
+    load = "\n\ndef load():\n    box = Box()\n    return box\n"
+    method = "\n    def size(self):\n        return len(self.items)\n"
+    (project / "box.py").write_text(box + load)
+    slips = [block(box + load + method, "box.py")] if is_misplaced else []
+    agent = await start_agent(*slips, block(box + method + load, "box.py"), model=SMALL)
+    result = await agent.prompt("Add a method size() to Box in box.py")
+    assert (result.exit_code, (project / "box.py").read_text()) == (0, box + method + load)
+
+
 async def test_a_name_in_prose_may_follow_the_languages_custom(start_agent, sent, calc):
     reply = block(f"{calc.read_text()}\n\nclass Cart:\n    def __init__(self):\n        pass\n")
     await (await start_agent(reply, model=SMALL)).prompt("Give calc.py a cart class with an init method")
@@ -182,18 +194,19 @@ async def test_a_forgotten_export_is_pointed_out(start_agent, project, wish, is_
     [
         ("Fix the binary search in search.py", False),
         ("search.py is wrong", False),
+        ("Allow two retries", False),
         ("list() in search.py is wrong", False),
         ("Fix search.py and run it", True),
         ("Fix search.py. Commit the change.", True),
     ],
 )
 async def test_a_name_is_not_taken_for_a_command_or_a_question(start_agent, project, prompt, has_tools):
-    (project / "search.py").write_text("x = 1\n")
+    (project / "search.py").write_text("MAX_RETRIES = 1\n")
     tools = []
 
     def reply(request):
         tools.extend(offered(request))
-        return block("x = 2\n", "search.py")
+        return block("MAX_RETRIES = 2\n", "search.py")
 
     await (await start_agent(reply, model=SMALL)).prompt(prompt)
     assert bool(tools) == has_tools

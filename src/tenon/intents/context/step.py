@@ -35,7 +35,7 @@ class EditCodeStep:
         self.changed_files = ChangedFiles(conversation.working_set, self.shown)
         self.query = ""
         self.named: set[str] = set()  # paths that the latest message asked for
-        self.has_its_files = False  # the latest message named them, or something that they define
+        self.has_its_files = False  # the latest message named them or what they define, or fits only one
         self.relied: dict[str, Message] = {}  # the message in which the model is to find each file
         self._workspace = conversation.workspace
         self._pointed_to: dict[str, Message] = {}  # likewise, for the last round's reads
@@ -214,7 +214,7 @@ class EditCodeStep:
             return []
         paths = [match.path for match in matches if not is_instruction_file(match.path)]
         words = set(re.findall(r"\w+", self.query))
-        self.has_its_files |= any(words.intersection(match.symbols) for match in matches)
+        self.has_its_files |= len(paths) == 1 or any(words.intersection(match.symbols) for match in matches)
         names = ", ".join(map(self._workspace.name, paths))
         await self.conversation.notify(f"Found {names}" if names else "The code search found no file.")
         return paths

@@ -19,6 +19,7 @@ from tenon.mapper.reply.losses import (
     is_whole_file,
     lost_definitions,
     lost_imports,
+    misplaced_methods,
     missing_exports,
     misspelt_names,
     retypes_the_file,
@@ -98,7 +99,7 @@ class RewrittenFiles:
             raise TenonError(f"Nothing was saved. {setback.correction}") from None
 
     async def loose_ends(self, texts: Mapping[str, Texts]) -> list[str]:
-        """Uses of what edits have removed or renamed, and new names that are misspelt or not exported."""
+        """Uses of what edits have removed or renamed, and slips in new definitions."""
         before = {path: old for path, (old, _) in texts.items() if old}
         after = {path: new for path, (_, new) in texts.items() if new}
         attached = await self._attached()
@@ -106,7 +107,7 @@ class RewrittenFiles:
         def find() -> list[str]:
             reports = dangling_uses(before, after, attached)
             for path, new in after.items():
-                for check in (misspelt_names, missing_exports):
+                for check in (misspelt_names, misplaced_methods, missing_exports):
                     reports += check(before.get(path, ""), new, path, self._step.query)
             return reports
 

@@ -12,6 +12,7 @@ from tenon.mapper.source import split_lines
 
 _PLAIN_IMPORT = r"import (\w+|[\w.]+ as \w+)|(?:const|let|var) ([\w$, {}]+) = require\(.*"
 _EXPORT_LIST = r"(?m)^(?:module\.exports *= *\{|export *\{|__all__\b)"
+_METHOD = r"\bdef (\w+)\(self\b"
 _USE = r"(?<![\w$.]){}[.(]"
 
 
@@ -146,6 +147,22 @@ def misspelt_names(old: str, new: str, path: str, request: str) -> list[str]:
         if name.strip("_") not in (wanted, wanted.capitalize(), wanted.upper(), wanted.lower()):
             reports.append(f"{path} has `{name}`, but the name must be `{wanted}`. Rename it everywhere.")
     return reports
+
+
+def misplaced_methods(old: str, new: str, path: str, request: str) -> list[str]:
+    """Reports of new methods that are outside the one class that the request names."""
+    lines = split_lines(new)
+    named = (each for each in outline(new, path) if shape.uses(each.name, request))
+    classes = [each for each in named if re.search(r"\bclass ", lines[each.line - 1])]
+    if len(classes) != 1:
+        return []
+    home = classes[0]
+    body = "".join(lines[home.line - 1 : home.end_line])
+    return [
+        f"In {path}, `{name}` is outside the class `{home.name}`. Move it into that class."
+        for name in dict.fromkeys(re.findall(_METHOD, new))
+        if shape.uses(name, request) and not (shape.uses(name, old) or shape.uses(name, body))
+    ]
 
 
 def _letters(name: str) -> str:
