@@ -128,7 +128,7 @@ async def test_the_answer_to_a_question_is_no_edit(start_agent, calc):
 @pytest.mark.parametrize("options", [{"intent": "edit"}, {"model": SMALL}])
 async def test_a_use_that_a_rename_missed_is_pointed_out(start_agent, sent, project, calc, options):
     user = project / "user.py"
-    user.write_text("from calc import half\n\nprint(half(2))\n")
+    user.write_text("from calc import half\n\nprint(half(2))\nraise SystemExit(0)\n")
     replies = [block(each.read_text().replace("half", "third"), each.name) for each in (calc, user)]
     await (await start_agent(*replies, **options)).prompt("Rename half to third in calc.py and user.py")
     assert (
