@@ -7,6 +7,8 @@ from msgspec.structs import replace
 from tenon.core.entries import BranchSummaryEntry, CompactionEntry, Entry, MessageEntry
 from tenon.core.messages import CustomMessage, Message, ToolResultMessage
 
+SITUATION = "situation"  # the type of the message that tells the date, the branch and the like
+
 
 def message_of(entry: Entry) -> Message | None:
     if isinstance(entry, MessageEntry):
@@ -24,9 +26,7 @@ def is_attachment(message: Message | None) -> bool:
 
 def comes_back(message: Message | None) -> bool:
     """Whether Tenon put it before a request, and would again if a compaction dropped it."""
-    return is_attachment(message) or (
-        isinstance(message, CustomMessage) and message.custom_type == "situation"
-    )
+    return is_attachment(message) or (isinstance(message, CustomMessage) and message.custom_type == SITUATION)
 
 
 def messages_of(entries: Sequence[Entry]) -> list[Message]:

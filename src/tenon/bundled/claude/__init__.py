@@ -17,9 +17,11 @@ _SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 
 def setup(ctx: ExtensionContext) -> None:
     settings: ClaudeSettings | None = None
+    has_looked = False
 
     def load() -> None:
-        nonlocal settings
+        nonlocal settings, has_looked
+        has_looked = True
         files = [path for path in _files(ctx) if os.path.exists(path)]
         if files and settings is None:
             from tenon.bundled.claude.claude_settings import ClaudeSettings
@@ -36,7 +38,7 @@ def setup(ctx: ExtensionContext) -> None:
 
     @ctx.on("resources_discover")
     def report() -> None:
-        if settings is None:  # `tenon doctor` starts no session
+        if not has_looked:  # `tenon doctor` starts no session
             load()
         if settings:
             settings.report()

@@ -16,10 +16,10 @@ from tenon.core.messages import CustomMessage, Message
 from tenon.core.text import shortened_list
 from tenon.core.threads import in_thread
 from tenon.intents.conversation import Conversation
+from tenon.session.branch_context import SITUATION
 from tenon.workspace.shell.programs import find_program
 from tenon.workspace.workspace import Workspace
 
-SITUATION = "situation"
 _TOOLCHAINS = (
     "python python3 uv poetry node npm pnpm yarn bun deno go cargo java mvn gradle dotnet "
     "cc make cmake ruby php docker"
